@@ -1,0 +1,1 @@
+"""Runs other projects' test suites on this namespace."""

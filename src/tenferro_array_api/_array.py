@@ -1,0 +1,280 @@
+"""The array object."""
+
+from __future__ import annotations
+
+import enum
+import math
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes as dtypes
+from ._dtypes import DType
+from ._kernels import functions
+from ._operators import Operators
+from ._ops import arguments, creation, elementwise, indexing, printing, reductions, views
+from ._tensor import devices, dlpack, tensor, transfer
+from ._tensor.devices import HOST, Device, DeviceLike
+from .errors import DeviceUnavailableError, DTypeError, InvalidArgumentError, ShapeError
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+PICKLE_FORMAT = 1
+_Axes = int | tuple[int, ...] | None
+
+
+class Array(tensor.Tensor, Operators):
+    """An array on one device. Make one with `asarray` or another creation function."""
+
+    __slots__ = ("__weakref__",)
+    __hash__ = None  # type: ignore[assignment]
+    __array_priority__ = 100
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Array:
+        raise DTypeError("Array", "use asarray() or another creation function")
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def device(self) -> Device:
+        return devices.device_of(tensor.graph_of(self))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layout.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        return self._layout.size
+
+    @property
+    def itemsize(self) -> int:
+        return self._dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.size * self._dtype.itemsize
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes in reverse order."""
+        return views.permute(self, range(self.ndim - 1, -1, -1))
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        return views.transpose(arguments.with_rank("mT", self, 2))
+
+    @property
+    def real(self) -> Array:
+        return elementwise.unary(functions.real, self)
+
+    @property
+    def imag(self) -> Array:
+        return elementwise.unary(functions.imag, self)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None:
+            arguments.choice("__array_namespace__", "api_version", api_version, *API_VERSIONS)
+        return sys.modules[__package__]
+
+    def to_device(self, device: DeviceLike, /, *, stream: int | Any | None = None) -> Array:
+        """The array placed on a device, copied only if it is elsewhere."""
+        arguments.choice("to_device", "stream", stream, None)
+        return creation.convert("to_device", self, None, devices.named(device), None)
+
+    def __getitem__(self, key: Any, /) -> Array:
+        return indexing.getitem(self, key)
+
+    def __setitem__(self, key: Any, value: Array | complex, /) -> None:
+        indexing.setitem(self, key, value)
+
+    def __len__(self) -> int:
+        if not self._layout.shape:
+            raise DTypeError("len", "a 0-d array has no length")
+        return self._layout.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return reductions.any_true(self == value)
+
+    def item(self) -> Any:
+        """The only element, as a Python scalar."""
+        if self._layout.size != 1:
+            raise ShapeError("item", f"an array of shape {self.shape} is not one element")
+        return (transfer.download(self) if self._small is None else self._small).item()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python scalars."""
+        return transfer.download(self).tolist()
+
+    def _scalar(self, op: str, kinds: str) -> Any:
+        dtypes.require_kind(op, self._dtype, kinds)
+        if self._layout.shape:
+            raise DTypeError(op, f"only a 0-d array converts to a scalar, not shape {self.shape}")
+        return self.item()
+
+    def __bool__(self, /) -> bool:
+        if self._layout.size != 1:
+            message = (
+                f"the truth of an array of shape {self.shape} is ambiguous; use any() or all()"
+            )
+            raise ShapeError("bool", message)
+        return bool(self.item())
+
+    def __int__(self, /) -> int:
+        return int(self._scalar("int", "biuf"))
+
+    def __float__(self, /) -> float:
+        return float(self._scalar("float", "biuf"))
+
+    def __complex__(self, /) -> complex:
+        return complex(self._scalar("complex", "biufc"))
+
+    def __index__(self, /) -> int:
+        return int(self._scalar("index", "iu"))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec and not self.shape else format(str(self), spec)
+
+    def __str__(self) -> str:
+        return printing.text(self, " ", "")
+
+    def __repr__(self) -> str:
+        shape = "" if self.size else f"shape={self.shape}, "
+        return f"Array({printing.text(self, ', ', 'Array(')}, {shape}dtype={self.dtype}, device='{self.device}')"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """Shares memory on the CPU. From a GPU it is a copy, read-only unless one was asked for."""
+        is_host = tensor.graph_of(self) is HOST
+        converts = dtype is not None and dtype != self._dtype
+        if copy is False and (converts or not is_host):
+            raise InvalidArgumentError("__array__", "this needs a copy, and copy=False")
+        if is_host and not (copy or converts):
+            return transfer.export(self)
+        array = transfer.download(self)
+        if copy or converts:
+            is_private = not is_host and self._layout.is_packed
+            return np.array(array, dtype, copy=None if is_private else True)
+        array.flags.writeable = False
+        return array
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: int | Any | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[enum.Enum, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A DLPack capsule, for another library's ``from_dlpack``."""
+        return dlpack.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return tensor.graph_of(self).engine.dlpack_device
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        little_endian = self._dtype.newbyteorder("<")
+        contents = np.asarray(transfer.download(self), little_endian).tobytes()
+        device = str(self.device) if self._placed else None
+        return sys.modules[__package__]._unpickle, (
+            PICKLE_FORMAT,
+            self._dtype.name,
+            self.shape,
+            contents,
+            device,
+        )
+
+    def __copy__(self) -> Array:
+        return elementwise.copy(self)
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return elementwise.copy(self)
+
+    def copy(self) -> Array:
+        """A copy in row-major order."""
+        return views.dense_copy(self)
+
+    def astype(self, dtype: DType, *, copy: bool = True) -> Array:
+        return creation.convert("astype", self, dtype, None, copy or None)
+
+    def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
+        extents = arguments.integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
+        return views.reshape(self, extents, copy)
+
+    def ravel(self) -> Array:
+        """The elements as a vector, a view where that is possible."""
+        return views.flatten(self)
+
+    def conj(self) -> Array:
+        return elementwise.unary(functions.conj, self)
+
+    def sum(
+        self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+    ) -> Array:
+        return reductions.reduce(
+            "sum", self, axis, keepdims, reductions.total_dtype("sum", self, dtype)
+        )
+
+    def prod(
+        self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+    ) -> Array:
+        return reductions.reduce(
+            "prod", self, axis, keepdims, reductions.total_dtype("prod", self, dtype)
+        )
+
+    def mean(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
+        return reductions.mean(self, reductions.sorted_axes("mean", self, axis), keepdims)
+
+    def min(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
+        return reductions.reduce("min", self, axis, keepdims)
+
+    def max(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
+        return reductions.reduce("max", self, axis, keepdims)
+
+    def any(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
+        return reductions.reduce("any", self, axis, keepdims, dtypes.bool_)
+
+    def all(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
+        return reductions.reduce("all", self, axis, keepdims, dtypes.bool_)
+
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+        return reductions.locate("argmin", self, axis, keepdims)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+        return reductions.locate("argmax", self, axis, keepdims)
+
+
+def _unpickle(version: int, *fields: Any) -> Array:
+    """Opens on the stored device, or on the CPU if that is missing or cannot hold the dtype."""
+    if version != PICKLE_FORMAT:
+        raise InvalidArgumentError("unpickle", f"format {version} needs a newer release")
+    name, shape, contents, device = fields
+    dtype = dtypes.as_dtype("unpickle", name)
+    if len(contents) != math.prod(shape) * dtype.itemsize:
+        raise ShapeError(
+            "unpickle", f"{len(contents)} bytes are not a {name} array of shape {shape}"
+        )
+    try:
+        graph, placed = devices.destination(device)
+    except DeviceUnavailableError:
+        graph, placed = HOST, False
+    if graph.engine.fitting(dtype) is not dtype or len(contents) > graph.engine.max_bytes:
+        graph, placed = HOST, False
+    host = np.frombuffer(contents, dtype.newbyteorder("<")).reshape(shape)
+    return transfer.upload("unpickle", host, graph, placed)
+
+
+# Pickles name these by the package, so that the modules are free to change.
+Array.__module__ = _unpickle.__module__ = __package__

@@ -1,0 +1,126 @@
+"""The thirteen dtypes, their kinds and their promotion."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .errors import DTypeError, InvalidArgumentError, ScalarOverflowError, UnsupportedDTypeError
+
+DType: TypeAlias = np.dtype[Any]
+Scalar: TypeAlias = bool | int | float | complex
+
+bool_: DType = np.dtype("bool")
+int8: DType = np.dtype("int8")
+int16: DType = np.dtype("int16")
+int32: DType = np.dtype("int32")
+int64: DType = np.dtype("int64")
+uint8: DType = np.dtype("uint8")
+uint16: DType = np.dtype("uint16")
+uint32: DType = np.dtype("uint32")
+uint64: DType = np.dtype("uint64")
+float32: DType = np.dtype("float32")
+float64: DType = np.dtype("float64")
+complex64: DType = np.dtype("complex64")
+complex128: DType = np.dtype("complex128")
+
+ALL = (
+    *(bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64),
+    *(float32, float64, complex64, complex128),
+)
+# Maps every dtype that equals one of ours to that very object, so that `is` compares dtypes.
+CANONICAL = {dtype: dtype for dtype in ALL}
+# What stands in for each 64-bit dtype on a device that has none.
+NARROWED = {int64: int32, uint64: uint32, float64: float32, complex128: complex64}
+OF_PYTHON_TYPE: dict[type, DType] = {bool: bool_, int: int64, float: float64, complex: complex128}
+
+# The standard's names for groups of dtypes, as NumPy kind letters.
+KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+INTEGER_RANGE = {d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in ALL if d.kind in "iu"}
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
+
+
+def as_dtype(op: str, value: Any) -> DType:
+    """The canonical dtype for anything that NumPy reads as one."""
+    try:
+        dtype = value if isinstance(value, np.dtype) else np.dtype(value)
+    except (TypeError, ValueError):
+        raise DTypeError(op, f"{value!r} is not a dtype") from None
+    found = CANONICAL.get(dtype) or CANONICAL.get(dtype.newbyteorder("="))
+    if found is None:
+        raise UnsupportedDTypeError(op, f"{dtype} is not a dtype of the standard", dtype=dtype)
+    return found
+
+
+def has_kind(op: str, dtype: DType, kind: Any) -> bool:
+    if isinstance(kind, tuple):
+        return any([has_kind(op, dtype, one) for one in kind])
+    if not isinstance(kind, str):
+        return dtype is as_dtype(op, kind)
+    if kind not in KINDS:
+        raise InvalidArgumentError(op, f"unknown kind {kind!r}; expected one of {list(KINDS)}")
+    return dtype.kind in KINDS[kind]
+
+
+def require_kind(op: str, dtype: DType, kinds: str) -> None:
+    if dtype.kind not in kinds:
+        raise DTypeError(op, f"not defined for {dtype}", dtype=dtype)
+
+
+@functools.cache
+def promote(*operands: DType | type) -> DType:
+    """The common dtype. A Python type stands for a scalar, which has a kind but no precision."""
+    return CANONICAL[np.result_type(*(o() if isinstance(o, type) else o for o in operands))]
+
+
+def component(dtype: DType) -> DType:
+    """The dtype of the real part."""
+    return float32 if dtype is complex64 else float64 if dtype is complex128 else dtype
+
+
+def complex_of(dtype: DType) -> DType:
+    return promote(dtype, complex64)
+
+
+def floating(dtype: DType) -> DType:
+    """The smallest floating dtype that NumPy would compute ``dtype`` in."""
+    return promote(dtype, float32)
+
+
+@functools.cache
+def integer(kind: str, itemsize: int) -> DType:
+    return CANONICAL[np.dtype(f"{kind}{itemsize}")]
+
+
+def convert_scalar(op: str, value: Any, dtype: DType) -> Scalar:
+    """The Python scalar that stands for ``value`` in an array of ``dtype``."""
+    kind = dtype.kind
+    if kind == "b":
+        return bool(value)
+    if kind == "c":
+        value, part = complex(value), component(dtype)
+        return complex(convert_scalar(op, value.real, part), convert_scalar(op, value.imag, part))
+    if isinstance(value, complex):
+        raise DTypeError(op, f"cannot convert a complex value to {dtype}", dtype=dtype)
+    try:
+        number = float(value) if kind == "f" else int(value)
+    except (OverflowError, ValueError) as error:
+        raise ScalarOverflowError(op, str(error), dtype=dtype) from None
+    if kind == "f":
+        overflows = dtype is float32 and abs(number) >= _FLOAT32_OVERFLOW
+        return math.copysign(math.inf, number) if overflows else number
+    lowest, highest = INTEGER_RANGE[dtype]
+    if not lowest <= number <= highest:
+        raise ScalarOverflowError(op, f"{number} is out of bounds for {dtype}", dtype=dtype)
+    return number

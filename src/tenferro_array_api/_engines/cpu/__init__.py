@@ -1,0 +1,1 @@
+"""The CPU: vectorised kernels through LLVM, and NumPy for library routines."""

@@ -1,0 +1,204 @@
+"""The CPU engine."""
+
+from __future__ import annotations
+
+import os
+import platform
+import struct
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ... import _dtypes as dtypes
+from ... import _layout, _settings
+from ..._dtypes import DType
+from ..._kernels import ir
+from ..._kernels.nest import Nest
+from ..._kernels.program import Program
+from ..._kernels.reducers import Reducer
+from ..._layout import Layout, Shape
+from ...errors import LinAlgError, OutOfMemoryError
+from ..engine import Buffer, Kernel, Launch, View
+from ..library import LibraryEngine
+from ..pool import Lease, Pool
+from . import schedule, small
+from .host import as_numpy, quiet
+
+if TYPE_CHECKING:
+    from .team import Team
+
+POOL_LIMIT = 1 << 30
+_POOLED_BYTES = 1 << 16  # the C library reuses smaller blocks well by itself
+_ALIGNMENT = 64
+
+
+def _create_block(capacity: int) -> tuple[np.ndarray, int]:
+    memory = np.empty(capacity + _ALIGNMENT, np.uint8)
+    return memory, -(-memory.ctypes.data // _ALIGNMENT) * _ALIGNMENT
+
+
+class CpuEngine(LibraryEngine):
+    library = np
+    matmul_kinds = "fc"
+    small_size = _settings.SMALL_SIZE
+    launch_cost = 1 << 20
+    max_bytes = 1 << 47  # what a process can address
+    dlpack_device = (1, 0)
+
+    def __init__(self) -> None:
+        pool = Pool("cpu", _create_block, POOL_LIMIT, self.max_bytes)
+        super().__init__("cpu", f"{platform.machine()} processor", pool)
+        self.thread_count = _settings.thread_count()
+        self._team: Team | None = None
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=lambda: (self.lock.acquire(), pool.lock.acquire()),
+                after_in_parent=lambda: (pool.lock.release(), self.lock.release()),  # type: ignore[func-returns-value]
+                after_in_child=self._after_fork,
+            )
+
+    def _after_fork(self) -> None:
+        self.lock, self.pool.lock, self._team = threading.RLock(), threading.RLock(), None
+
+    def target(self) -> ir.Target:
+        from . import compiler
+
+        return ir.Target(compiler.HAS_FUSED_MULTIPLY_ADD)
+
+    def set_thread_count(self, count: int) -> None:
+        import threadpoolctl
+
+        with self.lock:
+            team, self._team, self.thread_count = self._team, None, count
+            if team is not None:
+                team.retire()
+            threadpoolctl.threadpool_limits(count, user_api="blas")
+
+    def allocate(self, size: int, dtype: DType) -> np.ndarray:
+        if size * dtype.itemsize < _POOLED_BYTES:
+            return np.empty(size, dtype)
+        lease: Lease = super().allocate(size, dtype)
+        interface = {"data": (lease.block[1], False), "shape": (size,), "typestr": dtype.str}
+        lease.__array_interface__ = interface
+        return np.asarray(lease)
+
+    def upload(self, host: np.ndarray) -> Buffer:
+        buffer = self.allocate(host.size, host.dtype)
+        buffer[...] = host
+        return buffer
+
+    def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
+        return as_numpy(View(buffer, dtype, _layout.dense((count,)), start)).copy()
+
+    def run(
+        self,
+        program: Program,
+        layouts: tuple[Layout, ...],
+        reduced: Shape | None,
+        buffers: list[Buffer],
+        offsets: list[int],
+        scalars: list[Any],
+    ) -> None:
+        if layouts[0].size < self.small_size:
+            small.interpret(self, program, layouts, reduced, buffers, offsets, scalars)
+        else:
+            super().run(program, layouts, reduced, buffers, offsets, scalars)
+
+    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> bool:
+        """Whether every store starts on a cache line."""
+        stores = range(len(offsets) - len(program.stores), len(offsets))
+        return all([not offsets[n] and type(buffers[n].base) is Lease for n in stores])
+
+    def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
+        from . import compiler
+
+        build, options, *rest = schedule.schedule(
+            program, loops, span, placement, compiler.VECTOR_BYTES
+        )
+        return Launch(self.kernel(build, *options), *rest)
+
+    def compile(self, kernel: ir.Kernel) -> Kernel:
+        from . import compiler, printer
+
+        code = compiler.load(printer.Printer(kernel).source(), "kernel")
+        parameters = struct.Struct("Q" * len(kernel.arguments) + kernel.parameter_format)
+        return Kernel((code.symbols["kernel"], code), parameters, code.size)
+
+    def launch(
+        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
+    ) -> None:
+        if self._team is None:
+            from .team import Team
+
+            self._team = Team(self.thread_count)
+        self.kernels_launched += 1
+        packed = kernel.parameters.pack(*map(id, buffers), *arguments)
+        self._team.run(kernel.handle[0], packed, groups)
+
+    def call(self, op: str, function: Callable[..., Any], *views: View) -> list[View]:
+        try:
+            found = quiet().run(function, *map(as_numpy, views))
+            results = [
+                np.asarray(x, order="C") for x in (found if isinstance(found, tuple) else [found])
+            ]
+        except np.linalg.LinAlgError as error:
+            raise LinAlgError(op, str(error), device=self.name) from None
+        except MemoryError as error:
+            raise OutOfMemoryError(op, str(error), device=self.name) from None
+        return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in results]
+
+    def _into(self, op: str, function: Any, result: View, *operands: View) -> View:
+        self.call(op, lambda out, *arrays: function(*arrays, out=out), result, *operands)
+        return result
+
+    def scan(self, reducer: Reducer, source: View) -> View:
+        dtype = reducer.dtypes[0]
+        result = self.empty(source.layout.shape, dtype)
+        if source.layout.size >= self.small_size:
+            from . import scan
+
+            with self.lock:
+                scan.run(self, reducer, source, result)
+            return result
+        carried = dtypes.promote(dtype, dtypes.float64) if reducer.is_float_sum else dtype
+        x = small.cast(self, as_numpy(source), dtype)
+        totals = quiet().run(reducer.host.accumulate, x, 1, carried)
+        quiet().run(np.copyto, as_numpy(result), totals)
+        return result
+
+    def sort(self, source: View, positions: bool) -> View:
+        def in_order(x: np.ndarray) -> np.ndarray:
+            if positions:
+                return np.argsort(x, kind="stable")
+            # Only zeros and NaNs of either sign can show whether a sort of values was stable.
+            ordered = np.sort(x, kind="stable" if x.dtype.kind == "c" or x.itemsize == 1 else None)
+            if x.dtype.kind == "f":
+                zeros = x == 0
+                if zeros.any():
+                    ordered[ordered == 0] = x[zeros]
+                if np.isnan(ordered[:, -1]).any():
+                    ordered[np.isnan(ordered)] = x[np.isnan(x)]
+            return ordered
+
+        return self.call("sort", in_order, source)[0]
+
+    def compact(self, mask: View, values: View | None) -> View:
+        if values is None:
+            return self.call("nonzero", np.flatnonzero, mask)[0]
+        return self.call("getitem", np.compress, mask, values)[0]
+
+    def scatter(self, target: Buffer, size: int, positions: View, values: View) -> None:
+        flat = as_numpy(View(target, values.dtype, _layout.dense((size,))))
+        flat[as_numpy(positions)] = as_numpy(values)
+
+    def matmul(self, left: View, right: View) -> View:
+        result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
+        return self._into("matmul", np.matmul, result, left, right)
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
+        return self.call(name, lambda *x: getattr(np.linalg, name)(*x, **options), *operands)
+
+
+CPU = CpuEngine()

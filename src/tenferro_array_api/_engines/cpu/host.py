@@ -1,0 +1,35 @@
+"""NumPy arrays as the CPU's buffers."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ... import _layout
+from ..._layout import Layout
+from ..engine import View
+
+_context = contextvars.Context()
+_context.run(np.seterr, all="ignore")
+# `quiet().run(function, ...)` gives IEEE results without warnings, far faster than `errstate`.
+quiet: Callable[[], contextvars.Context] = _context.copy
+
+
+def as_numpy(view: View) -> np.ndarray:
+    buffer, dtype, layout, offset = view
+    if layout.size == buffer.size and layout.is_dense and dtype is buffer.dtype and buffer.ndim < 2:
+        return buffer.reshape(layout.shape)  # type: ignore[no-any-return]
+    size = dtype.itemsize
+    strides = [stride * size for stride in layout.strides]
+    flat = buffer if buffer.flags.c_contiguous else buffer.ravel("K")
+    return np.ndarray(layout.shape, dtype, flat, offset * size if layout.size else 0, strides)
+
+
+def layout_of(array: Any) -> Layout:
+    """Of an array whose strides are multiples of its item size."""
+    if array.flags.c_contiguous:
+        return _layout.dense(array.shape)
+    return _layout.strided(array.shape, tuple(step // array.itemsize for step in array.strides))

@@ -1,0 +1,145 @@
+"""Chooses the loops, vectors and tiles of a fused CPU kernel.
+
+Tiles depend on shapes alone, never on the number of threads, so sums have the same bits always.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ... import _dtypes as dtypes
+from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
+from ..._kernels.program import Program
+from . import loops
+from .loops import Vectors
+
+TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
+BYTE_COST = 3
+_SHUFFLED_STRIDES = (0, 1, -1, 2, 3, 4)
+_TINY_AXIS = 4
+_TRANSPOSED_COLUMNS = 64
+_STREAMING_BYTES = 16 << 20
+_MIN_CHUNK_TERMS = 256
+_MAX_CHUNKS = 512
+_SHORT_REDUCTION = 32
+
+
+class Schedule(NamedTuple):
+    build: Callable[..., None]
+    options: tuple[Any, ...]
+    groups: int
+    arguments: list[int]
+    chunks: int = 1
+
+
+def _pieces(total: int, size: int) -> int:
+    return -(-total // size)
+
+
+def _even_size(total: int, at_most: int, multiple: int = 1) -> int:
+    """The size of equal pieces of about ``at_most``."""
+    return _pieces(_pieces(total, _pieces(total, max(1, at_most))), multiple) * multiple
+
+
+def full_lanes(program: Program, vector_bytes: int) -> int:
+    """Two of the processor's vectors, which hides the latency of dependent arithmetic."""
+    used = [program.dtype_of(n) for n in range(len(program.steps))] + program.result_dtypes
+    used += [dtype for operation in program.operations for dtype in operation.operands]
+    return min(64, 2 * vector_bytes // max(dtypes.component(d).itemsize for d in used))
+
+
+def _vectors(lanes: int, axis: Axis, is_only_axis: bool, may_be_exact: bool) -> Vectors:
+    if is_only_axis:
+        return Vectors(lanes)
+    if axis.extent <= _TINY_AXIS and may_be_exact:
+        return Vectors(axis.extent, exact=True)
+    return Vectors(min(lanes, max(8, 1 << (axis.extent - 1).bit_length())))
+
+
+def _scattered(axis: Axis, accesses: list[int]) -> list[int]:
+    return [access for access in accesses if axis.strides[access] not in _SHUFFLED_STRIDES]
+
+
+def schedule(program: Program, nest: Nest, span: int, aligned: bool, vector_bytes: int) -> Schedule:
+    sizes = [dtype.itemsize if dtype else 0 for dtype in program.access_dtypes]
+    moved = range(len(sizes) - len(program.result_dtypes))
+    cost = program.cost + 2 * len(program.folds) + BYTE_COST * sum(sizes[: len(moved)])
+    tile = max(1024, TILE_WORK // max(1, cost))
+    lanes, in_memory = full_lanes(program, vector_bytes), [n for n in moved if sizes[n]]
+    if not nest.reduced:
+        return _map(program, list(nest.kept), tile, lanes, in_memory, aligned)
+    column, row = nest.kept[-1], nest.reduced[-1]
+
+    def slowness(axis: Axis) -> float:
+        shuffled = sum(axis.strides[access] not in (0, 1) for access in in_memory)
+        return (1 + shuffled + 6 * len(_scattered(axis, in_memory))) * max(1, 16 / axis.extent)
+
+    if slowness(column) < slowness(row) + 64 / volume(nest.reduced) and column.extent > 1:
+        return _columns(program, nest, tile, lanes, span)
+    return _rows(program, nest, tile, lanes, span)
+
+
+def _map(
+    program: Program, axes: list[Axis], tile: int, lanes: int, in_memory: list[int], aligned: bool
+) -> Schedule:
+    columns, tall = _even_size(axes[-1].extent, tile, 64), 1
+    if len(axes) > 1 and (crossing := _scattered(axes[-1], in_memory)):
+        # Walk a transposed operand's own rows next, so that its cache lines are used whole.
+        partner = min(axes, key=lambda axis: abs(axis.strides[crossing[0]]) or float("inf"))
+        if partner is not axes[-1]:
+            axes.remove(partner)
+            axes.insert(-1, partner)
+            columns, tall = min(columns, _TRANSPOSED_COLUMNS), 64
+    inner, all_rows = axes[-1], volume(axes[:-1])
+    rows = _even_size(all_rows, max(tall, tile // min(columns, inner.extent)))
+    vectors = _vectors(lanes, inner, len(axes) == 1, may_be_exact=True)
+    if aligned and vectors.lanes == lanes:
+        stored = list(enumerate(map(program.dtype_of, program.stores), len(program.inputs)))
+        streams = all(
+            inner.strides[access] == 1
+            and all(
+                n * dtype.itemsize % 64 == 0
+                for n in (lanes, *(a.strides[access] for a in axes[:-1]))
+            )
+            for access, dtype in stored
+        )
+        large = volume(axes) * sum(dtype.itemsize for _, dtype in stored) >= _STREAMING_BYTES
+        vectors = vectors._replace(streaming=streams and large)
+    known = pattern(axes, _SHUFFLED_STRIDES)
+    groups = _pieces(inner.extent, columns) * _pieces(all_rows, rows)
+    values = [*arguments(axes, known), columns, rows]
+    return Schedule(loops.map_tiles, (program, known, vectors), groups, values)
+
+
+def _rows(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Schedule:
+    inner, all_outputs, all_rows = nest.reduced[-1], volume(nest.kept), volume(nest.reduced[:-1])
+    terms = volume(nest.reduced)
+    chunk = max(tile, terms // _MAX_CHUNKS) if all_outputs < _MAX_CHUNKS // 8 else terms
+    columns = _even_size(inner.extent, chunk, 64)
+    rows = _even_size(all_rows, chunk // min(columns, inner.extent))
+    chunks = _pieces(inner.extent, columns) * _pieces(all_rows, rows)
+    outputs = _even_size(all_outputs, tile // (terms + 32))
+    kept, reduced = pattern(nest.kept), pattern(nest.reduced, _SHUFFLED_STRIDES)
+    vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
+    values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
+    values += [outputs, columns, rows, span]
+    groups = _pieces(all_outputs, outputs) * chunks
+    return Schedule(loops.fold_rows, (program, kept, reduced, vectors), groups, values, chunks)
+
+
+def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Schedule:
+    inner, all_rows, all_terms = nest.kept[-1], volume(nest.kept[:-1]), volume(nest.reduced)
+    columns = _even_size(inner.extent, loops.MAX_COLUMNS, 64)
+    width = min(columns, inner.extent)
+    rows = _even_size(all_rows, tile // (width * all_terms))
+    groups = _pieces(inner.extent, columns) * _pieces(all_rows, rows)
+    wanted = max(_MIN_CHUNK_TERMS, tile // width, all_terms * groups // (_MAX_CHUNKS // 4))
+    terms = _even_size(all_terms, wanted)
+    chunks = _pieces(all_terms, terms)
+    kept, reduced = pattern(nest.kept, _SHUFFLED_STRIDES), pattern(nest.reduced)
+    vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
+    options = program, kept, reduced, vectors, all_terms <= _SHORT_REDUCTION
+    values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
+    values += [columns, rows, terms, span]
+    return Schedule(loops.fold_columns, options, groups * chunks, values, chunks)

@@ -1,0 +1,190 @@
+"""The threads that run a kernel's groups. The caller leads; none of them holds the GIL.
+
+Workers wait in native code. They spin for a moment after a kernel, since the next often follows
+within microseconds, and then sleep on a lock.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import threading
+from typing import Any
+
+from . import compiler
+
+_SPINS = 4000
+_SLOT = 8  # words in a cache line
+
+# The team's words: 0 kernel, 1 arguments, 2 groups, 3 open, 4 generation, 5 retired, 8 next group,
+# 16 workers inside. Worker n, from 0, has two at 24 + 8n: whether it sleeps, and its lock.
+_SOURCE = """
+declare i32 @acquire(ptr, i32)
+declare void @release(ptr)
+{declare_pause}
+
+define internal void @drain(ptr %team) nounwind {{
+  %kernel = load ptr, ptr %team
+  %arguments.at = getelementptr i64, ptr %team, i64 1
+  %arguments = load ptr, ptr %arguments.at
+  %groups.at = getelementptr i64, ptr %team, i64 2
+  %groups = load i64, ptr %groups.at
+  %next = getelementptr i64, ptr %team, i64 8
+  br label %take
+take:
+  %group = atomicrmw add ptr %next, i64 1 seq_cst
+  %valid = icmp slt i64 %group, %groups
+  br i1 %valid, label %run, label %done
+run:
+  %number = trunc i64 %group to i32
+  call void %kernel(ptr %arguments, i32 %number)
+  br label %take
+done:
+  ret void
+}}
+
+define void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %groups, i64 %workers) nounwind {{
+start:
+  %arguments.at = getelementptr i64, ptr %team, i64 1
+  %groups.at = getelementptr i64, ptr %team, i64 2
+  %open = getelementptr i64, ptr %team, i64 3
+  %generation = getelementptr i64, ptr %team, i64 4
+  %next = getelementptr i64, ptr %team, i64 8
+  %inside = getelementptr i64, ptr %team, i64 16
+  store ptr %kernel, ptr %team
+  store ptr %arguments, ptr %arguments.at
+  store i64 %groups, ptr %groups.at
+  store i64 0, ptr %next
+  %alone = icmp eq i64 %workers, 0
+  br i1 %alone, label %work, label %announce
+announce:
+  store atomic i64 1, ptr %open seq_cst, align 8
+  atomicrmw add ptr %generation, i64 1 seq_cst
+  br label %check
+check:
+  %worker = phi i64 [0, %announce], [%following, %checked]
+  %slot = getelementptr [8 x i64], ptr %team, i64 %worker, i64 24
+  %slept = atomicrmw xchg ptr %slot, i64 0 seq_cst
+  %asleep = icmp ne i64 %slept, 0
+  br i1 %asleep, label %wake, label %checked
+wake:
+  %lock.at = getelementptr i64, ptr %slot, i64 1
+  %lock = load ptr, ptr %lock.at
+  call void @release(ptr %lock)
+  br label %checked
+checked:
+  %following = add i64 %worker, 1
+  %more = icmp slt i64 %following, %workers
+  br i1 %more, label %check, label %work
+work:
+  call void @drain(ptr %team)
+  store atomic i64 0, ptr %open seq_cst, align 8
+  br label %wait
+wait:
+  %busy = load atomic i64, ptr %inside seq_cst, align 8
+  %idle = icmp eq i64 %busy, 0
+  br i1 %idle, label %done, label %linger
+linger:
+  {pause}
+  br label %wait
+done:
+  ret void
+}}
+
+define void @serve(ptr %team, ptr %slot) nounwind {{
+start:
+  %open = getelementptr i64, ptr %team, i64 3
+  %generation = getelementptr i64, ptr %team, i64 4
+  %retired = getelementptr i64, ptr %team, i64 5
+  %inside = getelementptr i64, ptr %team, i64 16
+  %lock.at = getelementptr i64, ptr %slot, i64 1
+  %lock = load ptr, ptr %lock.at
+  br label %enter
+enter:
+  %seen = load atomic i64, ptr %generation seq_cst, align 8
+  atomicrmw add ptr %inside, i64 1 seq_cst
+  %state = load atomic i64, ptr %open seq_cst, align 8
+  %is_open = icmp ne i64 %state, 0
+  br i1 %is_open, label %work, label %leave
+work:
+  call void @drain(ptr %team)
+  br label %leave
+leave:
+  atomicrmw sub ptr %inside, i64 1 seq_cst
+  %quit = load atomic i64, ptr %retired seq_cst, align 8
+  %stay = icmp eq i64 %quit, 0
+  br i1 %stay, label %spin, label %done
+spin:
+  %spins = phi i64 [0, %leave], [%spun, %unchanged]
+  %now = load atomic i64, ptr %generation seq_cst, align 8
+  %changed = icmp ne i64 %now, %seen
+  br i1 %changed, label %enter, label %unchanged
+unchanged:
+  {pause}
+  %spun = add i64 %spins, 1
+  %patient = icmp slt i64 %spun, {spins}
+  br i1 %patient, label %spin, label %doze
+doze:
+  store atomic i64 1, ptr %slot seq_cst, align 8
+  %latest = load atomic i64, ptr %generation seq_cst, align 8
+  %missed = icmp ne i64 %latest, %seen
+  br i1 %missed, label %cancel, label %sleep
+cancel:
+  %unclaimed = atomicrmw xchg ptr %slot, i64 0 seq_cst
+  %cancelled = icmp ne i64 %unclaimed, 0
+  br i1 %cancelled, label %enter, label %sleep
+sleep:
+  call i32 @acquire(ptr %lock, i32 1)
+  br label %enter
+done:
+  ret void
+}}
+"""
+
+
+def _python_function(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+_new_lock = _python_function("PyThread_allocate_lock", ctypes.c_void_p)
+_acquire = _python_function("PyThread_acquire_lock", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
+_release = _python_function("PyThread_release_lock", None, ctypes.c_void_p)
+
+
+@functools.cache
+def _native() -> tuple[Any, Any]:
+    pause = "void @llvm.x86.sse2.pause()" if compiler.IS_X86 else "void @llvm.donothing()"
+    source = _SOURCE.format(declare_pause=f"declare {pause}", pause=f"call {pause}", spins=_SPINS)
+    locks = {"acquire": _acquire, "release": _release}
+    imported = {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in locks.items()}
+    symbols = compiler.keep_forever(
+        compiler.load(source, "lead", "serve", imported=imported)
+    ).symbols
+    pointer, word = ctypes.c_void_p, ctypes.c_int64
+    lead = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, word, word)(symbols["lead"])
+    return lead, ctypes.CFUNCTYPE(None, pointer, pointer)(symbols["serve"])
+
+
+class Team:
+    """Runs one kernel at a time. Workers start when a kernel first has enough groups for them."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._workers = size, 0
+        self._words = compiler.keep_forever((ctypes.c_int64 * (_SLOT * (size + 2)))())
+        self._address = ctypes.addressof(self._words)
+        self._lead, self._serve = _native()
+
+    def run(self, kernel: int, arguments: bytes, groups: int) -> None:
+        helpers = min(groups, self._size) - 1
+        while self._workers < helpers:
+            slot = _SLOT * (self._workers + 3)
+            self._words[slot + 1] = lock = _new_lock()
+            _acquire(lock, 1)
+            self._workers += 1
+            where = self._address, self._address + 8 * slot
+            threading.Thread(target=self._serve, args=where, name="tenferro", daemon=True).start()
+        self._lead(self._address, kernel, arguments, groups, helpers)
+
+    def retire(self) -> None:
+        self._words[5] = 1
+        self._lead(self._address, None, None, 0, self._workers)

@@ -1,0 +1,275 @@
+"""What every device provides, and the part of running a program that they share."""
+
+from __future__ import annotations
+
+import abc
+import struct
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._dtypes import DType
+from .._kernels import ir
+from .._kernels.nest import Nest, nest
+from .._kernels.operation import conversion
+from .._kernels.program import LOAD, Program
+from .._kernels.reducers import Reducer
+from .._layout import Layout, Shape
+from ..errors import ResourceLimitError
+from .cache import Cache
+from .pool import Pool
+
+Buffer: TypeAlias = Any  # flat memory; a contiguous ndarray on the CPU, a Lease on a GPU
+MAX_PLANS = 4096
+MAX_CONTRACTIONS = 2048
+MAX_KERNELS = 1024
+_REPACK_RATIO = 16
+_SHORT_REDUCTION = 64
+
+
+class View(NamedTuple):
+    buffer: Buffer
+    dtype: DType
+    layout: Layout
+    offset: int = 0
+
+
+class Kernel(NamedTuple):
+    handle: Any
+    parameters: struct.Struct
+    size: int  # bytes of code
+
+
+class Launch(NamedTuple):
+    kernel: Kernel
+    groups: int
+    arguments: list[int]  # those that follow the scalars and offsets
+    chunks: int = 1  # partial results for each output
+
+
+class _Plan(NamedTuple):
+    launch: Launch
+    repacks: list[tuple[int, Layout, Layout]]  # access, its distinct elements, their new layout
+    merge: tuple[Program, tuple[Layout, ...], int] | None  # and the size of the partial results
+
+
+@dataclass(frozen=True)
+class EngineStats:
+    """Counters of one device since it was first used."""
+
+    kernels_compiled: int
+    kernels_launched: int
+    bytes_to_host: int
+    bytes_to_device: int
+    bytes_in_use: int
+
+
+def copying(source: DType, target: DType) -> Program:
+    return Program(((LOAD, source), (conversion(target), 0)), (1,))
+
+
+class Engine(abc.ABC):
+    """One device. Callers hold `lock` while they run programs or launch kernels."""
+
+    has_64_bits = True
+    matmul_kinds = "iufc"  # others are multiplied by a fused reduction
+    max_accesses = 24
+    max_bytes = 1 << 62  # of one array
+    small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
+    launch_cost: int  # in float32 additions
+    dlpack_device: tuple[int, int]
+
+    def __init__(self, name: str, description: str, pool: Pool) -> None:
+        self.name, self.description, self.pool = name, description, pool
+        self.lock = threading.RLock()
+        self.plans = Cache(MAX_PLANS)
+        self.contractions = Cache(MAX_CONTRACTIONS)
+        self.kernels = Cache(MAX_KERNELS, lambda kernel: kernel.size)
+        self.kernels_compiled = self.kernels_launched = 0
+        self.bytes_to_host = self.bytes_to_device = 0
+        self.index_dtype = self.fitting(dtypes.int64)
+
+    def fitting(self, dtype: DType) -> DType:
+        """``dtype``, or its stand-in if the device lacks it."""
+        return dtype if self.has_64_bits else dtypes.NARROWED.get(dtype, dtype)
+
+    def stats(self) -> EngineStats:
+        counted = self.kernels_compiled, self.kernels_launched
+        return EngineStats(
+            *counted, self.bytes_to_host, self.bytes_to_device, self.pool.bytes_in_use
+        )
+
+    def require_room(self, op: str, size: int, dtype: DType) -> None:
+        if size * dtype.itemsize > self.max_bytes:
+            message = (
+                f"{size:,} elements of {dtype} are past the limit of {self.max_bytes:,} bytes "
+                f"for one array on {self.name}"
+            )
+            raise ResourceLimitError(op, message, device=self.name)
+
+    def allocate(self, size: int, dtype: DType) -> Buffer:
+        self.require_room("allocate", size, dtype)
+        return self.pool.take(size * dtype.itemsize)
+
+    def empty(self, shape: Shape, dtype: DType) -> View:
+        layout = _layout.dense(shape)
+        return View(self.allocate(layout.size, dtype), dtype, layout)
+
+    def copy(self, source: View, target: View) -> None:
+        if target.layout.size:
+            buffers, offsets = [source.buffer, target.buffer], [source.offset, target.offset]
+            program = copying(source.dtype, target.dtype)
+            self.run(program, (source.layout, target.layout), None, buffers, offsets, [])
+
+    def kernel(self, build: Callable[..., None], *options: Hashable, threads: int = 1) -> Kernel:
+        """The compiled form of ``build(*options)``."""
+        kernel: Kernel = self.kernels.get(self._build_kernel, build, options, threads)
+        return kernel
+
+    def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
+        kernel = self.compile(ir.trace(build, options, self.target(), threads))
+        self.kernels_compiled += 1
+        return kernel
+
+    def run(
+        self,
+        program: Program,
+        layouts: tuple[Layout, ...],
+        reduced: Shape | None,
+        buffers: list[Buffer],
+        offsets: list[int],
+        scalars: list[Any],
+    ) -> None:
+        """Run over a space that is not empty, with a layout, buffer and offset for each access.
+
+        An INDEX has None for a buffer. The operations' tables follow the accesses' buffers.
+        """
+        placement = self.placement(program, buffers, offsets)
+        launch, repacks, merge = self.plans.get(self._plan, program, layouts, reduced, placement)
+        for access, old, new in repacks:
+            dtype = program.inputs[access][1]
+            packed = View(self.allocate(new.size, dtype), dtype, new)
+            self.copy(View(buffers[access], dtype, old, offsets[access]), packed)
+            buffers[access], offsets[access] = packed.buffer, 0
+        if merge is not None:
+            merging, merge_layouts, size = merge
+            results = slice(len(layouts) - len(merging.steps), len(layouts))
+            final_buffers, final_offsets = buffers[results], offsets[results]
+            buffers[results] = [self.allocate(size, dtype) for _, dtype in merging.steps]
+            offsets[results] = [0] * len(final_offsets)
+        bound = [buffer for buffer in buffers if buffer is not None]
+        self.launch(launch.kernel, launch.groups, bound, [*scalars, *offsets, *launch.arguments])
+        if merge is not None:
+            buffers, offsets = buffers[results] + final_buffers, offsets[results] + final_offsets
+            self.run(merging, merge_layouts, (0,), buffers, offsets, [])
+
+    def _plan(
+        self, program: Program, given: tuple[Layout, ...], reduced: Shape | None, placement: Any
+    ) -> _Plan:
+        inputs, layouts, repacks = program.inputs, list(given), []
+        loads = [access for access, (leaf, _) in enumerate(inputs) if leaf == LOAD]
+        leader = len(inputs)
+        if reduced is not None:
+            leader = max(loads, key=lambda access: given[access].distinct, default=0)
+        if (order := self._repacking_order(given[leader], reduced)) is not None:
+            for access in loads:
+                old = _layout.unbroadcast(given[access])
+                if old.size * _REPACK_RATIO <= given[0].size and old.strides[order[-1]] not in (
+                    0,
+                    1,
+                ):
+                    new = _layout.packed(old.shape, order)
+                    layouts[access] = _layout.broadcast("", new, given[0].shape)
+                    repacks.append((access, old, new))
+        loops = nest(layouts, reduced, leader)
+        span = layouts[-1].high + 1
+        launch = self.schedule(program, loops, span, placement)
+        if launch.chunks == 1:
+            return _Plan(launch, repacks, None)
+        shape = (launch.chunks, *(axis.extent for axis in loops.kept))
+        steps = tuple(axis.strides[-1] for axis in loops.kept)
+        count = len(program.result_dtypes)
+        partial, final = _layout.strided(shape, (span, *steps)), _layout.strided(shape, (0, *steps))
+        merge_layouts = (partial,) * count + (final,) * count
+        return _Plan(launch, repacks, (program.merging(), merge_layouts, launch.chunks * span))
+
+    def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
+        """The axis order in which small, much-repeated operands are read fastest."""
+        if leader.size * 2 < self.launch_cost:
+            return None
+        whole = leader.distinct == leader.size
+        axes = _layout.memory_order(leader) if whole else range(len(leader.shape))
+        order = sorted(axes, key=lambda axis: leader.shape[axis] > 1)
+        if reduced and not whole:
+            kept = [axis for axis in order if axis not in reduced and leader.shape[axis] > 1]
+            if kept and np.prod([leader.shape[axis] for axis in reduced]) <= _SHORT_REDUCTION:
+                return [axis for axis in order if axis not in kept] + kept
+        return order
+
+    def caches(self) -> list[Cache]:
+        return [self.contractions, self.plans, self.kernels]
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for all work that was started."""
+
+    @abc.abstractmethod
+    def target(self) -> ir.Target: ...
+
+    @abc.abstractmethod
+    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Hashable:
+        """What `schedule` needs to know about where the accesses start."""
+
+    @abc.abstractmethod
+    def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
+        """Choose a kernel. Each chunk writes its results ``span`` after those of the last."""
+
+    @abc.abstractmethod
+    def compile(self, kernel: ir.Kernel) -> Kernel: ...
+
+    @abc.abstractmethod
+    def launch(
+        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
+    ) -> None: ...
+
+    @abc.abstractmethod
+    def upload(self, host: np.ndarray) -> Buffer:
+        """A copy of a one-dimensional, contiguous array."""
+
+    @abc.abstractmethod
+    def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
+        """A run of elements, in a new array."""
+
+    # The routines below take arrays that are not empty. They give new, dense arrays.
+
+    @abc.abstractmethod
+    def scan(self, reducer: Reducer, source: View) -> View:
+        """Running totals along the middle axis of three."""
+
+    @abc.abstractmethod
+    def sort(self, source: View, positions: bool) -> View:
+        """Each row of a dense matrix in stable order, or the positions that give that order."""
+
+    @abc.abstractmethod
+    def compact(self, mask: View, values: View | None) -> View:
+        """The dense ``values``, or else the positions, at which a dense vector is true."""
+
+    @abc.abstractmethod
+    def scatter(self, target: Buffer, size: int, positions: View, values: View) -> None:
+        """Write a vector at dense positions below ``size``. The last of equal positions wins."""
+
+    @abc.abstractmethod
+    def matmul(self, left: View, right: View) -> View:
+        """Of two equal stacks of matrices, with one dtype."""
+
+    @abc.abstractmethod
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+        """NumPy's fft, ifft, rfft or irfft."""
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
+        """The `numpy.linalg` function of this name on stacks of matrices, if a library has it."""
+        return None

@@ -1,0 +1,1 @@
+"""What tenferro adds to the standard."""

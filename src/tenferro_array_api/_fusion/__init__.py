@@ -1,0 +1,1 @@
+"""Pending expressions, and how they become kernels."""

@@ -1,0 +1,283 @@
+"""The pending graph of one engine: how it grows, stays bounded and is evaluated."""
+
+from __future__ import annotations
+
+import collections
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import _layout, _settings
+from .._engines.engine import Engine, View
+from .._kernels.operation import Operation, conversion
+from .._kernels.reducers import Reducer
+from .._layout import Layout, Shape
+from .fusion import BYTE_COST, Fusion
+from .nodes import POSITIONS, Node, Ref, dependents
+
+# A graph is cut past SOFT_LIMIT where one was cut before, so that a loop settles on few kernels,
+# and past HARD_LIMIT anywhere. A node weighs 1, or more if its operation is heavy.
+SOFT_LIMIT = 96
+HARD_LIMIT = 160
+MAX_CUT_SITES = 64
+# Pending nodes may keep this much alive that nothing else names, or this many arrays of any size.
+ORPHAN_BYTES = 64 << 20
+ORPHAN_COUNT = 3
+_AUDITED_BYTES = 1 << 10
+_MAX_COST = 10_000
+_TINY_AXIS = 4
+_RECENT_REDUCTIONS = 16
+_EAGER = _settings.FUSION == "off"
+
+
+class Graph:
+    """Callers hold the engine's lock. Nothing pending is empty."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._clock = 0
+        self._cut_sites: collections.deque[Any] = collections.deque(maxlen=MAX_CUT_SITES)
+        self._reductions: collections.deque[Any] = collections.deque(maxlen=_RECENT_REDUCTIONS)
+        self._computed: list[weakref.ref[Node]] = []
+        self._unaudited = 0
+
+    def computed(self, view: View) -> Node:
+        """A node for a whole buffer."""
+        node = Node(view.dtype, view.layout, view.buffer)
+        self._track(node)
+        return node
+
+    def _track(self, node: Node) -> None:
+        if (size := node.byte_count) >= _AUDITED_BYTES:
+            self._computed.append(weakref.ref(node))
+            self._unaudited += size
+        if len(self._computed) > 4096 and not len(self._computed) & 4095:
+            self._computed = [ref for ref in self._computed if ref() is not None]
+
+    def defer(
+        self, op: Operation, args: tuple[Ref, ...], layout: Layout, table: Node | None = None
+    ) -> Node:
+        """An elementwise result. The layouts in ``args`` have the shape of ``layout``."""
+        node = Node(op.dtype, layout)
+        node.reduced, node.table = None, table
+        if table is not None:
+            table.readers.append(weakref.ref(node))
+        self.link(node, op, args, op.cost)
+        return node
+
+    def defer_reduction(self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape) -> Node:
+        shape = tuple([1 if axis in axes else n for axis, n in enumerate(args[0][1].shape)])
+        node = Node(reducer.dtypes[-1], _layout.dense(shape))
+        node.reduced, node.table = axes, None
+        self.link(node, reducer, args, 0)
+        node.cost, node.widest = 0, node.layout.size
+        self._reductions.append(weakref.ref(node))
+        return node
+
+    def link(self, node: Node, op: Any, args: tuple[Ref, ...], cost: int) -> None:
+        """Make ``node`` the pending result of ``op``."""
+        if self._unaudited > ORPHAN_BYTES:
+            self._release_orphans()
+        oldest = self._clock = self._clock + 1 + (cost >> 4)
+        for source, _, _ in args:
+            if source is not None and source.op is not None and source.oldest < oldest:
+                oldest = source.oldest
+        if self._clock - oldest > SOFT_LIMIT:
+            oldest = self._consider_cut(op, args, oldest)
+        reader, widest = weakref.ref(node), 0
+        for source, layout, _ in args:
+            if source is None:
+                continue
+            if source.op is not None:
+                cost += source.cost
+                width = source.widest
+            elif source.buffer is None:
+                continue
+            else:
+                width = layout.distinct
+            if width > widest:
+                widest = width
+            count = len(source.readers)
+            if count >= 32 and not count & count - 1:
+                source.pending_readers()
+            source.readers.append(reader)
+        node.args, node.cost = args, cost if cost < _MAX_COST else _MAX_COST
+        node.oldest, node.widest, node.spent = oldest, widest, 0
+        node.op = op
+        if _EAGER:
+            self.evaluate([node])
+
+    def _consider_cut(self, op: Any, args: Sequence[Ref], oldest: int) -> int:
+        """Cut the graph below a new node if it is time. Gives the node's `oldest`."""
+        site = (op, *[source and source.op for source, _, _ in args])
+        is_known = site in self._cut_sites
+        if self._clock - oldest <= HARD_LIMIT and not is_known:
+            return oldest
+        pending = [source for source, _, _ in args if source is not None and source.op is not None]
+        # Unrelated work also ages a node, so only a count can tell.
+        if _weight(pending) > SOFT_LIMIT * 3 // 4:
+            self.evaluate(pending, is_cut=True)
+            if not is_known:
+                self._cut_sites.append(site)
+        oldest = self._clock - _weight(pending)
+        for source in pending:
+            source.oldest = oldest
+        return oldest
+
+    def _release_orphans(self) -> None:
+        alive = [node for ref in self._computed if (node := ref()) is not None]
+        self._computed, self._unaudited = list(map(weakref.ref, alive)), 0
+        orphans = [node for node in alive if node.name() is None]
+        held = sum(node.byte_count for node in orphans)
+        if len(orphans) > ORPHAN_COUNT and held > ORPHAN_BYTES:
+            waiting = [node for node in dependents(orphans) if node.byte_count <= held]
+            del alive, orphans
+            self.evaluate(waiting)
+
+    def evaluate(self, nodes: Iterable[Node], is_cut: bool = False) -> None:
+        """Compute ``nodes``. A cut leaves pending those that only a few steps remain of."""
+        stack = [(group, is_cut) for group in _groups(nodes)]
+        while stack:
+            group, is_cut = stack.pop()
+            group = [node for node in group if node.op is not None]
+            if not group:
+                continue
+            fusion = Fusion(self.engine)
+            if group[0].reduced is None:
+                first = self._run_maps(fusion, group, is_cut)
+            else:
+                first = self._run_reductions(fusion, group[0])
+            if first is None:
+                middle = len(group) // 2
+                stack += [(group[middle:], is_cut), (group[:middle], is_cut)]
+            elif first:
+                stack += [(group, is_cut), *[(earlier, False) for earlier in _groups(first)]]
+
+    def fused(self, ref: Ref) -> tuple[Fusion, int]:
+        """A program that can run, and its step for ``ref``, with room for one output."""
+        while True:
+            fusion = Fusion(self.engine)
+            number = fusion.add(ref)
+            if not fusion.blockers and fusion.room >= 1:
+                return fusion, number
+            self.evaluate(fusion.blockers or [fusion.halfway([ref[0]])])
+
+    def run(self, fusion: Fusion, reduced: Shape | None = None) -> None:
+        for node, buffer in fusion.run(reduced):
+            node.buffer, node.op = buffer, None
+            node.args, node.table = (), None
+            self._track(node)
+
+    def copy(self, ref: Ref) -> Ref:
+        """The distinct elements that ``ref`` reads, computed now into a buffer of their own."""
+        source, layout, offset = ref
+        distinct = _layout.unbroadcast(layout)
+        packed = _layout.align("", distinct)[0]
+        node = self.defer(conversion(source.dtype), ((source, distinct, offset),), packed)
+        self.evaluate([node])
+        return node, _layout.broadcast("", packed, layout.shape), 0
+
+    def positions(self, layout: Layout, offset: int = 0) -> Ref:
+        return POSITIONS[self.engine.index_dtype], layout, offset
+
+    def _run_maps(self, fusion: Fusion, roots: list[Node], is_cut: bool) -> list[Node] | None:
+        """Gives what must be computed first, or None if the roots do not fit in one kernel."""
+        for root in roots:
+            fusion.add(root.whole())
+        if fusion.blockers:
+            return fusion.blockers
+        if fusion.room < len(roots) + 3 * is_cut:
+            if len(roots) > 1:
+                return None
+            if fusion.room < 1:
+                return [fusion.halfway(roots)]
+        layout = roots[0].layout
+        for root in [] if is_cut else roots:
+            fusion.keep(root.whole())
+        # Results that share dear work with the roots come along, instead of that work being stored.
+        dear = 0 if is_cut else 2 * BYTE_COST * roots[0].dtype.itemsize
+        shared = [node for node in fusion.shared_nodes() if node.cost >= dear and node not in roots]
+        inside = {ref[0] for ref in fusion.inlined} if shared else ()
+        for sibling in dependents(shared):
+            is_tip = sibling.layout is layout and sibling.reduced is None and sibling not in inside
+            if is_tip and not sibling.pending_readers() and fusion.try_add([sibling.whole()], 4):
+                if not is_cut:
+                    fusion.keep(sibling.whole())
+                    roots = [*roots, sibling]
+        fusion.keep_worthwhile(layout, () if is_cut else roots, is_cut)
+        self.run(fusion)
+        return []
+
+    def _run_reductions(self, fusion: Fusion, root: Node) -> list[Node]:
+        anchor, axes = root.args[0][1], root.reduced
+        assert axes is not None
+        tiny = self._unrolled_axis(root)
+        if tiny is None or not self._try_fold(fusion, root, tiny, sharing=False):
+            tiny, numbers = None, [fusion.add(arg) for arg in root.args]
+            if fusion.blockers:
+                return fusion.blockers
+            if fusion.room < len(numbers):
+                return [fusion.halfway(())]
+            self._fold(fusion, root, None, numbers)
+        for recent in list(self._reductions):
+            node = recent()
+            if node and node is not root and node.op is not None and node.reduced == axes:
+                if node.args[0][1].shape == anchor.shape:
+                    self._try_fold(fusion, node, tiny, sharing=True)
+        fusion.keep_worthwhile(anchor, ())
+        self.run(fusion, axes)
+        return []
+
+    def _unrolled_axis(self, node: Node) -> int | None:
+        """A tiny kept axis that runs fastest, as in vectors of x, y and z, is a few reductions."""
+        layout = node.args[0][1]
+        if layout.size * 16 < self.engine.launch_cost:
+            return None
+        moving = [axis for axis in _layout.memory_order(layout) if layout.strides[axis]]
+        is_tiny = moving and layout.shape[moving[-1]] <= _TINY_AXIS
+        return moving[-1] if is_tiny and moving[-1] not in (node.reduced or ()) else None
+
+    def _try_fold(self, fusion: Fusion, node: Node, tiny: int | None, sharing: bool) -> bool:
+        pieces = zip(*[_slices(layout, offset, tiny) for _, layout, offset in node.args])
+        refs = [(arg[0], *where) for piece in pieces for arg, where in zip(node.args, piece)]
+        numbers = fusion.try_add(refs, len(refs), sharing)
+        if numbers is not None:
+            self._fold(fusion, node, tiny, numbers)
+        return numbers is not None
+
+    def _fold(self, fusion: Fusion, node: Node, tiny: int | None, numbers: list[int]) -> None:
+        reducer, width = node.op, len(node.args)
+        unused = [self.engine.allocate(node.layout.size, dtype) for dtype in reducer.dtypes[:-1]]
+        buffers = [*unused, fusion.fill(node)]
+        spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
+        for piece, where in enumerate(_slices(spread, 0, tiny)):
+            results = [
+                View(buffer, dtype, *where) for buffer, dtype in zip(buffers, reducer.dtypes)
+            ]
+            fusion.fold(reducer, numbers[piece * width : (piece + 1) * width], results)
+
+
+def _slices(layout: Layout, offset: int, axis: int | None) -> list[tuple[Layout, int]]:
+    return [(layout, offset)] if axis is None else _layout.slices(layout, offset, axis)
+
+
+def _groups(nodes: Iterable[Node]) -> list[list[Node]]:
+    """Elementwise nodes with one layout go together."""
+    groups: dict[Any, dict[Node, None]] = {}
+    for node in nodes:
+        if node.op is not None:
+            groups.setdefault(node.layout if node.reduced is None else node, {})[node] = None
+    return [list(group) for group in reversed(groups.values())]
+
+
+def _weight(roots: Sequence[Node]) -> int:
+    seen = {node for node in roots if node.op is not None}
+    stack, total = list(seen), 0
+    while stack:
+        node = stack.pop()
+        total += 1 if node.reduced is not None else 1 + (node.op.cost >> 4)
+        for source, _, _ in node.args:
+            if source is not None and source.op is not None and source not in seen:
+                seen.add(source)
+                stack.append(source)
+    return total

@@ -1,0 +1,120 @@
+"""Nodes are values, pending or computed. A storage is the mutable name of one."""
+
+from __future__ import annotations
+
+import enum
+import sys
+import weakref
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._dtypes import DType
+from .._engines.engine import Buffer
+from .._layout import Layout, Shape
+
+if TYPE_CHECKING:
+    from .graph import Graph
+
+# (node, layout, offset) reads a node; (None, dtype, value) is a scalar.
+Ref: TypeAlias = tuple[Any, Any, Any]
+
+
+def _nameless() -> None:
+    return None
+
+
+class Node:
+    """Flat contents in the packed ``layout``. Pending while it has an ``op``; then a ``buffer``."""
+
+    __slots__ = (
+        *("__weakref__", "args", "buffer", "cost", "dtype", "layout", "name", "oldest", "op"),
+        *("readers", "reduced", "spent", "table", "widest"),
+    )
+    args: tuple[Ref, ...]
+    reduced: Shape | None  # the axes, if `op` is a reducer
+    table: Node | None
+    cost: int  # for each element, with all that is pending below
+    widest: int  # distinct elements of the largest array read
+    oldest: int  # the graph's clock when the earliest pending node below was made
+    spent: int  # on computing it without storing it
+
+    def __init__(self, dtype: DType, layout: Layout, buffer: Buffer = None) -> None:
+        self.dtype, self.layout, self.buffer = dtype, layout, buffer
+        self.op: Any = None
+        self.name: Callable[[], Storage | None] = _nameless
+        self.readers: list[weakref.ref[Node]] = []
+
+    @property
+    def byte_count(self) -> int:
+        return self.layout.size * self.dtype.itemsize
+
+    @property
+    def expands(self) -> bool:
+        """Whether it is much larger than anything that it reads."""
+        return self.widest * 4 <= self.layout.size
+
+    def whole(self) -> Ref:
+        return self, self.layout, 0
+
+    def pending_readers(self) -> list[Node]:
+        alive = [node for reader in self.readers if (node := reader()) and node.op is not None]
+        if len(alive) < len(self.readers):
+            self.readers = list(map(weakref.ref, alive))
+        return alive
+
+
+# Computed nodes with no buffer: reading one gives the position read.
+POSITIONS = {dtype: Node(dtype, _layout.dense(())) for dtype in (dtypes.int32, dtypes.int64)}
+
+
+def dependents(sources: Iterable[Node]) -> list[Node]:
+    """The pending nodes that have a name and read any of ``sources``, however indirectly."""
+    found: dict[Node, None] = {}
+    stack = list(sources)
+    while stack:
+        for reader in stack.pop().pending_readers():
+            if reader not in found:
+                found[reader] = None
+                stack.append(reader)
+    return [node for node in found if node.name() is not None]
+
+
+class Sharing(enum.IntEnum):
+    """When code outside the library can write a storage."""
+
+    NEVER = 0
+    WHILE_REFERENCED = 1
+    ALWAYS = 2
+
+
+class Storage:
+    """What an array and its views share."""
+
+    __slots__ = ("__weakref__", "graph", "node", "read_only", "sharing")
+
+    def __init__(self, graph: Graph, node: Node, sharing: Sharing = Sharing.NEVER) -> None:
+        self.graph, self.node, self.sharing = graph, node, sharing
+        self.read_only = False
+        node.name = weakref.ref(self)
+
+    def bind(self, node: Node) -> None:
+        old, node.name, self.node = self.node, weakref.ref(self), node
+        old.name = _nameless
+
+    def is_exposed(self) -> bool:
+        if self.sharing is Sharing.WHILE_REFERENCED and not _is_referenced(self.node):
+            self.sharing = Sharing.NEVER
+        return self.sharing is not Sharing.NEVER
+
+
+def _is_referenced(node: Node) -> bool:
+    # Every export holds the buffer or, in NumPy, the array that owns its memory. The two
+    # references that are ours are the attribute and the argument.
+    if sys.getrefcount(node.buffer) > 2:
+        return True
+    is_view = isinstance(getattr(node.buffer, "base", None), np.ndarray)
+    return is_view and sys.getrefcount(node.buffer.base) > 2

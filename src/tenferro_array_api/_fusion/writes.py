@@ -1,0 +1,106 @@
+"""Writes, ordered so that no pending expression sees them. Callers hold the engine's lock."""
+
+from __future__ import annotations
+
+from .. import _layout
+from .._engines.engine import Buffer, View
+from .._kernels.operation import Operation, conversion
+from .._layout import Layout
+from .fusion import Fusion
+from .graph import Graph
+from .nodes import Node, Ref, Storage, dependents
+
+_REBUILT_BYTES = 1 << 18  # below this, one more pass costs less than a kernel for each border
+
+
+def detach(storage: Storage, spared: Node | None = None) -> Buffer:
+    """The storage's buffer, once nothing pending but ``spared`` reads it."""
+    graph, node = storage.graph, storage.node
+    if node.op is not None:
+        graph.evaluate([node])
+    if node.readers:
+        waiting = [reader for reader in dependents([node]) if reader is not spared]
+        if (
+            sum(reader.byte_count for reader in waiting) > node.byte_count
+            and not storage.is_exposed()
+        ):
+            storage.bind(graph.copy(node.whole())[0])
+        else:
+            graph.evaluate(waiting)
+    return storage.node.buffer
+
+
+def write(
+    storage: Storage,
+    layout: Layout,
+    offset: int,
+    op: Operation,
+    args: tuple[Ref, ...],
+    urgent: bool,
+) -> None:
+    """Store an elementwise result in a view. It is ``urgent`` if it reads exposed memory."""
+    graph, old = storage.graph, storage.node
+    is_private = not (storage.sharing and storage.is_exposed())
+    if is_private and layout.is_packed and layout.size == old.layout.size:
+        new = graph.defer(op, args, layout)
+        if urgent:
+            graph.evaluate([new])
+        storage.bind(new)
+        return
+    source, source_layout, _ = args[0]
+    is_plain = op is conversion(old.dtype) and source is not None and source.dtype is old.dtype
+    # The caller still names a right side that is about to be dropped, so it is not stored twice.
+    assigned = source if is_plain and source_layout is source.layout and source is not old else None
+    value = args[0] if is_plain else graph.defer(op, args, _layout.align("", layout)[0]).whole()
+    borders = None
+    if is_private and 2 * layout.size >= old.layout.size and old.byte_count >= _REBUILT_BYTES:
+        borders = _layout.complement(layout, offset, old.layout)
+    if borders is not None and old.op is not None:
+        return _rebuild(storage, [(value, layout, offset)], borders)
+    detach(storage, assigned)
+    target = storage.node
+    fusion, number = graph.fused(value)
+    if _overlaps(fusion, target, layout, offset):
+        if borders is not None:
+            return _rebuild(storage, [(value, layout, offset)], borders)
+        if assigned is not None:
+            graph.evaluate([assigned])
+        fusion, number = graph.fused(value if assigned is not None else graph.copy(value))
+    fusion.store(number, View(target.buffer, target.dtype, layout, offset))
+    fusion.keep_worthwhile(value[1], [value[0]])
+    is_stale = assigned is not None and assigned.op is not None and assigned in dependents([target])
+    graph.run(fusion)
+    if is_stale and assigned is not None:
+        assigned.table = None
+        graph.link(assigned, op, ((target, layout, offset),), 0)
+
+
+def _overlaps(fusion: Fusion, target: Node, layout: Layout, offset: int) -> bool:
+    """Whether the program could read an element of ``target`` after writing it."""
+    return target in fusion.tables or any(
+        node is target
+        and (read is not layout or start != offset)
+        and start + read.low <= offset + layout.high
+        and offset + layout.low <= start + read.high
+        for node, read, start in fusion.leaves
+    )
+
+
+def assemble(graph: Graph, whole: View, pieces: list[tuple[Ref, Layout, int]]) -> Node:
+    """Compute each piece straight into its place in a new buffer."""
+    for ref, layout, offset in pieces:
+        fusion, number = graph.fused(ref)
+        fusion.store(number, View(whole.buffer, whole.dtype, layout, offset))
+        fusion.keep_worthwhile(ref[1], [ref[0]])
+        graph.run(fusion)
+    return graph.computed(whole)
+
+
+def _rebuild(
+    storage: Storage, pieces: list[tuple[Ref, Layout, int]], borders: list[tuple[Layout, int]]
+) -> None:
+    """Write into a new buffer and copy the rest, which leaves the old one to its readers."""
+    graph, old = storage.graph, storage.node
+    whole = View(graph.engine.allocate(old.layout.size, old.dtype), old.dtype, old.layout)
+    pieces += [((old, *border), *border) for border in borders]
+    storage.bind(assemble(graph, whole, pieces))

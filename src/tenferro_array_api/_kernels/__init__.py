@@ -1,0 +1,1 @@
+"""What a kernel computes, independent of any device."""

@@ -1,0 +1,195 @@
+"""The one definition of each elementwise function."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from . import element, ir
+from .element import Complex, Element, choose
+from .ir import Value, select
+from .math import complex_functions, division, exponential, floats, trigonometric
+from .operation import Function, Rule
+
+_ALL, _REAL, _INTEGRAL = "biufc", "biuf", "biu"
+
+
+def _elementary(body: Callable[..., Value], cost: int) -> Function:
+    name = body.__name__
+    complex_body = getattr(complex_functions, name, None)
+    return Function(name, body, Rule.FLOATING, _ALL if complex_body else _REAL, complex_body, cost)
+
+
+def _exact(name: str, body: Any, host: Any, rule: Rule = Rule.SAME, **options: Any) -> Function:
+    return Function(name, body, rule, host=host, **options)
+
+
+def _bitwise(name: str, body: Any, host: Any, rule: Rule = Rule.SAME) -> Function:
+    kinds = _ALL if rule is Rule.LOGICAL else _INTEGRAL
+    return Function(name, body, rule, kinds, host=host, keeps_bool=True)
+
+
+def _rounding(name: str, body: Callable[[Value], Value], host: Any, kinds: str = _REAL) -> Function:
+    def whole(x: Element) -> Element:
+        return x if x.dtype.kind in "iu" else element.from_parts([*map(body, element.parts(x))])
+
+    return Function(name, whole, kinds=kinds, host=host, host_kinds="f")
+
+
+def _classifier(name: str, test: Callable[[Value], Value], join: Any, host: Any) -> Function:
+    def classify(x: Element) -> Value:
+        if x.dtype.kind in "iu":
+            return ir.constant(join is operator.and_, dtypes.bool_)
+        return join(test(x.real), test(x.imag)) if isinstance(x, Complex) else test(x)
+
+    return Function(name, classify, Rule.PREDICATE, host=host, host_kinds=_ALL)
+
+
+def _is_full_shift(count: Value) -> Value:
+    return (count < 0) | (count >= 8 * count.dtype.itemsize)
+
+
+def _shift_left(x: Value, count: Value) -> Value:
+    return select(_is_full_shift(count), 0, x << (count & 8 * x.dtype.itemsize - 1))
+
+
+def _shift_right(x: Value, count: Value) -> Value:
+    last = 8 * x.dtype.itemsize - 1
+    return select(_is_full_shift(count), x >> last >> 1, x >> (count & last))
+
+
+def _sign(x: Value) -> Value:
+    unit = (x > 0).to(x.dtype) - (x < 0).to(x.dtype)
+    return select(element.isnan(x), x, unit)
+
+
+def _power(x: Value, y: Value) -> Value:
+    return exponential.pow(x, y) if x.dtype.kind == "f" else division.integer_power(x, y)
+
+
+def _half_power(x: Value) -> Value:
+    return select(x == -math.inf, math.inf, floats.sqrt(select(x == 0, 0, x)))
+
+
+def larger(a: Element, b: Element) -> Element:
+    return choose((b < a) | element.isnan(a), a, b)
+
+
+def smaller(a: Element, b: Element) -> Element:
+    return choose((a < b) | element.isnan(a), a, b)
+
+
+def _magnitude_squared(x: Element) -> Value:
+    return x.real * x.real + x.imag * x.imag if isinstance(x, Complex) else x * x
+
+
+acos = _elementary(trigonometric.acos, 30)
+acosh = _elementary(exponential.acosh, 60)
+asin = _elementary(trigonometric.asin, 30)
+asinh = _elementary(exponential.asinh, 60)
+atan = _elementary(trigonometric.atan, 30)
+atan2 = _elementary(trigonometric.atan2, 40)
+atanh = _elementary(exponential.atanh, 55)
+cos = _elementary(trigonometric.cos, 28)
+cosh = _elementary(exponential.cosh, 30)
+exp = _elementary(exponential.exp, 20)
+expm1 = _elementary(exponential.expm1, 26)
+hypot = _elementary(floats.hypot, 20)
+log = _elementary(exponential.log, 28)
+log10 = _elementary(exponential.log10, 36)
+log1p = _elementary(exponential.log1p, 42)
+log2 = _elementary(exponential.log2, 36)
+logaddexp = _elementary(exponential.logaddexp, 66)
+sin = _elementary(trigonometric.sin, 28)
+sinh = _elementary(exponential.sinh, 40)
+tan = _elementary(trigonometric.tan, 36)
+tanh = _elementary(exponential.tanh, 30)
+
+add = _exact("add", operator.add, np.add, host_kinds=_ALL)
+subtract = _exact("subtract", operator.sub, np.subtract, kinds="iufc", host_kinds=_ALL)
+multiply = _exact("multiply", operator.mul, np.multiply)
+divide = _exact("divide", operator.truediv, np.divide, Rule.QUOTIENT, cost=6)
+negative = _exact("negative", operator.neg, np.negative, kinds="iufc", host_kinds=_ALL)
+positive = _exact("positive", lambda x: x, np.positive, kinds="iufc", host_kinds=_ALL)
+square = _exact("square", lambda x: x * x, np.square, Rule.COUNTING)
+reciprocal = _exact(
+    "reciprocal", lambda x: element.constant(1, x.dtype) / x, np.reciprocal, Rule.QUOTIENT, cost=6
+)
+sqrt = _exact(
+    "sqrt", floats.sqrt, np.sqrt, Rule.FLOATING, complex_body=complex_functions.sqrt, cost=8
+)
+abs = _exact("abs", operator.abs, np.abs, Rule.COMPONENT, complex_body=complex_functions.magnitude)
+sign = _exact("sign", _sign, np.sign, kinds="iufc", complex_body=complex_functions.sign, cost=4)
+conj = _exact("conj", element.conjugate, np.conjugate, host_kinds="iufc")
+real = Function("real", lambda x: element.parts(x)[0], Rule.COMPONENT)
+imag = Function("imag", lambda x: x.like(0), Rule.COMPONENT, complex_body=lambda z: z.imag)
+maximum = _exact("maximum", larger, np.maximum, host_kinds=_INTEGRAL, cost=2)
+minimum = _exact("minimum", smaller, np.minimum, host_kinds=_INTEGRAL, cost=2)
+copysign = _exact("copysign", floats.copysign, np.copysign, Rule.FLOATING, kinds=_REAL)
+nextafter = _exact("nextafter", floats.nextafter, np.nextafter, Rule.FLOATING, kinds=_REAL, cost=9)
+where = _exact("where", choose, np.where, Rule.CHOICE, host_kinds=_ALL, keeps_bool=True)
+
+pow = Function("pow", _power, Rule.COUNTING, _ALL, complex_functions.pow, 100, np.power, "iu")
+floor_divide = Function(
+    "floor_divide", division.floor_divide, Rule.COUNTING, _REAL, None, 40, np.floor_divide, "iu"
+)
+remainder = Function(
+    "remainder", division.remainder, Rule.COUNTING, _REAL, None, 30, np.remainder, "iu"
+)
+
+ceil = _rounding("ceil", lambda x: -floats.floor(-x), np.ceil)
+floor = _rounding("floor", floats.floor, np.floor)
+round = _rounding("round", floats.rint, np.rint, _ALL)
+trunc = _rounding("trunc", floats.trunc, np.trunc)
+
+isfinite = _classifier("isfinite", floats.isfinite, operator.and_, np.isfinite)
+isinf = _classifier("isinf", floats.isinf, operator.or_, np.isinf)
+isnan = _classifier("isnan", ir.isnan, operator.or_, np.isnan)
+signbit = Function(
+    "signbit",
+    lambda x: floats.signbit(x) if x.dtype.kind == "f" else x < 0,
+    Rule.PREDICATE,
+    _REAL,
+    host=np.signbit,
+)
+
+equal = _exact("equal", operator.eq, np.equal, Rule.COMPARISON, host_kinds=_ALL)
+not_equal = _exact("not_equal", lambda a, b: ~(a == b), np.not_equal, Rule.COMPARISON)
+less = _exact("less", operator.lt, np.less, Rule.COMPARISON)
+less_equal = _exact("less_equal", operator.le, np.less_equal, Rule.COMPARISON)
+greater = _exact("greater", lambda a, b: b < a, np.greater, Rule.COMPARISON)
+greater_equal = _exact("greater_equal", lambda a, b: b <= a, np.greater_equal, Rule.COMPARISON)
+
+bitwise_and = _bitwise("bitwise_and", operator.and_, np.bitwise_and)
+bitwise_or = _bitwise("bitwise_or", operator.or_, np.bitwise_or)
+bitwise_xor = _bitwise("bitwise_xor", operator.xor, np.bitwise_xor)
+bitwise_invert = _bitwise("bitwise_invert", operator.invert, np.invert)
+bitwise_left_shift = _bitwise("bitwise_left_shift", _shift_left, np.left_shift, Rule.COUNTING)
+bitwise_right_shift = _bitwise("bitwise_right_shift", _shift_right, np.right_shift, Rule.COUNTING)
+logical_and = _bitwise("logical_and", operator.and_, np.logical_and, Rule.LOGICAL)
+logical_or = _bitwise("logical_or", operator.or_, np.logical_or, Rule.LOGICAL)
+logical_xor = _bitwise("logical_xor", operator.xor, np.logical_xor, Rule.LOGICAL)
+logical_not = _bitwise("logical_not", operator.invert, np.logical_not, Rule.LOGICAL)
+
+# Not in the standard; other operations are built from these.
+magnitude_squared = Function("abs", _magnitude_squared, Rule.COMPONENT, host=np.square)
+complex_pair = Function("complex", lambda a, b: Complex(a.real, b.real), kinds="c")
+divide_parts = Function("divide", lambda a, b: a / element.parts(b)[0], cost=6, host=np.divide)
+multiply_parts = Function("multiply", lambda a, b: a * element.parts(b)[0], host=np.multiply)
+overwrite = Function(
+    "assignment", lambda old, mask, new: choose(element.cast(mask, dtypes.bool_), new, old)
+)
+
+# What `pow` becomes for a scalar exponent.
+POWERS = {
+    2: square,
+    3: Function("pow", lambda x: x * x * x, Rule.COUNTING, cost=2),
+    4: Function("pow", lambda x: (x * x) * (x * x), Rule.COUNTING, cost=2),
+    -1: reciprocal,
+    0.5: Function("pow", _half_power, Rule.FLOATING, complex_body=complex_functions.sqrt, cost=10),
+}

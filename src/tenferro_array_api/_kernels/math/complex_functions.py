@@ -1,0 +1,217 @@
+"""Elementary functions of a complex argument, with the standard's special cases.
+
+The inverse functions and tanh follow Kahan, "Branch Cuts for Complex Elementary Functions".
+"""
+
+from __future__ import annotations
+
+import math
+
+from ... import _dtypes as dtypes
+from .. import element, ir
+from ..element import Complex, choose
+from ..ir import Value, isnan, select
+from . import division, floats
+from . import exponential as real
+from . import trigonometric as circular
+from .floats import copysign, flip_sign, format_of, isfinite, isinf
+
+
+def magnitude(z: Complex) -> Value:
+    return floats.hypot(z.real, z.imag)
+
+
+def _exceeds(z: Complex, limit: float) -> Value:
+    return (abs(z.real) > limit) | (abs(z.imag) > limit)
+
+
+def _is_large(z: Complex) -> Value:
+    """Whether 1 is lost beside z."""
+    return _exceeds(z, 2.0 ** (format_of(z.real).mantissa + 2))
+
+
+def sign(z: Complex) -> Complex:
+    z = z * select(_exceeds(z, format_of(z.real).huge), 0.25, z.real.like(1))
+    length = magnitude(z)
+    unit = z / select(element.isnan(z), math.nan, length)
+    return choose(length == 0, element.constant(0, z.dtype), unit)
+
+
+def sqrt(z: Complex) -> Complex:
+    form = format_of(z.real)
+    huge, ordinary = _exceeds(z, form.huge), _exceeds(z, form.smallest_normal * 8)
+    boost = 2.0 ** (form.mantissa + 1)
+    scaled = z * select(huge, 0.25, select(ordinary, 1, z.real.like(boost * boost)))
+    major = floats.sqrt((abs(scaled.real) + magnitude(scaled)) * 0.5)
+    major = major * select(huge, 2, select(ordinary, 1, major.like(1 / boost)))
+    minor = select(major == 0, 0, abs(z.imag) / (major * 2))
+    left = z.real < 0
+    root = Complex(select(left, minor, major), copysign(select(left, major, minor), z.imag))
+    return choose(isinf(z.imag), Complex(abs(z.imag), z.imag), root)
+
+
+def _nears_overflow(x: Value) -> Value:
+    return x > (format_of(x).bias - 1) * real.LN2
+
+
+def exp(z: Complex) -> Complex:
+    sine, cosine = circular.sin_and_cos(z.imag)
+    # A large modulus is applied in two halves, since a small sine can bring it back in range.
+    split = _nears_overflow(z.real)
+    modulus = real.exp(select(split, z.real * 0.5, z.real))
+    result = Complex(cosine, sine) * modulus * select(split, modulus, 1)
+    no_angle = isinf(z.real) & ~isfinite(z.imag)
+    imag = select(no_angle & (z.real < 0), 0, select(z.imag == 0, z.imag, result.imag))
+    return Complex(select(no_angle, modulus, result.real), imag)
+
+
+def expm1(z: Complex) -> Complex:
+    power = exp(z)
+    half_sine = circular.sin(z.imag * 0.5)
+    versine = half_sine * half_sine * 2
+    near_zero = real.expm1(z.real) * (1 - versine) + (0 - versine)
+    return Complex(select(abs(z.real) < 1, near_zero, power.real - 1), power.imag)
+
+
+def _log_magnitude(z: Complex) -> Value:
+    form = format_of(z.real)
+    huge, ordinary = _exceeds(z, form.huge), _exceeds(z, form.smallest_normal)
+    jump = form.mantissa + 1
+    factor = select(huge, 0.25, select(ordinary, 1, z.real.like(2.0**jump)))
+    shift = select(huge, 2 * real.LN2, select(ordinary, 0, z.real.like(-jump * real.LN2)))
+    return real.log(magnitude(z * factor)) + shift
+
+
+def _log_near_one(z: Complex, squared_minus_one: Value) -> Complex:
+    near = abs(squared_minus_one) < 0.5
+    size = select(near, real.log1p(squared_minus_one) * 0.5, _log_magnitude(z))
+    return Complex(size, circular.atan2(z.imag, z.real))
+
+
+def log(z: Complex) -> Complex:
+    major, minor = ir.larger(abs(z.real), abs(z.imag)), ir.smaller(abs(z.real), abs(z.imag))
+    excess = select(element.isnan(z), math.nan, ir.mad(minor, minor, (major - 1) * (major + 1)))
+    return _log_near_one(z, excess)
+
+
+def log1p(z: Complex) -> Complex:
+    excess = ir.mad(z.imag, z.imag, z.real * (z.real + 2))
+    return _log_near_one(Complex(z.real + 1, z.imag), excess)
+
+
+def log2(z: Complex) -> Complex:
+    return log(z) * (1 / real.LN2)
+
+
+def log10(z: Complex) -> Complex:
+    return log(z) * (1 / math.log(10))
+
+
+def pow(z: Complex, w: Complex) -> Complex:
+    zero, one = element.constant(0, z.dtype), element.constant(1, z.dtype)
+    at_zero = choose(w.real > 0, zero, element.constant(complex(math.nan, math.nan), z.dtype))
+    general = choose(z == zero, at_zero, exp(w * log(z)))
+    # Small whole exponents multiply out, so that Gaussian integers stay exact.
+    whole = (w.imag == 0) & (floats.floor(w.real) == w.real) & (abs(w.real) < 100)
+    product = division.integer_power(z, select(whole, abs(w.real), 0).to(dtypes.int32))
+    return choose(whole, choose(w.real < 0, one / product, product), general)
+
+
+def _hyperbolic(z: Complex, odd: bool) -> Complex:
+    x, y = z.real, z.imag
+    sine, cosine = circular.sin_and_cos(y)
+    split = _nears_overflow(abs(x))
+    root = real.exp(abs(x) * 0.5)
+    even_part = select(split, root * 0.5, real.cosh(x))
+    odd_part = select(split, flip_sign(root * 0.5, x), real.sinh(x))
+    first, second = (odd_part, even_part) if odd else (even_part, odd_part)
+    result = Complex(first * cosine, second * sine) * select(split, root, 1)
+    # An exact zero factor wins over an infinite or undefined one.
+    result = Complex(
+        select(isinf(x) & ~isfinite(y), first, result.real),
+        select(y == 0, flip_sign(y, second), result.imag),
+    )
+    keeps_zero = (x == 0) & ~isfinite(y)
+    zeroed = Complex(x, result.imag) if odd else Complex(result.real, x)
+    return choose(keeps_zero, zeroed, result)
+
+
+def sinh(z: Complex) -> Complex:
+    return _hyperbolic(z, odd=True)
+
+
+def cosh(z: Complex) -> Complex:
+    return _hyperbolic(z, odd=False)
+
+
+def tanh(z: Complex) -> Complex:
+    x, y = z.real, z.imag
+    tangent, sine = circular.tan(y), real.sinh(x)
+    secant_squared = tangent * tangent + 1
+    numerator = Complex(secant_squared * floats.sqrt(sine * sine + 1) * sine, tangent)
+    moderate = numerator / (secant_squared * sine * sine + 1)
+    fading = select(isinf(x), copysign(0, y), tangent / secant_squared * 4 * real.exp(abs(x) * -2))
+    saturated = (abs(x) > format_of(x).mantissa * 0.4) & (isfinite(y) | isinf(x))
+    result = choose(saturated, Complex(copysign(1, x), fading), moderate)
+    return Complex(select(x == 0, x, result.real), select(y == 0, y, result.imag))
+
+
+def sin(z: Complex) -> Complex:
+    return sinh(z.swapped()).swapped()
+
+
+def cos(z: Complex) -> Complex:
+    return cosh(Complex(-z.imag, z.real))
+
+
+def tan(z: Complex) -> Complex:
+    return tanh(z.swapped()).swapped()
+
+
+def _arcsine_parts(z: Complex) -> tuple[Complex, Complex, Value]:
+    """sqrt(1 - z), sqrt(1 + z) and the imaginary part of asin(z)."""
+    below, above = sqrt(Complex(1 - z.real, -z.imag)), sqrt(Complex(z.real + 1, z.imag))
+    moderate = real.asinh(below.real * above.imag - below.imag * above.real)
+    height = select(_is_large(z), _log_magnitude(z) + real.LN2, moderate)
+    return below, above, copysign(height, z.imag)
+
+
+def asin(z: Complex) -> Complex:
+    below, above, height = _arcsine_parts(z)
+    run = select(_is_large(z), abs(z.imag), below.real * above.real - below.imag * above.imag)
+    return Complex(select(z.real == 0, z.real, circular.atan2(z.real, run)), height)
+
+
+def acos(z: Complex) -> Complex:
+    below, above, height = _arcsine_parts(z)
+    large = _is_large(z)
+    angle = circular.atan2(
+        select(large, abs(z.imag), below.real), select(large, z.real, above.real)
+    )
+    return Complex(select(z.real == 0, math.pi / 2, select(large, angle, angle * 2)), -height)
+
+
+def asinh(z: Complex) -> Complex:
+    return asin(z.swapped()).swapped()
+
+
+def acosh(z: Complex) -> Complex:
+    angle = acos(z)
+    return Complex(abs(angle.imag), copysign(angle.real, z.imag))
+
+
+def atanh(z: Complex) -> Complex:
+    x, y = abs(z.real), z.imag
+    distance = floats.hypot(1 - x, y)
+    near_pole = distance < 2.0 ** -format_of(x).mantissa
+    ordinary = real.log1p(x * 4 / distance / distance) * 0.25
+    size = select(near_pole, (real.LN2 - real.log(distance)) * 0.5, ordinary)
+    angle = circular.atan2(y * 2, (1 - x) * (1 + x) - y * y) * 0.5
+    large = _is_large(z)
+    size = select(large, select(isinf(distance), 0, x / distance / distance), size)
+    angle = select(large & ~isnan(y) & (isinf(y) | ~isnan(x)), copysign(math.pi / 2, y), angle)
+    return Complex(select(x == 0, z.real, flip_sign(size, z.real)), angle)
+
+
+def atan(z: Complex) -> Complex:
+    return atanh(z.swapped()).swapped()

@@ -1,0 +1,99 @@
+"""Floored division and remainder, as in Python, and integer powers."""
+
+from __future__ import annotations
+
+import math
+
+from .. import element, ir
+from ..element import Element
+from ..ir import Value, select
+from . import floats
+from .floats import Pair, format_of
+
+
+def _mantissa_and_exponent(x: Value) -> Pair:
+    form = format_of(x)
+    word = x.reinterpret(form.unsigned)
+    exponent = ir.larger(word >> form.mantissa, 1)
+    return word - (exponent - 1 << form.mantissa), exponent
+
+
+def _long_remainder(x: Value, y: Value, wanted: Value) -> Value:
+    """x mod y for finite x >= y > 0, by long division of the mantissas."""
+    form = format_of(x)
+    (dividend, x_exponent), (divisor, y_exponent) = map(_mantissa_and_exponent, (x, y))
+    divisor = ir.larger(divisor, 1)
+    rest = ir.Variable(dividend % divisor, wanted.lanes)
+    places = ir.Variable(select(wanted, x_exponent - y_exponent, 0))
+    with ir.loop():
+        left = places.get()
+        ir.leave_unless(ir.any_lane(left > 0))
+        step = ir.smaller(left, 8 * x.dtype.itemsize - form.mantissa - 1)
+        rest.set((rest.get() << step) % divisor)
+        places.set(left - step)
+    exponent = y_exponent.to(form.signed) - (form.bias + form.mantissa)
+    return floats.scale(rest.get().to(form.signed).to(x.dtype), exponent)
+
+
+@floats.native
+def fmod(a: Value, b: Value) -> Value:
+    """The exact remainder with the sign of ``a``."""
+    form = format_of(a)
+    x, y = abs(a), abs(b)
+    # The rounded quotient is at most one too large, and then the remainder comes out negative.
+    quotient = floats.floor(x / y)
+    product, error = floats.two_product(quotient, y)
+    rest = (x - product) - error
+    rest = select(rest < 0, rest + y, select(rest >= y, rest - y, rest))
+    defined = (x < math.inf) & (y > 0)
+    tiny = form.smallest_normal * 2.0 ** (form.mantissa + 2)
+    hard = (quotient > 2.0 ** (form.mantissa - 2)) | (y < tiny) | (x > form.huge)
+    hard = hard & defined & (x >= y)
+    (rest,) = ir.rarely(hard, [rest], lambda: [_long_remainder(x, y, hard)])
+    return select(defined, floats.flip_sign(select(x < y, x, rest), a), math.nan)
+
+
+def _truncated_division(a: Value, b: Value) -> Pair:
+    """Integer quotient and remainder that never trap, even in a vector's unused lanes."""
+    if a.dtype.kind == "u":
+        quotient = a // ir.larger(b, 1)
+    else:
+        quotient = select(b == -1, -a, a // select((b == 0) | (b == -1), 1, b))
+    return quotient, a - quotient * b
+
+
+def _rounds_wrong_way(rest: Value, divisor: Value) -> Value:
+    return (rest != 0) & ((rest < 0) ^ (divisor < 0))
+
+
+def remainder(a: Value, b: Value) -> Value:
+    if a.dtype.kind != "f":
+        rest = _truncated_division(a, b)[1]
+        return select(_rounds_wrong_way(rest, b), rest + b, rest)
+    rest = fmod(a, b)
+    return floats.copysign(select(_rounds_wrong_way(rest, b), rest + b, rest), b)
+
+
+def floor_divide(a: Value, b: Value) -> Value:
+    if a.dtype.kind != "f":
+        quotient, rest = _truncated_division(a, b)
+        return quotient - _rounds_wrong_way(rest, b).to(a.dtype)
+    rest = fmod(a, b)
+    near = (a - rest) / b - _rounds_wrong_way(rest, b).to(a.dtype)
+    whole = floats.floor(near)
+    whole = floats.copysign(select(near - whole > 0.5, whole + 1, whole), a / b)
+    return select(floats.isfinite(a) & floats.isfinite(b) & (b != 0), whole, a / b)
+
+
+def integer_power(base: Element, exponent: Value) -> Element:
+    """``base ** exponent`` by repeated squaring, for an integer exponent that is not negative."""
+    lanes = max(value.lanes for value in (*element.parts(base), exponent))
+    result = element.Cell(element.constant(1, base.dtype), lanes)
+    square, left = element.Cell(base), ir.Variable(exponent)
+    with ir.loop():
+        bits, factor, product = left.get(), square.get(), result.get()
+        ir.leave_unless(ir.any_lane(bits > 0))
+        result.set(element.choose((bits & 1) == 1, product * factor, product))
+        square.set(factor * factor)
+        left.set(bits >> 1)
+    return result.get()

@@ -1,0 +1,82 @@
+"""Loop nests: the axes of an iteration space, ordered and merged for its accesses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from .._dtypes import DType
+from .._layout import Layout, Shape, memory_order, merge_axes
+from . import ir
+from .ir import Value
+
+# For each axis and access: the stride if the kernel is specialised on it, else None.
+Pattern: TypeAlias = tuple[tuple[int | None, ...], ...]
+
+
+class Axis(NamedTuple):
+    extent: int
+    strides: Shape  # one for each access
+
+
+class Nest(NamedTuple):
+    """Slowest axis first. ``kept`` is never empty, nor is ``reduced`` if anything is reduced."""
+
+    kept: list[Axis]
+    reduced: list[Axis]
+
+
+def nest(layouts: Sequence[Layout], reduced: Shape | None, leader: int) -> Nest:
+    """Walk memory in the order of the access ``leader``."""
+    shape, strides = layouts[0].shape, [layout.strides for layout in layouts]
+    lead = layouts[leader]
+    order = memory_order(lead) if lead.distinct == lead.size else range(len(shape))
+
+    def merged(axes: list[int]) -> list[Axis]:
+        runs = [Axis(*run) for run in merge_axes(shape, strides, axes)]
+        return runs or [Axis(1, (0,) * len(layouts))]
+
+    kept = merged([axis for axis in order if axis not in (reduced or ())])
+    return Nest(kept, [] if reduced is None else merged([a for a in order if a in reduced]))
+
+
+def volume(axes: Sequence[Axis]) -> int:
+    return math.prod(axis.extent for axis in axes)
+
+
+def pattern(axes: Sequence[Axis], innermost: Sequence[int] = (0,)) -> Pattern:
+    """Specialise on strides of 0, and on the last axis on those in ``innermost``."""
+    known = [(0,)] * (len(axes) - 1) + [innermost]
+    return tuple(tuple(s if s in k else None for s in a.strides) for a, k in zip(axes, known))
+
+
+def arguments(axes: Sequence[Axis], known: Pattern) -> list[int]:
+    """The values of the parameters that `Axes` declares."""
+    values = []
+    for axis, fixed in zip(axes, known):
+        values += [axis.extent, *(s for s, f in zip(axis.strides, fixed) if f is None)]
+    return values
+
+
+class Axes:
+    """Some axes inside a kernel being traced. Making them declares their parameters."""
+
+    def __init__(self, known: Pattern, index: DType) -> None:
+        self.extents: list[Value] = []
+        self.strides: list[list[Value | int]] = []
+        for fixed in known:
+            self.extents.append(ir.parameter(index))
+            self.strides.append([ir.parameter(index) if f is None else f for f in fixed])
+
+    def moved(self, positions: Sequence[Value], axis: int, steps: Value) -> list[Value]:
+        """Each access's position after ``steps`` along one axis."""
+        return [at + steps * stride for at, stride in zip(positions, self.strides[axis])]
+
+    def locate(self, positions: Sequence[Value], flat: Value, skipped: int = 0) -> list[Value]:
+        """The same for a row-major index into all but the last ``skipped`` axes."""
+        for axis in reversed(range(len(self.extents) - skipped)):
+            steps = flat % self.extents[axis] if axis else flat
+            positions = self.moved(positions, axis, steps)
+            flat = flat // self.extents[axis] if axis else flat
+        return list(positions)

@@ -1,0 +1,122 @@
+"""Elementwise functions, and the operations that they become once the dtypes are known."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .._dtypes import DType
+from . import element, ir
+from .element import Element
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Operation:
+    """One step of a program. Operations are interned, so they compare by identity."""
+
+    name: str
+    body: Callable[..., Element]
+    operands: tuple[DType, ...]
+    dtype: DType
+    cost: int  # in float32 additions
+    host: Callable[..., Any] | None = None  # a NumPy function that gives the same bits
+    table: DType | None = None  # of an array that `body` takes first and reads anywhere
+
+    def trace(self, values: Sequence[Element], *table: element.Elements) -> Element:
+        converted = map(element.cast, values, self.operands)
+        return element.cast(self.body(*table, *converted), self.dtype)
+
+
+class Rule(enum.Enum):
+    """How the dtypes of a call follow from the common dtype of its operands."""
+
+    SAME = enum.auto()
+    COUNTING = enum.auto()  # bool becomes int8
+    FLOATING = enum.auto()  # integers become the smallest float that holds them
+    QUOTIENT = enum.auto()  # integers become the default float
+    COMPONENT = enum.auto()  # the result is real
+    PREDICATE = enum.auto()
+    COMPARISON = enum.auto()
+    LOGICAL = enum.auto()
+    CHOICE = enum.auto()  # the first operand is a condition
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """An elementwise function. ``host`` gives the same bits for operands of ``host_kinds``."""
+
+    name: str
+    body: Callable[..., Element]
+    rule: Rule = Rule.SAME
+    kinds: str = "biufc"
+    complex_body: Callable[..., Element] | None = None
+    cost: int = 1
+    host: Any = None
+    host_kinds: str = "biuf"
+    keeps_bool: bool = False  # else bool operands are computed as 0 and 1
+    _resolved: dict[Any, Operation] = field(default_factory=dict, repr=False)
+
+    def resolve(self, given: tuple[DType | type, ...], has_64_bits: bool = True) -> Operation:
+        """The operation for operands of these dtypes, or Python types for scalars."""
+        key = (given, has_64_bits)
+        return self._resolved.get(key) or self._resolved.setdefault(key, self._resolve(*key))
+
+    def _resolve(self, given: tuple[DType | type, ...], has_64_bits: bool) -> Operation:
+        rule = self.rule
+        common = dtypes.promote(*given[rule is Rule.CHOICE :])
+        dtypes.require_kind(self.name, common, self.kinds)
+        if rule is Rule.LOGICAL:
+            common = dtypes.bool_
+        elif rule is Rule.COUNTING:
+            common = dtypes.int8 if common is dtypes.bool_ else common
+        elif rule in (Rule.FLOATING, Rule.QUOTIENT) and common.kind not in "fc":
+            common = dtypes.floating(common) if rule is Rule.FLOATING else dtypes.float64
+        operands = (common,) * len(given)
+        if rule is Rule.CHOICE:
+            operands = (dtypes.bool_, *operands[1:])
+        if not has_64_bits:
+            operands = tuple(dtypes.NARROWED.get(dtype, dtype) for dtype in operands)
+        kinds = [dtype.kind if isinstance(dtype, np.dtype) else "" for dtype in given]
+        if rule is Rule.COMPARISON and sorted(kinds) == ["i", "u"]:
+            size = min(common.itemsize, operands[0].itemsize)
+            operands = tuple(dtypes.integer(kind, size) for kind in kinds)
+        return _operation(self, operands)
+
+
+@functools.cache
+def _operation(function: Function, operands: tuple[DType, ...]) -> Operation:
+    common = result = operands[-1]
+    if function.rule in (Rule.PREDICATE, Rule.COMPARISON):
+        result = dtypes.bool_
+    elif function.rule is Rule.COMPONENT:
+        result = dtypes.component(common)
+    body = function.complex_body if common.kind == "c" and function.complex_body else function.body
+    if common is dtypes.bool_ and not function.keeps_bool:
+        body = functools.partial(_as_numbers, body)
+    elif function.rule is Rule.COMPARISON and operands[0] is not operands[1]:
+        body = functools.partial(_compare_mixed_signs, body)
+    cost = function.cost * max(1, common.itemsize // 4) * (2 if common.kind == "c" else 1)
+    host = function.host if common.kind in function.host_kinds else None
+    return Operation(function.name, body, operands, result, cost, host)
+
+
+def _as_numbers(body: Callable[..., Element], *values: ir.Value) -> Element:
+    return body(*(value.to(dtypes.uint8) for value in values))
+
+
+def _compare_mixed_signs(body: Callable[..., Element], *values: ir.Value) -> Element:
+    unsigned = dtypes.integer("u", values[0].dtype.itemsize)
+    negative = next(value for value in values if value.dtype is not unsigned) < 0
+    return body(*(ir.select(negative, int(v.dtype is unsigned), v.to(unsigned)) for v in values))
+
+
+@functools.cache
+def conversion(dtype: DType) -> Operation:
+    """A copy of one operand as ``dtype``."""
+    return Operation("astype", lambda x: x, (dtype,), dtype, 0)

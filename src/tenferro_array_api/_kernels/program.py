@@ -1,0 +1,92 @@
+"""Programs: what a fused kernel computes for each point of its iteration space."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._dtypes import DType
+from . import element
+from .element import Element, Elements
+from .operation import Operation
+from .reducers import Reducer, Term
+
+# Leaves. LOAD reads an array; INDEX is the position that a LOAD with its layout would read.
+LOAD, INDEX, SCALAR = "load", "index", "scalar"
+
+
+class Program(NamedTuple):
+    """A structural, hashable description with no sizes or values in it.
+
+    Its *accesses*, each of which gets a layout when it runs, are the LOAD and INDEX leaves, then
+    the stores, then the members of each fold's result.
+    """
+
+    steps: tuple[tuple[Any, ...], ...]  # (leaf, dtype) or (operation, *earlier step numbers)
+    stores: tuple[int, ...] = ()  # step numbers
+    folds: tuple[tuple[Any, ...], ...] = ()  # (reducer, *step numbers)
+
+    def dtype_of(self, number: int) -> DType:
+        head = self.steps[number][0]
+        return head.dtype if isinstance(head, Operation) else self.steps[number][1]
+
+    @property
+    def inputs(self) -> list[tuple[Any, ...]]:
+        return [step for step in self.steps if step[0] in (LOAD, INDEX)]
+
+    @property
+    def operations(self) -> list[Operation]:
+        return [step[0] for step in self.steps if isinstance(step[0], Operation)]
+
+    @property
+    def reducers(self) -> list[Reducer]:
+        return [fold[0] for fold in self.folds]
+
+    @property
+    def result_dtypes(self) -> list[DType]:
+        return [dtype for reducer in self.reducers for dtype in reducer.dtypes]
+
+    @property
+    def access_dtypes(self) -> list[DType | None]:
+        """None for an INDEX, which has no memory."""
+        read = [dtype if leaf == LOAD else None for leaf, dtype in self.inputs]
+        return [*read, *map(self.dtype_of, self.stores), *self.result_dtypes]
+
+    @property
+    def cost(self) -> int:
+        return sum(operation.cost for operation in self.operations)
+
+    def merging(self) -> Program:
+        """The program that combines partial results of this one's folds."""
+        numbers = iter(range(len(self.result_dtypes)))
+        folds = tuple((r, *[next(numbers) for _ in r.dtypes]) for r in self.reducers)
+        return Program(tuple((LOAD, dtype) for dtype in self.result_dtypes), (), folds)
+
+
+class Body:
+    """A program inside a kernel being traced. Making one declares its arrays and scalars."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        # One for each access; None for an INDEX.
+        self.arrays: list[Any] = [d if d is None else Elements(d) for d in program.access_dtypes]
+        self._tables = [Elements(op.table) for op in program.operations if op.table is not None]
+        self._scalars = [element.parameter(s[1]) for s in program.steps if s[0] == SCALAR]
+        first_store = len(program.inputs)
+        first_result = first_store + len(program.stores)
+        self.inputs = range(first_store)
+        self.stores = range(first_store, first_result)
+        self.results = range(first_result, len(self.arrays))
+
+    def evaluate(self, inputs: Sequence[Element]) -> tuple[list[Element], list[Term]]:
+        """What to store and what to fold, given the value of each input."""
+        given, scalars, tables = iter(inputs), iter(self._scalars), iter(self._tables)
+        values: list[Element] = []
+        for head, *rest in self.program.steps:
+            if isinstance(head, Operation):
+                table = [] if head.table is None else [next(tables)]
+                values.append(head.trace([values[number] for number in rest], *table))
+            else:
+                values.append(next(scalars) if head == SCALAR else element.cast(next(given), *rest))
+        terms = [fold[0].term([values[n] for n in fold[1:]]) for fold in self.program.folds]
+        return [values[number] for number in self.program.stores], terms

@@ -1,0 +1,146 @@
+"""Reductions: what each one combines, and an accumulator that keeps float sums accurate."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .._dtypes import DType
+from . import element, functions, ir
+from .element import Cell, Element
+from .math import floats
+from .operation import Function
+
+# What is combined: one element, or for argmax and argmin an element and its index.
+Term: TypeAlias = list[Element]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Reducer:
+    """Interned, like operations. The last member of the combined term is the result."""
+
+    name: str
+    dtypes: tuple[DType, ...]
+    neutral: tuple[Any, ...]
+    combine: Callable[[Term, Term], Term]
+    function: Function | None = None  # the elementwise form of `combine`
+    host: Any = None  # the NumPy ufunc
+
+    @property
+    def is_float_sum(self) -> bool:
+        return self.function is functions.add and self.dtypes[0].kind in "fc"
+
+    def identity(self) -> Term:
+        return list(map(element.constant, self.neutral, self.dtypes))
+
+    def term(self, values: Sequence[Element], counts: ir.Value | None = None) -> Term:
+        """``values`` in the reducer's dtypes, or the identity where ``counts`` is false."""
+        term = list(map(element.cast, values, self.dtypes))
+        return term if counts is None else choose(counts, term, self.identity())
+
+    def combine_all(self, terms: Sequence[Term]) -> Term:
+        """Pairwise."""
+        if len(terms) == 1:
+            return terms[0]
+        middle = len(terms) // 2
+        return self.combine(self.combine_all(terms[:middle]), self.combine_all(terms[middle:]))
+
+
+def choose(condition: ir.Value, yes: Term, no: Term) -> Term:
+    return [element.choose(condition, a, b) for a, b in zip(yes, no)]
+
+
+def map_parts(term: Term, function: Callable[[ir.Value], ir.Value]) -> Term:
+    return [element.from_parts([*map(function, element.parts(member))]) for member in term]
+
+
+def _extreme(dtype: DType, highest: bool) -> Any:
+    if dtype.kind in "fc":
+        bound = math.inf if highest else -math.inf
+        return complex(bound, bound) if dtype.kind == "c" else bound
+    return highest if dtype.kind == "b" else dtypes.INTEGER_RANGE[dtype][highest]
+
+
+_FOLDED = {
+    "sum": (functions.add, np.add),
+    "prod": (functions.multiply, np.multiply),
+    "max": (functions.maximum, np.maximum),
+    "min": (functions.minimum, np.minimum),
+    "any": (functions.logical_or, np.logical_or),
+    "all": (functions.logical_and, np.logical_and),
+}
+
+
+@functools.cache
+def reducer(name: str, dtype: DType) -> Reducer:
+    function, host = _FOLDED[name]
+    operation = function.resolve((dtype, dtype))
+    neutral = _extreme(dtype, name == "min") if host.identity is None else host.identity
+    return Reducer(
+        name, (dtype,), (neutral,), lambda a, b: [operation.trace(a + b)], function, host
+    )
+
+
+@functools.cache
+def locator(name: str, dtype: DType, index: DType) -> Reducer:
+    """argmax or argmin: the first NaN if there is one, else the first extreme."""
+    beats = (functions.greater if name == "argmax" else functions.less).resolve((dtype, dtype))
+
+    def combine(a: Term, b: Term) -> Term:
+        a_nan, b_nan = element.isnan(a[0]), element.isnan(b[0])
+        a_wins = beats.trace([a[0], b[0]]) | (a_nan & ~b_nan)
+        b_wins = beats.trace([b[0], a[0]]) | (b_nan & ~a_nan)
+        return choose(b_wins | (~a_wins & (b[1] < a[1])), b, a)
+
+    neutral = _extreme(dtype, name == "argmin"), _extreme(index, True)
+    return Reducer(name, (dtype, index), neutral, combine)
+
+
+def state_dtypes(reducer: Reducer) -> tuple[DType, ...]:
+    """Of a running total. A float sum also carries its rounding error."""
+    return reducer.dtypes * 2 if reducer.is_float_sum else reducer.dtypes
+
+
+def initial_state(reducer: Reducer) -> Term:
+    return reducer.identity() * (2 if reducer.is_float_sum else 1)
+
+
+def advance(reducer: Reducer, state: Term, term: Term) -> Term:
+    if not reducer.is_float_sum:
+        return reducer.combine(state, term)
+    totals, errors = zip(*map(floats.two_sum, element.parts(state[0]), element.parts(term[0])))
+    return [element.from_parts(totals), state[1] + element.from_parts(errors)]
+
+
+def finish(reducer: Reducer, state: Term) -> Term:
+    if not reducer.is_float_sum:
+        return state
+    pairs = zip(*map(element.parts, state))
+    return [element.from_parts([ir.select(floats.isfinite(e), t + e, t) for t, e in pairs])]
+
+
+class Accumulator:
+    """A running total in variables. A ``plain`` one, for a few terms, is not compensated."""
+
+    def __init__(self, reducer: Reducer, lanes: int = 1, plain: bool = False) -> None:
+        self._reducer, self._plain = reducer, plain
+        initial = reducer.identity() if plain else initial_state(reducer)
+        self._cells = [Cell(member, lanes) for member in initial]
+
+    def _state(self) -> Term:
+        return [cell.get() for cell in self._cells]
+
+    def add(self, term: Term) -> None:
+        reducer, state = self._reducer, self._state()
+        state = reducer.combine(state, term) if self._plain else advance(reducer, state, term)
+        for cell, member in zip(self._cells, state):
+            cell.set(member)
+
+    def total(self) -> Term:
+        return self._state() if self._plain else finish(self._reducer, self._state())

@@ -1,0 +1,97 @@
+"""The operators of the array object."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ._kernels import functions
+from ._kernels.operation import Function
+from ._ops import arithmetic, elementwise, products
+from ._ops.elementwise import binary, unary, update
+from .errors import ShapeError
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+Operator: TypeAlias = "Callable[[Any, Array | complex], Array]"
+_OPERANDS = (int, float, complex, np.generic, np.ndarray, list, tuple)
+
+
+def _operator(apply: Callable[..., Array], function: Function, reflected: bool = False) -> Operator:
+    def forward(self: Array, other: Any, /) -> Array:
+        if type(other) is type(self) or isinstance(other, _OPERANDS):
+            return apply(function, self, other)
+        return NotImplemented  # type: ignore[no-any-return]
+
+    def backward(self: Array, other: Any, /) -> Array:
+        return apply(function, other, self) if isinstance(other, _OPERANDS) else NotImplemented
+
+    return backward if reflected else forward
+
+
+def _operators(
+    function: Function, apply: Callable[..., Array] = binary
+) -> tuple[Operator, Operator, Operator]:
+    """The plain, the reflected and the in-place one."""
+    in_place = update if apply is binary else functools.partial(apply, in_place=True)
+    return (
+        _operator(apply, function),
+        _operator(apply, function, True),
+        _operator(in_place, function),
+    )
+
+
+class Operators:
+    __slots__ = ()
+
+    __add__, __radd__, __iadd__ = _operators(functions.add)
+    __sub__, __rsub__, __isub__ = _operators(functions.subtract)
+    __mul__, __rmul__, __imul__ = _operators(functions.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(functions.divide)
+    __and__, __rand__, __iand__ = _operators(functions.bitwise_and)
+    __or__, __ror__, __ior__ = _operators(functions.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _operators(functions.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _operators(functions.bitwise_left_shift)
+    __rshift__, __rrshift__, __irshift__ = _operators(functions.bitwise_right_shift)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(
+        functions.floor_divide, arithmetic.division
+    )
+    __mod__, __rmod__, __imod__ = _operators(functions.remainder, arithmetic.division)
+    __pow__, __rpow__, __ipow__ = _operators(functions.pow, arithmetic.power)
+    __eq__: Operator = _operator(binary, functions.equal)  # type: ignore[assignment]
+    __ne__: Operator = _operator(binary, functions.not_equal)  # type: ignore[assignment]
+    __lt__ = _operator(binary, functions.less)
+    __le__ = _operator(binary, functions.less_equal)
+    __gt__ = _operator(binary, functions.greater)
+    __ge__ = _operator(binary, functions.greater_equal)
+
+    def __abs__(self, /) -> Array:
+        return unary(functions.abs, self)
+
+    def __neg__(self, /) -> Array:
+        return unary(functions.negative, self)
+
+    def __pos__(self, /) -> Array:
+        return unary(functions.positive, self)
+
+    def __invert__(self, /) -> Array:
+        return unary(functions.bitwise_invert, self)
+
+    def __matmul__(self, other: Array, /) -> Array:
+        is_operand = type(other) is type(self) or isinstance(other, _OPERANDS)
+        return products.matmul(self, other) if is_operand else NotImplemented
+
+    def __rmatmul__(self, other: Array, /) -> Array:
+        return products.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
+
+    def __imatmul__(self: Any, other: Array, /) -> Array:
+        product = products.matmul(self, other)
+        if product.shape != self.shape:
+            raise ShapeError("matmul", f"cannot store shape {product.shape} in shape {self.shape}")
+        elementwise.require_storable("matmul", product.dtype, self)
+        self[...] = product
+        return self  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The operations on tensors that the public functions are made of."""

@@ -1,0 +1,134 @@
+"""Checks and normal forms of arguments."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .._dtypes import DType
+from .._engines.cpu.host import quiet
+from .._layout import Shape
+from .._tensor import Tensor, transfer
+from .._tensor.devices import HOST
+from ..errors import (
+    AxisError,
+    DTypeError,
+    InvalidArgumentError,
+    OutOfMemoryError,
+    ScalarOverflowError,
+    ShapeError,
+)
+
+
+def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
+    """``value`` as a NumPy array, without a copy if it has memory. Python data takes ``dtype``."""
+    if isinstance(value, np.ndarray | np.generic):
+        if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
+            raise DTypeError(op, "the array has masked elements; fill them first")
+        return np.asarray(value)
+    if value is None or isinstance(value, str):
+        raise DTypeError(op, f"cannot make an array from {type(value).__name__}")
+    is_python = isinstance(value, list | tuple | range | bool | int | float | complex)
+    try:
+        array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)
+        if is_python and array.dtype.kind == "O":
+            is_huge = all(isinstance(item, int | float) for item in array.flat)
+            if is_huge and (dtype is None or dtype.kind in "iu"):
+                raise OverflowError("an integer does not fit 64 bits")
+            array = array.astype(float) if is_huge else array
+        if is_python and dtype is not None and array.dtype.kind in "biufc" and array.dtype != dtype:
+            if array.dtype.kind == "c" and dtype.kind not in "bc":
+                raise TypeError(f"cannot convert complex values to {dtype}")
+            array = quiet().run(np.asarray, value, dtype)
+    except OverflowError as error:
+        raise ScalarOverflowError(op, str(error), dtype=dtype) from None
+    except TypeError as error:
+        raise DTypeError(op, str(error)) from None
+    except ValueError as error:
+        raise ShapeError(op, str(error)) from None
+    except MemoryError as error:
+        raise OutOfMemoryError(op, str(error)) from None
+    return array
+
+
+def as_tensor(op: str, value: Any) -> Tensor:
+    """An operand. Host data becomes a CPU tensor that is not placed."""
+    if isinstance(value, Tensor):
+        return value
+    array = host_data(op, value)
+    dtype = dtypes.as_dtype(op, array.dtype)
+    if transfer.is_shareable(array):
+        return transfer.share(array, dtype, placed=False)
+    return transfer.upload(op, array, HOST, placed=False)
+
+
+def scalar(op: str, value: Any) -> Any:
+    """A Python scalar, also from a 0-d array."""
+    if isinstance(value, Tensor | np.ndarray | np.generic) and value.ndim == 0:
+        return value.item()
+    if not isinstance(value, int | float | complex):
+        raise DTypeError(op, f"expected a scalar, got {type(value).__name__}")
+    return value
+
+
+def integer(op: str, name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise DTypeError(op, f"{name} must be an integer, got {value!r}") from None
+
+
+def count(op: str, name: str, value: Any, least: int = 0) -> int:
+    if (number := integer(op, name, value)) < least:
+        raise InvalidArgumentError(op, f"{name} must be at least {least}, got {number}")
+    return number
+
+
+def integers(op: str, name: str, value: Any) -> Shape:
+    """One integer or several."""
+    is_many = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+    return tuple([integer(op, name, item) for item in (value if is_many else (value,))])
+
+
+def shape(op: str, value: Any) -> Shape:
+    extents = integers(op, "shape", value)
+    if min(extents, default=0) < 0:
+        raise ShapeError(op, f"negative extent in shape {extents}")
+    return extents
+
+
+def axis(op: str, value: Any, rank: int) -> int:
+    number = value if type(value) is int else integer(op, "axis", value)
+    if not -rank <= number < rank:
+        raise AxisError(op, f"axis {number} is out of bounds for array of dimension {rank}")
+    return number + rank if number < 0 else number
+
+
+def axes(op: str, value: Any, rank: int) -> Shape:
+    """In the order given. None means all."""
+    if value is None:
+        return tuple(range(rank))
+    if type(value) is int:
+        return (axis(op, value, rank),)
+    found = tuple([axis(op, number, rank) for number in integers(op, "axis", value)])
+    if len(set(found)) < len(found):
+        raise AxisError(op, f"repeated axis in {value}")
+    return found
+
+
+def choice(op: str, name: str, value: Any, *allowed: Any) -> None:
+    if not isinstance(value, str | None) or value not in allowed:
+        raise InvalidArgumentError(op, f"{name} must be one of {allowed}, got {value!r}")
+
+
+def with_rank(op: str, value: Any, least: int, most: int | None = None) -> Tensor:
+    x = as_tensor(op, value)
+    rank = len(x._layout.shape)
+    if rank < least or (most is not None and rank > most):
+        wanted = f"at least {least}" if most is None else least
+        raise ShapeError(op, f"expected {wanted} dimensions, got shape {x._layout.shape}")
+    return x

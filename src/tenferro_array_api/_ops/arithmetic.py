@@ -1,0 +1,65 @@
+"""The elementwise functions that check their operands' values, or have cheaper special forms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .._kernels import functions
+from .._kernels.operation import Function
+from .._tensor import Tensor
+from ..errors import DivisionByZeroError, NegativeIntegerExponentError
+from . import elementwise, reductions
+from .arguments import as_tensor
+
+
+def _typed(op: str, value: Any) -> tuple[Any, Any]:
+    if type(value) in dtypes.OF_PYTHON_TYPE:
+        return value, type(value)
+    if isinstance(value, np.generic):
+        return value, dtypes.as_dtype(op, value.dtype)
+    value = as_tensor(op, value)
+    return value, value._dtype
+
+
+def _occurs(comparison: Function, value: Any, other: Any) -> bool:
+    """Whether an element of ``value`` that meets one of ``other`` compares so with zero."""
+    if isinstance(other, Tensor) and not other._layout.size:
+        return False
+    if isinstance(value, Tensor) and value._small is None:
+        return reductions.any_true(elementwise.binary(comparison, value, 0))
+    return bool(comparison.host(getattr(value, "_small", value), 0).any())
+
+
+def division(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
+    """floor_divide or remainder."""
+    (a, a_type), (b, b_type) = _typed(function.name, a), _typed(function.name, b)
+    if dtypes.promote(a_type, b_type).kind in "biu" and _occurs(functions.equal, b, a):
+        raise DivisionByZeroError(function.name, "integer division by zero")
+    return (elementwise.update if in_place else elementwise.binary)(function, a, b)
+
+
+def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
+    (a, a_type), (b, b_type) = _typed("pow", a), _typed("pow", b)
+    common = dtypes.promote(a_type, b_type)
+    if common.kind in "biu" and _occurs(functions.less, b, a):
+        raise NegativeIntegerExponentError("pow", "integers cannot take negative integer powers")
+    if isinstance(a, Tensor) and not isinstance(b, Tensor) and b in functions.POWERS:
+        if common is a_type or not in_place:
+            base = elementwise.cast(
+                a, a._storage.graph.engine.fitting(common) if a._storage else common
+            )
+            return (elementwise.update if in_place else elementwise.unary)(
+                functions.POWERS[b], base
+            )
+    return (elementwise.update if in_place else elementwise.binary)(function, a, b)
+
+
+def as_bound(bound: Any, x: Tensor) -> Any:
+    """A limit for ``x``. An integer past its dtype's range limits no more than that range does."""
+    if type(bound) is int and x._dtype.kind in "iu":
+        lowest, highest = dtypes.INTEGER_RANGE[x._dtype]
+        return min(max(bound, lowest), highest)
+    return bound

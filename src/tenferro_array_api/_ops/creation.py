@@ -1,0 +1,153 @@
+"""New tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._dtypes import DType
+from .._engines.engine import View
+from .._fusion import writes
+from .._fusion.graph import Graph
+from .._kernels.operation import conversion
+from .._layout import Shape
+from .._settings import SMALL_SIZE
+from .._tensor import Tensor, devices, tensor, transfer
+from .._tensor.devices import HOST
+from ..errors import DTypeError, InvalidArgumentError
+from . import elementwise, views
+from .arguments import host_data
+
+
+class Place(NamedTuple):
+    graph: Graph
+    placed: bool
+
+    def dtype(self, op: str, given: Any, default: DType) -> DType:
+        """The dtype that the user named, which must exist here, or else the default's stand-in."""
+        if given is None:
+            return self.graph.engine.fitting(default)
+        return transfer.require_dtype(op, self.graph, dtypes.as_dtype(op, given))
+
+
+def place(device: Any) -> Place:
+    return Place(*devices.destination(device))
+
+
+def beside(x: Tensor, device: Any = None) -> Place:
+    return Place(tensor.graph_of(x), x._placed) if device is None else place(device)
+
+
+def empty(at: Place, shape: Shape, dtype: DType) -> Tensor:
+    return tensor.uninitialised(at.graph, shape, dtype, at.placed)
+
+
+def full(at: Place, shape: Shape, value: Any, dtype: DType, op: str = "full") -> Tensor:
+    layout, value = _layout.dense(shape), dtypes.convert_scalar(op, value, dtype)
+    if at.graph is HOST and layout.size < SMALL_SIZE:
+        array = np.empty(shape, dtype)
+        array.fill(value)
+        return tensor.from_small(array, dtype, layout, at.placed)
+    at.graph.engine.require_room(op, layout.size, dtype)
+    return elementwise.run(conversion(dtype), (value,), *at, layout)
+
+
+def iota(at: Place, count: int, trailing: int = 0) -> Tensor:
+    """0, 1, 2 and so on, along an axis that ``trailing`` axes of extent 1 follow."""
+    graph, layout = at.graph, _layout.dense((count, *[1] * trailing))
+    dtype = graph.engine.index_dtype
+    if count < graph.engine.small_size:
+        return tensor.from_numpy(np.arange(count, dtype=dtype).reshape(layout.shape), at.placed)
+    if not count:
+        return empty(at, layout.shape, dtype)
+    with graph.engine.lock:
+        node = graph.defer(conversion(dtype), (graph.positions(layout),), layout)
+        return tensor.from_node(graph, node, at.placed)
+
+
+def diagonal_numbers(at: Place, rows: int, columns: int) -> Tensor:
+    """column - row."""
+    return iota(at, columns) - iota(at, rows, 1)
+
+
+def eye(at: Place, rows: int, columns: int, dtype: DType, k: int = 0) -> Tensor:
+    return views.dense(elementwise.cast(diagonal_numbers(at, rows, columns) == k, dtype))
+
+
+def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
+    numbers = diagonal_numbers(beside(x), *x.shape[-2:])
+    return elementwise.where(numbers >= k if upper else numbers <= k, x, False)
+
+
+def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Tensor:
+    """Of parts whose shapes are known to agree."""
+    graph, placed, parts = transfer.together(op, *parts)
+    dtype = graph.engine.fitting(dtypes.promote(*dict.fromkeys([part._dtype for part in parts])))
+    shape = list(parts[0].shape)
+    shape[axis] = sum([part._layout.shape[axis] for part in parts])
+    layout = _layout.dense(tuple(shape))
+    if graph is HOST and all([part._small is not None for part in parts]):
+        arrays = [part._small for part in parts]
+        return tensor.from_numpy(np.concatenate(arrays, axis, dtype=dtype), placed)
+    whole = View(graph.engine.allocate(layout.size, dtype), dtype, layout)
+    pieces, start = [], 0
+    with graph.engine.lock:
+        for part in parts:
+            if part._layout.size:
+                part = elementwise.cast(part, dtype)
+                ref = tensor.storage_of(part).node, part._layout, part._offset
+                target = _layout.strided(part._layout.shape, layout.strides)
+                pieces.append((ref, target, start * layout.strides[axis]))
+            start += part._layout.shape[axis]
+        return tensor.from_node(graph, writes.assemble(graph, whole, pieces), placed)
+
+
+def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: bool | None) -> Tensor:
+    """``x`` with a dtype and on a device, either of which may be None for no change."""
+    at = beside(x, device)
+    target = at.dtype(op, dtype, x._dtype)
+    moves = at.graph is not tensor.graph_of(x)
+    if x._dtype.kind == "c" and target.kind not in "bc":
+        raise DTypeError(op, f"cannot convert {x._dtype} to {target}; take real() or abs() first")
+    if copy is False and (moves or target is not x._dtype):
+        raise InvalidArgumentError(op, "a change of dtype or device needs a copy, and copy=False")
+    if moves:
+        if dtype is not None and tensor.graph_of(x).engine.fitting(target) is target:
+            x = elementwise.cast(x, target)
+        x = transfer.move(op, x, *at)
+        copy = x._layout.distinct != x._layout.size
+    if copy or target is not x._dtype:
+        x = elementwise.copy(x, target)
+    elif at.placed is not x._placed:
+        x = tensor.view_of(x, x._layout, x._offset)
+    x._placed = at.placed
+    return x
+
+
+def from_host(op: str, value: Any, dtype: Any, device: Any, copy: bool | None) -> Tensor:
+    at = place(device)
+    wanted = None if dtype is None else at.dtype(op, dtype, dtypes.bool_)
+    array = host_data(op, value, wanted)
+    is_fresh = isinstance(value, list | tuple | range | bool | int | float | complex | np.generic)
+    if array.dtype == np.float16 and wanted is not None:
+        array, is_fresh = array.astype(np.float32), True
+    own = dtypes.as_dtype(op, array.dtype)
+    shares = at.graph is HOST and transfer.is_shareable(array)
+    if copy is False and (is_fresh or not shares):
+        raise InvalidArgumentError(op, "this input needs a copy, and copy=False")
+    if is_fresh and shares:
+        x = tensor.from_numpy(array, at.placed)
+    elif shares:
+        x = transfer.share(array, own, at.placed)
+    elif wanted is None or wanted is own:
+        return transfer.upload(op, array, *at)
+    else:
+        x = convert(op, from_host(op, array, None, "cpu", None), wanted, None, None)
+        return transfer.upload(op, tensor.host_array(x), *at)
+    if wanted in (None, own) and (is_fresh or not copy):
+        return x
+    return convert(op, x, wanted, None, copy)

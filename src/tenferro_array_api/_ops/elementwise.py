@@ -1,0 +1,310 @@
+"""Applies elementwise functions: at once to small CPU arrays, else by deferring them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._dtypes import DType
+from .._engines.cpu import small
+from .._engines.cpu.engine import CPU
+from .._engines.cpu.host import as_numpy, quiet
+from .._engines.engine import View
+from .._fusion import writes
+from .._fusion.graph import Graph
+from .._fusion.nodes import Node, Ref, Storage
+from .._kernels import functions
+from .._kernels.operation import Function, Operation, Rule, conversion
+from .._layout import Layout
+from .._settings import SMALL_SIZE
+from .._tensor import Tensor, tensor, transfer
+from .._tensor.devices import HOST, destination
+from .._tensor.tensor import from_small, from_storage
+from ..errors import DTypeError, ScalarOverflowError, ShapeError
+from .arguments import as_tensor
+
+_SCALAR_TYPES = frozenset(dtypes.OF_PYTHON_TYPE)
+# For a function and operand types: the NumPy function that takes them as they are, and its dtype.
+_shortcuts: dict[tuple[Any, ...], tuple[Any, DType]] = {}
+
+
+@functools.lru_cache(maxsize=1024)
+def _plain_layout(*layouts: Layout) -> Layout | None:
+    """The result's layout, if it is small and NumPy is sure to choose the same one."""
+    try:
+        result = _layout.align("", *layouts)[0]
+    except ShapeError:
+        return None
+    is_plain = len(result.shape) < 2 or all(layout.is_dense for layout in layouts)
+    return result if is_plain and result.size < SMALL_SIZE else None
+
+
+def unary(function: Function, x: Any) -> Tensor:
+    if isinstance(x, Tensor) and x._small is not None:
+        layout, shortcut = x._layout, _shortcuts.get((function, x._dtype))
+        if shortcut and layout.is_dense:
+            result = quiet().run(shortcut[0], x._small)
+            return from_small(
+                result if layout.shape else np.asarray(result), shortcut[1], layout, x._placed
+            )
+    return apply(function, x)
+
+
+def binary(function: Function, a: Any, b: Any) -> Tensor:
+    try:
+        if not isinstance(b, Tensor):
+            x, y, layout, placed = a._small, b, a._layout, a._placed
+            shortcut = x is not None and _shortcuts[function, a._dtype, type(b)]
+        elif isinstance(a, Tensor):
+            x, y, layout, placed = a._small, b._small, a._layout, a._placed or b._placed
+            shortcut = x is not None and y is not None and _shortcuts[function, a._dtype, b._dtype]
+            if shortcut and b._layout is not layout:
+                layout = _plain_layout(layout, b._layout)
+        else:
+            x, y, layout, placed = a, b._small, b._layout, b._placed
+            shortcut = y is not None and _shortcuts[function, type(a), b._dtype]
+        if shortcut and layout and (layout.is_dense or (layout := _plain_layout(layout))):
+            result = quiet().run(shortcut[0], x, y)
+            return from_small(
+                result if layout.shape else np.asarray(result), shortcut[1], layout, placed
+            )
+    except (AttributeError, KeyError, OverflowError):
+        pass
+    return apply(function, a, b)
+
+
+def _learn_shortcut(function: Function, given: tuple[Any, ...], op: Operation) -> None:
+    host = op.host
+    if isinstance(host, np.ufunc) and host.nin == len(given):
+        typed = [dtypes.bool_ if kind is bool else kind for kind in given]
+        try:
+            if host.resolve_dtypes((*typed, None)) == (*op.operands, op.dtype):
+                _shortcuts[(function, *given)] = host, op.dtype
+        except TypeError:
+            return
+
+
+def _prepare(
+    function: Function, operands: Sequence[Any], graph: Graph | None = None
+) -> tuple[Operation, list[Any], Graph, bool]:
+    """The operation, its operands as tensors on one device or Python scalars, and that device."""
+    name, values, given = function.name, list(operands), []
+    found, placed, is_mixed = graph, False, False
+    for position, x in enumerate(values):
+        if not isinstance(x, Tensor):
+            if type(x) in _SCALAR_TYPES:
+                given.append(type(x))
+                continue
+            if isinstance(x, np.generic):
+                given.append(dtypes.as_dtype(name, x.dtype))
+                values[position] = x.item()
+                continue
+            x = values[position] = as_tensor(name, x)
+        own = HOST if x._storage is None else x._storage.graph
+        if own is not found:
+            found, is_mixed = own, found is not None
+        given.append(x._dtype)
+        placed = placed or x._placed
+    if found is None:
+        found, placed = destination(None)
+    elif is_mixed or found is not (graph or found) or len(values) > 2:
+        found = graph or transfer.meeting_place(name, values)[0]
+        values = [transfer.bring(name, x, found) for x in values]
+    op = function.resolve(tuple(given), found.engine.has_64_bits)
+    if found is HOST and (function, *given) not in _shortcuts:
+        _learn_shortcut(function, tuple(given), op)
+    for position, x in enumerate(values):
+        if not isinstance(x, Tensor):
+            try:
+                values[position] = dtypes.convert_scalar(name, x, op.operands[position])
+            except ScalarOverflowError:
+                if function.rule is not Rule.COMPARISON or op.operands[position].kind not in "iu":
+                    raise
+                values[position] = math.inf if x > 0 else -math.inf
+                return _prepare(function, values, graph)
+    return op, values, found, placed
+
+
+def apply(function: Function, *operands: Any) -> Tensor:
+    """Operands are tensors, scalars or host data."""
+    return run(*_prepare(function, operands))
+
+
+def _is_small(graph: Graph, layout: Layout, operands: Sequence[Any]) -> bool:
+    """A small result of something pending is deferred too, so that reductions can run together."""
+    if graph is not HOST or layout.size >= SMALL_SIZE:
+        return False
+    for x in operands:
+        if isinstance(x, Tensor) and x._small is None and x._storage.node.op is not None:
+            return False
+    return True
+
+
+def _refs(
+    op: Operation, operands: Sequence[Any], layouts: Sequence[Layout], result_bytes: int
+) -> tuple[tuple[Ref, ...], bool]:
+    refs, is_urgent, spread = [], False, iter(layouts)
+    for x, dtype in zip(operands, op.operands):
+        if not isinstance(x, Tensor):
+            refs.append((None, dtype, x))
+        elif x._storage is not None and not x._storage.sharing:
+            refs.append((x._storage.node, next(spread), x._offset))
+        else:
+            ref, urgent = tensor.ref_of(x, next(spread), result_bytes)
+            refs.append(ref)
+            is_urgent |= urgent
+    return tuple(refs), is_urgent
+
+
+def run(
+    op: Operation,
+    operands: Sequence[Any],
+    graph: Graph,
+    placed: bool,
+    layout: Layout | None = None,
+    table: Tensor | None = None,
+) -> Tensor:
+    """Operands are tensors on ``graph``'s device, or scalars that suit their dtypes.
+
+    A packed ``layout`` sets the result's. The operation's ``table`` is the whole of that storage.
+    """
+    layouts: Any = [x._layout for x in operands if isinstance(x, Tensor)]
+    if layout is None:
+        layout, layouts = _layout.align(op.name, *layouts)
+    else:
+        layouts = [_layout.broadcast(op.name, one, layout.shape) for one in layouts]
+    engine, size = graph.engine, layout.size * op.dtype.itemsize
+    if not size:
+        return tensor.uninitialised(graph, layout.shape, op.dtype, placed)
+    if table is None and _is_small(graph, layout, operands):
+        return from_small(_compute_small(op, operands, layout), op.dtype, layout, placed)
+    if size > engine.max_bytes << 8:
+        engine.require_room(op.name, layout.size, op.dtype)
+    with engine.lock:
+        refs, is_urgent = _refs(op, operands, layouts, size)
+        source: Node | None = None
+        if table is not None:
+            storage = tensor.storage_of(table)
+            source = storage.node
+            graph.evaluate([source])
+            is_urgent = is_urgent or storage.is_exposed() or layout.size < engine.small_size
+        node = graph.defer(op, refs, layout, source)
+        if is_urgent:
+            graph.evaluate([node])
+            return tensor.from_node(graph, node, placed)
+        return from_storage(Storage(graph, node), layout, 0, placed)
+
+
+def _compute_small(op: Operation, operands: Sequence[Any], layout: Layout) -> np.ndarray:
+    values = [tensor.host_array(x) if isinstance(x, Tensor) else x for x in operands]
+    result = small.apply(CPU, op, values, layout.shape)
+    if layout.is_dense:
+        return result
+    ordered = as_numpy(View(np.empty(layout.size, op.dtype), op.dtype, layout))
+    ordered[...] = result
+    return ordered
+
+
+def cast(x: Tensor, dtype: DType) -> Tensor:
+    """``x`` itself if it has that dtype."""
+    return x if x._dtype is dtype else copy(x, dtype)
+
+
+def copy(x: Tensor, dtype: DType | None = None, layout: Layout | None = None) -> Tensor:
+    return run(conversion(dtype or x._dtype), (x,), tensor.graph_of(x), x._placed, layout)
+
+
+def _write(target: Tensor, op: Operation, operands: Sequence[Any]) -> None:
+    layout, graph = target._layout, tensor.graph_of(target)
+    tensors = [x for x in operands if isinstance(x, Tensor)]
+    layouts = [_layout.broadcast(op.name, x._layout, layout.shape) for x in tensors]
+    if not layout.size:
+        return
+    if (
+        graph is HOST
+        and layout.size < SMALL_SIZE
+        and (target._small is not None or _is_small(graph, layout, operands))
+    ):
+        result = _compute_small(op, operands, _layout.dense(layout.shape))
+        if target._small is not None:
+            target._small[...] = result
+            return
+        with CPU.lock:
+            as_numpy(tensor.writable(target))[...] = result
+        return
+    with graph.engine.lock:
+        storage = tensor.storage_of(target)
+        refs, is_urgent = _refs(op, operands, layouts, 0)
+        if is_urgent and storage.is_exposed():
+            refs = tuple([_apart(graph, ref, storage) for ref in refs])
+        writes.write(storage, layout, target._offset, op, refs, is_urgent)
+
+
+def _apart(graph: Graph, ref: Ref, target: Storage) -> Ref:
+    """Two exposed storages may be the same memory."""
+    other = ref[0] and ref[0].name()
+    if other is None or other is target or not other.sharing:
+        return ref
+    is_apart = graph is HOST and not np.may_share_memory(ref[0].buffer, target.node.buffer)
+    return ref if is_apart else graph.copy(ref)
+
+
+def assign(op: str, target: Tensor, value: Any) -> None:
+    """Copy a scalar, or a tensor on the same device that broadcasts to ``target``."""
+    tensor.require_writable(op, target)
+    if isinstance(value, Tensor):
+        is_same = value._storage is target._storage is not None and value._offset == target._offset
+        if is_same and value._layout is target._layout:
+            return
+        _layout.broadcast(op, value._layout, target._layout.shape)
+    _write(target, conversion(target._dtype), (value,))
+
+
+def update(function: Function, target: Tensor, *others: Any) -> Tensor:
+    """``target = function(target, *others)``, in place."""
+    x = target._small
+    if x is not None and len(others) == 1 and target._layout.is_packed:
+        other = others[0]
+        y, kind = (
+            (other._small, other._dtype) if isinstance(other, Tensor) else (other, type(other))
+        )
+        shortcut = y is not None and _shortcuts.get((function, target._dtype, kind))
+        if shortcut and shortcut[1] is target._dtype:
+            try:
+                quiet().run(shortcut[0], x, y, out=x)
+                return target
+            except (OverflowError, ValueError):
+                pass
+    tensor.require_writable(function.name, target)
+    graph = tensor.graph_of(target)
+    if not target._placed:
+        others = tuple([unplaced(x, graph) for x in others])
+    op, operands, _, _ = _prepare(function, (target, *others), graph)
+    if op.dtype is target._dtype:
+        _write(target, op, operands)
+    else:
+        require_storable(function.name, op.dtype, target)
+        assign(function.name, target, run(op, operands, graph, target._placed))
+    return target
+
+
+def require_storable(op: str, dtype: DType, target: Tensor) -> None:
+    if not np.can_cast(dtype, target._dtype, "same_kind"):
+        raise DTypeError(op, f"cannot store a {dtype} result in a {target._dtype} array")
+
+
+def unplaced(value: Any, graph: Graph) -> Any:
+    """A value on its way into an array that is not placed, which never moves."""
+    if isinstance(value, Tensor) and tensor.graph_of(value) is not graph:
+        return transfer.move("assignment", value, graph, placed=False)
+    return value
+
+
+def where(condition: Any, yes: Any, no: Any) -> Tensor:
+    return apply(functions.where, condition, yes, no)

@@ -1,0 +1,54 @@
+"""Matrix factorizations: by the engine's library if it has the routine, else by our own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _dtypes as dtypes
+from .._tensor import Tensor, tensor
+from ..errors import ShapeError
+from . import arguments, creation, elementwise, reductions
+
+
+def matrices(op: str, value: Any, square: bool = False) -> Tensor:
+    """A stack of floating matrices."""
+    x = reductions.as_floating(arguments.with_rank(op, value, 2))
+    if square and x.shape[-1] != x.shape[-2]:
+        raise ShapeError(op, f"expected square matrices, got shape {x.shape}")
+    return x
+
+
+def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
+    """The results of the `numpy.linalg` function of this name. Operands share a dtype and a stack."""
+    first = operands[0]
+    if not all(x._layout.size for x in operands):
+        return _of_nothing(name, operands[-1], **options)
+    graph, placed = tensor.graph_of(first), any(x._placed for x in operands)
+    results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
+    if results is None:
+        from . import portable
+
+        return portable.ROUTINES[name](*operands, **options)
+    return [tensor.from_view(graph, view, placed) for view in results]
+
+
+def _of_nothing(name: str, x: Tensor, mode: str = "", full_matrices: bool = False) -> list[Tensor]:
+    *stack, m, n = x.shape
+    at, dtype, real, k = creation.beside(x), x._dtype, dtypes.component(x._dtype), min(m, n)
+    rows, columns = (m, n) if full_matrices or mode == "complete" else (k, k)
+
+    def filled(value: int, of: dtypes.DType, *shape: int) -> Tensor:
+        return creation.full(at, (*stack, *shape), value, of)
+
+    def identity(*shape: int) -> Tensor:
+        return filled(0, dtype, *shape) + creation.eye(at, shape[0], shape[1], dtype)
+
+    if name == "qr":
+        return [identity(m, rows), filled(0, dtype, rows, n)]
+    if name == "svd":
+        return [identity(m, rows), filled(0, real, k), identity(columns, n)]
+    if name in ("det", "slogdet"):
+        return [filled(1, dtype), filled(0, real)][: 1 + (name == "slogdet")]
+    if name in ("eigh", "eigvalsh", "svdvals", "eig", "eigvals"):
+        return [filled(0, real, k), elementwise.copy(x)][: 1 + (name in ("eigh", "eig"))]
+    return [elementwise.copy(x)]

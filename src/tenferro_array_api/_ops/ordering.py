@@ -1,0 +1,100 @@
+"""Sorting, searching and sets."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._kernels import functions, lookups
+from .._tensor import Tensor, tensor, transfer
+from . import creation, elementwise, indexing, reductions, views
+
+_COMPARED_ONE_BY_ONE = 16
+
+
+def sort(x: Tensor, axis: int, descending: bool = False, positions: bool = False) -> Tensor:
+    """A stable sort, or the positions that give it."""
+    graph, length = tensor.graph_of(x), x.shape[axis]
+    if not x._layout.size:
+        dtype = graph.engine.index_dtype if positions else x._dtype
+        return creation.empty(creation.beside(x), x.shape, dtype)
+    if descending:
+        # Reversing before and after keeps equal elements in their order.
+        found = views.flip(sort(views.flip(x, [axis]), axis, False, positions), [axis])
+        return length - 1 - found if positions else elementwise.copy(found)
+    rows = views.dense(x if axis == x.ndim - 1 else views.move_axis(x, axis, -1))
+    matrix = tensor.computed(rows)._replace(layout=_layout.dense((x.size // length, length)))
+    ordered = graph.engine.sort(matrix, positions)._replace(layout=rows._layout)
+    result = tensor.from_view(graph, ordered, x._placed)
+    return result if axis == x.ndim - 1 else views.move_axis(result, -1, axis)
+
+
+def search(op: str, haystack: Tensor, needles: Tensor, right: bool) -> Tensor:
+    graph, placed, (haystack, needles) = transfer.together(op, haystack, needles)
+    index = graph.engine.index_dtype
+    if haystack._small is not None and needles._small is not None:
+        found = haystack._small.searchsorted(needles._small, "right" if right else "left")
+        return tensor.from_numpy(np.asarray(found, index), placed)
+    if not haystack.size:
+        return creation.full(creation.Place(graph, placed), needles.shape, 0, index)
+    common = graph.engine.fitting(dtypes.promote(haystack._dtype, needles._dtype))
+    table = views.dense(elementwise.cast(haystack, common))
+    operation = lookups.search(common, index, right)
+    return elementwise.run(operation, (needles, table.size), graph, placed, None, table)
+
+
+class Runs(NamedTuple):
+    """A vector in order, and where each run of equal elements starts. NaNs are all distinct."""
+
+    ordered: Tensor
+    starts: Tensor
+
+    def values(self) -> Tensor:
+        return indexing.compact(self.starts, self.ordered)
+
+    def counts(self) -> Tensor:
+        first = indexing.compact(self.starts)
+        end = creation.full(creation.beside(first), (1,), self.starts.size, first._dtype)
+        return creation.concatenate("unique", [first, end], 0)[1:] - first
+
+
+def runs(ordered: Tensor) -> Runs:
+    first = creation.full(creation.beside(ordered), (min(1, ordered.size),), True, dtypes.bool_)
+    return Runs(ordered, creation.concatenate("unique", [first, ordered[1:] != ordered[:-1]], 0))
+
+
+def unique(x: Tensor) -> Runs:
+    return runs(sort(views.flatten(x), 0))
+
+
+def unique_with_order(x: Tensor) -> tuple[Runs, Tensor, Tensor]:
+    """Also the sorting order, and for each element of ``x`` the number of its run."""
+    flat = views.flatten(x)
+    order = sort(flat, 0, positions=True)
+    found = runs(indexing.take("unique", flat, order, 0, checked=True))
+    inverse = creation.empty(creation.beside(x), x.shape, order._dtype)
+    indexing.scatter(
+        "unique", inverse, order, reductions.scan("sum", found.starts, 0, order._dtype) - 1
+    )
+    return found, order, inverse
+
+
+def is_in(elements: Any, candidates: Tensor) -> Tensor:
+    flat = views.flatten(candidates)
+    is_mixed = {elements._dtype.kind, flat._dtype.kind} == {"i", "u"}
+    if flat.size <= _COMPARED_ONE_BY_ONE:
+        matches = views.expand(elements, (elements.ndim,)) == flat
+        return reductions.fold("any", matches, (elements.ndim,), keepdims=False)
+    if is_mixed:
+        # Only what the elements' dtype can hold can match, and no wider dtype need exist.
+        lowest, highest = dtypes.INTEGER_RANGE[elements._dtype]
+        held = indexing.compact((flat >= lowest) & (flat <= highest), flat)
+        return is_in(elements, elementwise.cast(held, elements._dtype))
+    ordered = sort(flat, 0)
+    at = elementwise.binary(
+        functions.minimum, search("isin", ordered, elements, False), flat.size - 1
+    )
+    return indexing.take("isin", ordered, at, 0, checked=True) == elements

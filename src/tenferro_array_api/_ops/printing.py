@@ -1,0 +1,22 @@
+"""Arrays as text, fetching only the elements that are shown."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._tensor import Tensor, transfer
+from . import creation, views
+
+
+def text(x: Tensor, separator: str, prefix: str) -> str:
+    options = np.get_printoptions()
+    edge, is_long = options["edgeitems"], x.size > options["threshold"]
+    for axis, extent in enumerate(x.shape if is_long else ()):
+        if extent > 2 * edge + 1:
+            # One more element stands for those that NumPy replaces by an ellipsis.
+            ends = views.narrow(x, axis, 0, edge + 1), views.narrow(x, axis, extent - edge, edge)
+            x = creation.concatenate("repr", ends, axis)
+    threshold = 0 if is_long else None
+    return np.array2string(
+        transfer.download(x), separator=separator, prefix=prefix, threshold=threshold
+    )

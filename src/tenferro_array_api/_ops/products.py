@@ -1,0 +1,99 @@
+"""The standard's products, as labelled contractions."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from .. import _layout
+from .._engines.cpu.host import quiet
+from .._kernels import functions
+from .._layout import Shape
+from .._settings import SMALL_SIZE
+from .._tensor import Tensor, tensor
+from ..errors import ShapeError
+from . import arguments, elementwise, views
+from .contraction import Labels, contract
+
+
+def conjugate(x: Tensor) -> Tensor:
+    return elementwise.unary(functions.conj, x) if x._dtype.kind == "c" else x
+
+
+def adjoint(x: Tensor) -> Tensor:
+    return views.transpose(conjugate(x))
+
+
+@functools.lru_cache(maxsize=1024)
+def _batch_labels(op: str, a: Shape, b: Shape) -> tuple[Labels, tuple[tuple[Shape, Labels], ...]]:
+    """The labels of broadcast stacks; and of each operand, the axes to drop and the other labels."""
+    shape = _layout.broadcast_shapes(op, (a, b))
+    sides = []
+    for own in (a, b):
+        labels = range(len(shape) - len(own), len(shape))
+        repeated = tuple(axis for axis, n in enumerate(labels) if own[axis] != shape[n])
+        sides.append((repeated, tuple(n for axis, n in enumerate(labels) if axis not in repeated)))
+    return tuple(range(len(shape))), tuple(sides)
+
+
+def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, kept: Labels) -> Tensor:
+    """Contract the last axes, which have these labels, and broadcast the others."""
+    stacks = a._layout.shape[: -len(on_a)], b._layout.shape[: -len(on_b)]
+    batch, ((a_repeats, a_batch), (b_repeats, b_batch)) = _batch_labels(op, *stacks)
+    a = views.squeeze(a, a_repeats) if a_repeats else a
+    b = views.squeeze(b, b_repeats) if b_repeats else b
+    return contract(op, a, a_batch + on_a, b, b_batch + on_b, batch + kept)[0]
+
+
+def matmul(a: Any, b: Any) -> Tensor:
+    a, b = arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1)
+    left, right = a._layout.shape, b._layout.shape
+    if a._small is not None and b._small is not None and a._dtype is b._dtype:
+        if len(left) == len(right) == 2 and left[1] == right[0] and left[0] * right[1] < SMALL_SIZE:
+            product, layout = (
+                quiet().run(np.matmul, a._small, b._small),
+                _layout.dense((left[0], right[1])),
+            )
+            return tensor.from_small(product, a._dtype, layout, a._placed or b._placed)
+    rows, columns = ("m",)[: len(left) - 1], ("n",)[: len(right) - 1]
+    return _batched("matmul", a, (*rows, "k"), b, ("k", *columns), rows + columns)
+
+
+def vecdot(a: Any, b: Any, axis: Any) -> Tensor:
+    a, b = arguments.with_rank("vecdot", a, 1), arguments.with_rank("vecdot", b, 1)
+    a, b = (views.move_axis(x, arguments.axis("vecdot", axis, x.ndim), -1) for x in (a, b))
+    return _batched("vecdot", conjugate(a), ("k",), b, ("k",), ())
+
+
+@functools.lru_cache(maxsize=1024)
+def paired_labels(
+    op: str, ranks: tuple[int, int], summed: tuple[Shape, Shape], batch: tuple[Shape, Shape]
+) -> tuple[Labels, Labels, Labels]:
+    """Of both operands, and of the result: batch, then the left's free axes, then the right's."""
+    if len(summed[0]) != len(summed[1]) or len(batch[0]) != len(batch[1]):
+        raise ShapeError(
+            op, f"axes must come in pairs, got {summed} to contract and {batch} to batch"
+        )
+    left, right = (arguments.axes(op, batch[n] + summed[n], ranks[n]) for n in (0, 1))
+    partner = dict(zip(right, left))
+    on_a = tuple(range(ranks[0]))
+    on_b = tuple(partner.get(axis, ranks[0] + axis) for axis in range(ranks[1]))
+    return on_a, on_b, (*left[: len(batch[0])], *(n for n in on_a + on_b if n not in left))
+
+
+def tensordot(a: Any, b: Any, axes: Any) -> Tensor:
+    a, b = arguments.as_tensor("tensordot", a), arguments.as_tensor("tensordot", b)
+    if not isinstance(axes, tuple | list):
+        count = arguments.count("tensordot", "axes", axes)
+        axes = range(-count, 0), range(count)
+    if len(axes) != 2:
+        raise ShapeError("tensordot", f"axes must be an integer or two sequences, got {axes}")
+    summed = (
+        arguments.integers("tensordot", "axes", axes[0]),
+        arguments.integers("tensordot", "axes", axes[1]),
+    )
+    ranks = len(a._layout.shape), len(b._layout.shape)
+    on_a, on_b, order = paired_labels("tensordot", ranks, summed, ((), ()))
+    return contract("tensordot", a, on_a, b, on_b, order)[0]

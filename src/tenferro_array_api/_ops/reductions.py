@@ -1,0 +1,154 @@
+"""Reductions and scans."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._dtypes import DType
+from .._engines.cpu import small
+from .._engines.cpu.engine import CPU
+from .._kernels import functions, reducers
+from .._kernels.reducers import Reducer
+from .._layout import Shape
+from .._settings import SMALL_SIZE
+from .._tensor import Tensor, tensor, transfer
+from .._tensor.devices import HOST
+from ..errors import DTypeError, ShapeError
+from . import arguments, creation, elementwise, views
+
+_EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
+
+
+@functools.lru_cache(maxsize=1024)
+def _shapes(shape: Shape, axes: Shape) -> tuple[Shape, Shape, int]:
+    """The result's shape with and without the reduced axes, and the terms in each element."""
+    kept = tuple(1 if axis in axes else n for axis, n in enumerate(shape))
+    dropped = tuple(n for axis, n in enumerate(shape) if axis not in axes)
+    return kept, dropped, math.prod(shape[axis] for axis in axes)
+
+
+def sorted_axes(op: str, x: Tensor, axis: Any) -> Shape:
+    axes = arguments.axes(op, axis, len(x._layout.shape))
+    return axes if len(axes) < 2 else tuple(sorted(axes))
+
+
+def term_count(x: Tensor, axes: Shape) -> int:
+    return _shapes(x._layout.shape, axes)[2]
+
+
+def _is_small(x: Tensor) -> bool:
+    return x._small is not None or (x._layout.size < SMALL_SIZE and tensor.graph_of(x) is HOST)
+
+
+def _defer(reducer: Reducer, x: Tensor, axes: Shape, shape: Shape, *more: Any) -> Tensor:
+    graph = tensor.graph_of(x)
+    with graph.engine.lock:
+        ref, is_urgent = tensor.ref_of(x, x._layout, 0)
+        node = graph.defer_reduction(reducer, (ref, *more), axes)
+        if is_urgent:
+            graph.evaluate([node])
+        return views.reshape(tensor.from_node(graph, node, x._placed), shape)
+
+
+def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None = None) -> Tensor:
+    """sum, prod, max, min, any or all over sorted axes, computed in ``dtype``."""
+    dtype = dtype or x._dtype
+    reducer = reducers.reducer(name, dtype)
+    kept, dropped, terms = _shapes(x._layout.shape, axes)
+    shape = kept if keepdims else dropped
+    if not x._layout.size:
+        if not terms and reducer.host.identity is None:
+            raise ShapeError(name, "a reduction over no elements has no value")
+        return creation.full(creation.beside(x), shape, reducer.neutral[0], dtype)
+    if _is_small(x):
+        total = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
+        return tensor.from_small(total, dtype, _layout.dense(shape), x._placed)
+    if terms > _EXPANDED_TERMS or (x._storage.sharing and x._storage.is_exposed()):
+        return _defer(reducer, x, axes, shape)
+    parts = [elementwise.cast(x, dtype)]
+    for axis in axes:
+        parts = [views.narrow(p, axis, n, 1) for p in parts for n in range(p._layout.shape[axis])]
+    assert reducer.function is not None
+    total = functools.reduce(functools.partial(elementwise.binary, reducer.function), parts)
+    is_new = terms > 1 and total._layout.is_dense
+    return views.reshape(total if is_new else views.dense_copy(total), shape)
+
+
+def reduce(name: str, x: Any, axis: Any, keepdims: bool, dtype: DType | None = None) -> Tensor:
+    x = arguments.as_tensor(name, x)
+    return fold(name, x, sorted_axes(name, x, axis), keepdims, dtype)
+
+
+def any_true(x: Tensor) -> bool:
+    return bool(transfer.download(reduce("any", x, None, False, dtypes.bool_)))
+
+
+def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
+    """Of a sum or product: integers widen to the default size."""
+    own = x._dtype
+    default = own if own.kind in "fc" else dtypes.uint64 if own.kind == "u" else dtypes.int64
+    if dtype is None and x._storage is None:
+        return default
+    chosen = creation.beside(x).dtype(op, dtype, default)
+    if own.kind == "c" and chosen.kind != "c":
+        raise DTypeError(op, f"cannot accumulate {own} in {chosen}")
+    return chosen
+
+
+def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
+    """argmax or argmin."""
+    x = arguments.as_tensor(name, x)
+    axes = sorted_axes(name, x, axis if axis is None else arguments.integer(name, "axis", axis))
+    kept, dropped, terms = _shapes(x._layout.shape, axes)
+    graph, shape = tensor.graph_of(x), kept if keepdims else dropped
+    if not terms:
+        raise ShapeError(name, "a reduction over no elements has no value")
+    if not x._layout.size:
+        return creation.empty(creation.beside(x), shape, graph.engine.index_dtype)
+    if _is_small(x):
+        found = getattr(tensor.host_array(x), name)(axis if axis is None else axes[0])
+        return tensor.from_numpy(np.asarray(found, np.int64).reshape(shape), x._placed)
+    counted = _layout.dense(tuple(n if a in axes else 1 for a, n in enumerate(x._layout.shape)))
+    index = graph.positions(_layout.broadcast(name, counted, x._layout.shape))
+    return _defer(reducers.locator(name, x._dtype, graph.engine.index_dtype), x, axes, shape, index)
+
+
+def as_floating(x: Tensor) -> Tensor:
+    """Integers become the default float."""
+    if x._dtype.kind in "fc":
+        return x
+    return elementwise.cast(x, tensor.graph_of(x).engine.fitting(dtypes.float64))
+
+
+def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tensor:
+    dtype = x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
+    count = term_count(x, axes) - correction
+    total = fold("sum", x, axes, keepdims, dtype)
+    return elementwise.binary(
+        functions.divide_parts, total, float(count) if count > 0 else math.nan
+    )
+
+
+def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
+    x = as_floating(arguments.as_tensor(op, x))
+    axes = sorted_axes(op, x, axis)
+    correction = dtypes.convert_scalar(op, correction, dtypes.float64)
+    squares = elementwise.unary(functions.magnitude_squared, x - mean(x, axes, keepdims=True))
+    return mean(squares, axes, keepdims, correction)
+
+
+def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:
+    """The running sum, prod, max or min."""
+    shape, graph = x._layout.shape, tensor.graph_of(x)
+    if not x._layout.size:
+        return creation.empty(creation.beside(x), shape, dtype)
+    slabs = views.reshape(x, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
+    with graph.engine.lock:
+        totals = graph.engine.scan(reducers.reducer(name, dtype), tensor.computed(slabs))
+    return tensor.from_view(graph, totals._replace(layout=_layout.dense(shape)), x._placed)

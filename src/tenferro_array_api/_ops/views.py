@@ -1,0 +1,110 @@
+"""Views, which only rearrange a layout. Arguments are already checked unless ``op`` is given."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .. import _layout
+from .._layout import Shape
+from .._tensor import Tensor
+from .._tensor.tensor import view_of
+from ..errors import InvalidArgumentError, ShapeError
+from . import elementwise
+
+
+def permute(x: Tensor, axes: Sequence[int]) -> Tensor:
+    return view_of(x, _layout.permuted(x._layout, tuple(axes)), x._offset)
+
+
+def transpose(x: Tensor) -> Tensor:
+    """Swap the last two axes."""
+    rank = len(x._layout.shape)
+    return permute(x, (*range(rank - 2), rank - 1, rank - 2))
+
+
+def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
+    order = list(range(len(x._layout.shape)))
+    moved = order.pop(source)
+    order.insert(destination % (len(order) + 1), moved)
+    return permute(x, order)
+
+
+def broadcast(op: str, x: Tensor, shape: Shape) -> Tensor:
+    return view_of(x, _layout.broadcast(op, x._layout, shape), x._offset)
+
+
+def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
+    """A view where strides allow one. ``shape`` may hold one -1."""
+    size, wanted = x._layout.size, shape
+    if shape and min(shape) < 0:
+        known = -math.prod(shape)
+        if shape.count(-1) == 1 and min(shape) == -1 and known > 0:
+            shape = tuple([size // known if n == -1 else n for n in shape])
+    if math.prod(shape) != size or (shape and min(shape) < 0):
+        raise ShapeError("reshape", f"cannot reshape array of shape {x._layout.shape} to {wanted}")
+    layout = None if copy else _layout.reshaped(x._layout, shape)
+    if layout is None:
+        if copy is False:
+            raise InvalidArgumentError("reshape", f"shape {shape} needs a copy, and copy=False")
+        x, layout = dense_copy(x), _layout.dense(shape)
+    return view_of(x, layout, x._offset)
+
+
+def flatten(x: Tensor) -> Tensor:
+    return reshape(x, (x._layout.size,))
+
+
+def dense_copy(x: Tensor) -> Tensor:
+    return elementwise.copy(x, None, _layout.dense(x._layout.shape))
+
+
+def dense(x: Tensor) -> Tensor:
+    """``x`` in row-major order from the start of its storage, copied if need be."""
+    is_whole = x._storage is None or x._storage.node.layout.size == x._layout.size
+    return x if x._layout.is_dense and is_whole else dense_copy(x)
+
+
+def narrow(x: Tensor, axis: int, start: int, length: int, step: int = 1) -> Tensor:
+    """``length`` positions along an axis, from ``start`` on."""
+    shape, strides = list(x._layout.shape), list(x._layout.strides)
+    offset = x._offset + start * strides[axis]
+    shape[axis], strides[axis] = length, strides[axis] * step
+    return view_of(x, _layout.strided(tuple(shape), tuple(strides)), offset)
+
+
+def flip(x: Tensor, axes: Sequence[int]) -> Tensor:
+    x = view_of(x, x._layout, x._offset)
+    for axis in axes:
+        extent = x._layout.shape[axis]
+        x = narrow(x, axis, extent - 1, extent, -1)
+    return x
+
+
+def squeeze(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """Take the first position along each of ``axes``."""
+    layout = x._layout
+    kept = [axis for axis in range(len(layout.shape)) if axis not in axes]
+    return view_of(x, _layout.permuted(layout, tuple(kept)), x._offset)
+
+
+def select(x: Tensor, axis: int, index: int) -> Tensor:
+    return squeeze(narrow(x, axis, index, 1), (axis % len(x._layout.shape),))
+
+
+def expand(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """Insert axes of extent 1, at these positions of the result."""
+    shape, strides = list(x._layout.shape), list(x._layout.strides)
+    for axis in sorted(axes):
+        shape.insert(axis, 1)
+        strides.insert(axis, 0)
+    return view_of(x, _layout.strided(tuple(shape), tuple(strides)), x._offset)
+
+
+def diagonal(x: Tensor, offset: int = 0) -> Tensor:
+    """Of the last two axes."""
+    (*batch, rows, columns), (*steps, down, across) = x._layout.shape, x._layout.strides
+    row, column = max(0, -offset), max(0, offset)
+    length = max(0, min(rows - row, columns - column))
+    layout = _layout.strided((*batch, length), (*steps, down + across))
+    return view_of(x, layout, x._offset + row * down + column * across)

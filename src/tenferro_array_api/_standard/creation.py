@@ -1,0 +1,263 @@
+"""Creation functions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+from .. import _dtypes as dtypes
+from .._array import Array
+from .._dtypes import DType
+from .._kernels import functions
+from .._ops import arguments, creation, elementwise, views
+from .._ops.arguments import as_tensor
+from .._tensor import dlpack, transfer
+from .._tensor.devices import HOST, DeviceLike, graph_for
+from ..errors import ExchangeError, InvalidArgumentError, ShapeError
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """Values from ``start`` up to but not including ``stop``, ``step`` apart."""
+    given = (0, start, step) if stop is None else (start, stop, step)
+    first, end, delta = (arguments.scalar("arange", value) for value in given)
+    at, is_whole = creation.place(device), all(isinstance(n, int) for n in (first, end, delta))
+    dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else dtypes.float64)
+    try:
+        count = max(0, -((first - end) // delta) if is_whole else math.ceil((end - first) / delta))
+    except (ArithmeticError, TypeError, ValueError):
+        raise InvalidArgumentError("arange", f"no finite range has the arguments {given}") from None
+    steps, engine = creation.iota(at, count), at.graph.engine
+    if dtype.kind not in "iu":
+        wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
+        return elementwise.cast(wide * float(delta) + float(first), dtype)
+    if not count:
+        return elementwise.cast(steps, dtype)
+    first, delta = int(first), int(first + delta) - int(first)
+    for extreme in (first, first + (count - 1) * delta):
+        dtypes.convert_scalar("arange", extreme, dtype)
+    lowest, highest = dtypes.INTEGER_RANGE[dtype]
+    steps, wrapped = (
+        elementwise.cast(steps, dtype),
+        (delta - lowest) % (highest - lowest + 1) + lowest,
+    )
+    steps = steps if wrapped == 1 else steps * wrapped
+    return steps + first if first else steps
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """An array from an array, a scalar, nested sequences or a buffer.
+
+    On the CPU it shares a buffer's memory unless ``copy`` is true or the dtype has to change.
+    """
+    if isinstance(obj, Array):
+        if device is None and not copy and (dtype is None or dtype is obj._dtype):
+            return obj
+        return creation.convert("asarray", obj, dtype, device, copy)
+    if hasattr(obj, "__cuda_array_interface__") and hasattr(obj, "__dlpack__"):
+        return creation.convert("asarray", dlpack.receive(obj, False, copy), dtype, device, copy)
+    result = creation.from_host("asarray", obj, dtype, device, copy)
+    if device is None and isinstance(obj, list | tuple) and obj and isinstance(obj[0], Array):
+        graph, placed = transfer.meeting_place("asarray", obj)
+        if graph is not HOST or placed:
+            return transfer.move("asarray", result, graph, placed)
+    return result
+
+
+def empty(
+    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array whose contents are arbitrary."""
+    at = creation.place(device)
+    return creation.empty(
+        at, arguments.shape("empty", shape), at.dtype("empty", dtype, dtypes.float64)
+    )
+
+
+def empty_like(
+    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of the shape of ``x`` whose contents are arbitrary."""
+    x = as_tensor("empty_like", x)
+    at = creation.beside(x, device)
+    return creation.empty(at, x.shape, at.dtype("empty_like", dtype, x.dtype))
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """A matrix of ones on diagonal ``k`` and zeros elsewhere."""
+    rows, columns = arguments.shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
+    at = creation.place(device)
+    dtype = at.dtype("eye", dtype, dtypes.float64)
+    return creation.eye(at, rows, columns, dtype, arguments.integer("eye", "k", k))
+
+
+def from_dlpack(
+    x: object, /, *, device: DeviceLike | None = None, copy: bool | None = None
+) -> Array:
+    """An array on the memory of another library's array, or a copy of it."""
+    if not isinstance(x, Array):
+        x = dlpack.receive(x, device is not None and graph_for(device) is HOST, copy)
+    if copy is False and device is not None and graph_for(device) is not creation.beside(x).graph:
+        raise ExchangeError("from_dlpack", f"the array is on {x.device}, and copy=False")
+    return creation.convert("from_dlpack", x[...], None, device, copy)
+
+
+def _filled(
+    op: str, at: creation.Place, shape: Any, value: Any, dtype: Any, default: DType
+) -> Array:
+    dtype, shape = at.dtype(op, dtype, default), arguments.shape(op, shape)
+    if isinstance(value, Array):
+        value = creation.convert(op, value, dtype, at.graph.engine.name, None)
+        result = views.dense_copy(views.broadcast(op, value, shape))
+        result._placed = at.placed
+        return result
+    return creation.full(at, shape, arguments.scalar(op, value), dtype, op)
+
+
+def _filled_like(op: str, x: Array, value: Any, dtype: Any, device: Any) -> Array:
+    x = as_tensor(op, x)
+    return _filled(op, creation.beside(x, device), x.shape, value, dtype, x.dtype)
+
+
+def full(
+    shape: int | tuple[int, ...],
+    fill_value: complex,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """An array that holds one value."""
+    value: Any = fill_value
+    default = dtypes.OF_PYTHON_TYPE.get(type(value)) or as_tensor("full", value).dtype
+    at = creation.beside(value, device) if isinstance(value, Array) else creation.place(device)
+    return _filled("full", at, shape, value, dtype, default)
+
+
+def full_like(
+    x: Array,
+    /,
+    fill_value: complex,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """An array of the shape of ``x`` that holds one value."""
+    return _filled_like("full_like", x, fill_value, dtype, device)
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """``num`` evenly spaced values from ``start`` to ``stop``."""
+    ends, num = (
+        [arguments.scalar("linspace", n) for n in (start, stop)],
+        arguments.count("linspace", "num", num),
+    )
+    at, is_complex = creation.place(device), any(isinstance(end, complex) for end in ends)
+    dtype = at.dtype("linspace", dtype, dtypes.complex128 if is_complex else dtypes.float64)
+    steps, intervals = creation.iota(at, num), max(1, num - bool(endpoint))
+    wide = elementwise.cast(steps, at.graph.engine.fitting(dtypes.float64))
+
+    def spaced(first: float, last: float) -> Array:
+        step = (last - first) / intervals
+        if math.isfinite(step * intervals * 2) and wide.dtype is dtypes.float64:
+            values = wide * step + first
+        else:
+            values = (wide * (last / intervals / 2 - first / intervals / 2) + first / 2) * 2
+        values = elementwise.where(steps == 0, first, values)
+        return elementwise.where(steps == intervals, last, values)
+
+    values = spaced(*(float(end.real) for end in ends))
+    if is_complex:
+        imag = elementwise.cast(
+            spaced(*(float(end.imag) for end in ends)), dtypes.complex_of(wide.dtype)
+        )
+        values = elementwise.binary(functions.complex_pair, values, imag)
+    elif dtype.kind in "iu":
+        values = elementwise.unary(functions.floor, values)
+    return creation.convert("linspace", values, dtype, None, None)
+
+
+def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """Coordinate arrays from coordinate vectors. With "xy" the first two axes are swapped."""
+    arguments.choice("meshgrid", "indexing", indexing, "xy", "ij")
+    vectors = transfer.together("meshgrid", *(as_tensor("meshgrid", x) for x in arrays))[2]
+    if any(x.ndim > 1 for x in vectors):
+        raise ShapeError("meshgrid", "the arrays must be one-dimensional")
+    axes = list(range(len(vectors)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    shape = tuple(vectors[axis].size for axis in axes)
+    lines = [views.reshape(x, (x.size, *[1] * (len(axes) - 1 - a))) for x, a in zip(vectors, axes)]
+    return tuple(views.dense_copy(views.broadcast("meshgrid", line, shape)) for line in lines)
+
+
+def ones(
+    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of ones."""
+    return _filled("ones", creation.place(device), shape, 1, dtype, dtypes.float64)
+
+
+def ones_like(
+    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of ones of the shape of ``x``."""
+    return _filled_like("ones_like", x, 1, dtype, device)
+
+
+def tril(x: Array, /, *, k: int = 0) -> Array:
+    """Each matrix with zeros above diagonal ``k``."""
+    return creation.triangle(
+        arguments.with_rank("tril", x, 2), arguments.integer("tril", "k", k), False
+    )
+
+
+def triu(x: Array, /, *, k: int = 0) -> Array:
+    """Each matrix with zeros below diagonal ``k``."""
+    return creation.triangle(
+        arguments.with_rank("triu", x, 2), arguments.integer("triu", "k", k), True
+    )
+
+
+def zeros(
+    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of zeros."""
+    return _filled("zeros", creation.place(device), shape, 0, dtype, dtypes.float64)
+
+
+def zeros_like(
+    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of zeros of the shape of ``x``."""
+    return _filled_like("zeros_like", x, 0, dtype, device)

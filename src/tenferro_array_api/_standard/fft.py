@@ -1,0 +1,179 @@
+"""The Fourier transform extension."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+from .. import _dtypes as dtypes
+from .._array import Array
+from .._dtypes import DType
+from .._ops import arguments, creation, elementwise, products, reductions
+from .._ops.arguments import as_tensor
+from .._tensor import tensor
+from .._tensor.devices import DeviceLike
+from ..errors import InvalidArgumentError, ShapeError
+from .manipulation import roll
+
+Norm: TypeAlias = Literal["backward", "ortho", "forward"]
+_OPPOSITE: dict[Any, Norm] = {"backward": "forward", None: "forward", "forward": "backward"}
+
+
+def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Array:
+    arguments.choice(op, "norm", norm, "backward", "ortho", "forward", None)
+    x = reductions.as_floating(as_tensor(op, x))
+    axis = arguments.axis(op, axis, x.ndim)
+    if n is None:
+        n = 2 * (x.shape[axis] - 1) if name == "irfft" else x.shape[axis]
+    n = arguments.count(op, "the length", n, 1)
+    if name == "rfft":
+        dtypes.require_kind(op, x.dtype, "f")
+    else:
+        x = elementwise.cast(x, dtypes.complex_of(x.dtype))
+    if not x.size:
+        shape = (*x.shape[:axis], n // 2 + 1 if name == "rfft" else n, *x.shape[axis + 1 :])
+        dtype = dtypes.component(x.dtype) if name == "irfft" else dtypes.complex_of(x.dtype)
+        return creation.full(creation.beside(x), shape, 0, dtype)
+    graph = tensor.graph_of(x)
+    result = graph.engine.fft(name, tensor.computed(x), n, axis, norm or "backward")
+    return tensor.from_view(graph, result, x._placed)
+
+
+def _transform_many(op: str, x: Array, s: Any, axes: Any, norm: Any) -> Array:
+    x = as_tensor(op, x)
+    lengths: Any = None if s is None else arguments.integers(op, "s", s)
+    axes = arguments.axes(
+        op, range(-len(lengths), 0) if axes is None and s is not None else axes, x.ndim
+    )
+    if lengths is not None and len(lengths) != len(axes):
+        raise ShapeError(op, f"s {s} and axes {axes} differ in length")
+    if not axes:
+        return elementwise.copy(x)
+    lengths = [x.shape[a] if n == -1 else n for a, n in zip(axes, lengths or [None] * len(axes))]
+    others = "ifft" if op.startswith("i") else "fft"
+    steps = [(others, n, axis) for n, axis in zip(lengths[:-1], axes)]
+    last = [(op[:-1], lengths[-1], axes[-1])]
+    for name, n, axis in steps + last if op == "irfftn" else last + steps[::-1]:
+        x = _transform(op, name, x, n, axis, norm)
+    return x
+
+
+def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """The discrete Fourier transform along an axis, which is first cut or padded to ``n``."""
+    return _transform("fft", "fft", x, n, axis, norm)
+
+
+def ifft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """The inverse of `fft`."""
+    return _transform("ifft", "ifft", x, n, axis, norm)
+
+
+def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """The first ``n // 2 + 1`` terms of the transform of real input."""
+    return _transform("rfft", "rfft", x, n, axis, norm)
+
+
+def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """The inverse of `rfft`, with ``n`` real results."""
+    return _transform("irfft", "irfft", x, n, axis, norm)
+
+
+def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """The real transform of a Hermitian signal, given its first half."""
+    conjugate = products.conjugate(as_tensor("hfft", x))
+    return _transform("hfft", "irfft", conjugate, n, axis, _OPPOSITE.get(norm, norm))
+
+
+def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """The inverse of `hfft`."""
+    return products.conjugate(_transform("ihfft", "rfft", x, n, axis, _OPPOSITE.get(norm, norm)))
+
+
+def fftn(
+    x: Array,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """`fft` along several axes, with the lengths ``s``."""
+    return _transform_many("fftn", x, s, axes, norm)
+
+
+def ifftn(
+    x: Array,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """The inverse of `fftn`."""
+    return _transform_many("ifftn", x, s, axes, norm)
+
+
+def rfftn(
+    x: Array,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """`rfft` along the last of ``axes``, and `fft` along the others."""
+    return _transform_many("rfftn", x, s, axes, norm)
+
+
+def irfftn(
+    x: Array,
+    /,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Sequence[int] | None = None,
+    norm: Norm = "backward",
+) -> Array:
+    """The inverse of `rfftn`."""
+    return _transform_many("irfftn", x, s, axes, norm)
+
+
+def _frequencies(op: str, n: int, d: float, dtype: Any, device: Any) -> Array:
+    n, at = arguments.count(op, "n", n, 1), creation.place(device)
+    dtype = at.dtype(op, dtype, dtypes.float64)
+    dtypes.require_kind(op, dtype, "f")
+    if d == 0:
+        raise InvalidArgumentError(op, "the spacing d must not be zero")
+    steps = creation.iota(at, n if op == "fftfreq" else n // 2 + 1)
+    if op == "fftfreq":
+        steps = elementwise.where(steps < (n + 1) // 2, steps, steps - n)
+    return elementwise.cast(steps * (1 / (n * float(d))), dtype)
+
+
+def fftfreq(
+    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """The frequency of each term of `fft`, for ``n`` samples ``d`` apart."""
+    return _frequencies("fftfreq", n, d, dtype, device)
+
+
+def rfftfreq(
+    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """The frequency of each term of `rfft`, for ``n`` samples ``d`` apart."""
+    return _frequencies("rfftfreq", n, d, dtype, device)
+
+
+def _shift(op: str, x: Array, axes: Any, direction: int) -> Array:
+    x = as_tensor(op, x)
+    axes = arguments.axes(op, axes, x.ndim)
+    return roll(x, tuple(direction * (x.shape[axis] // 2) for axis in axes), axis=axes)
+
+
+def fftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+    """A spectrum with its zero frequency moved to the middle."""
+    return _shift("fftshift", x, axes, 1)
+
+
+def ifftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+    """The inverse of `fftshift`."""
+    return _shift("ifftshift", x, axes, -1)

@@ -1,0 +1,238 @@
+"""The linear algebra extension. Functions of a matrix take a stack of them in the last two axes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal, NamedTuple
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._array import Array
+from .._dtypes import DType
+from .._kernels import functions
+from .._ops import arguments, creation, elementwise, products, reductions, views
+from .._ops.arguments import as_tensor, with_rank
+from .._ops.factorizations import matrices, routine
+from .._tensor import transfer
+from ..errors import InvalidArgumentError, ShapeError
+from .data_types import finfo
+from .manipulation import stack
+
+
+class EigResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+def cholesky(x: Array, /, *, upper: bool = False) -> Array:
+    """The triangular L with ``x = L @ Lᴴ``, or Lᴴ. Only that triangle of ``x`` is read."""
+    x = matrices("cholesky", x, square=True)
+    (factor,) = routine("cholesky", x.mT if upper else x)
+    return factor.mT if upper else factor
+
+
+def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    """The cross products of vectors of three elements."""
+    a, b = (with_rank("cross", x, 1) for x in (x1, x2))
+    a, b = (views.move_axis(x, arguments.axis("cross", axis, x.ndim), -1) for x in (a, b))
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        raise ShapeError(
+            "cross", f"the vectors have {a.shape[-1]} and {b.shape[-1]} elements, not 3"
+        )
+    pairs = ((1, 2), (2, 0), (0, 1))
+    return stack([a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in pairs], axis=axis)
+
+
+def det(x: Array, /) -> Array:
+    """The determinant."""
+    return routine("det", matrices("det", x, square=True))[0]
+
+
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    """A view of a diagonal, above the main one if ``offset`` is positive."""
+    return views.diagonal(
+        with_rank("diagonal", x, 2), arguments.integer("diagonal", "offset", offset)
+    )
+
+
+def _complex_results(op: str, x: Array) -> list[Array]:
+    x = matrices(op, x, square=True)
+    return [elementwise.cast(result, dtypes.complex_of(x.dtype)) for result in routine(op, x)]
+
+
+def eig(x: Array, /) -> EigResult:
+    """The eigenvalues, and unit right eigenvectors as columns. Both are complex."""
+    return EigResult(*_complex_results("eig", x))
+
+
+def eigvals(x: Array, /) -> Array:
+    """The eigenvalues, which are complex."""
+    return _complex_results("eigvals", x)[0]
+
+
+def eigh(x: Array, /) -> EigResult:
+    """Ascending eigenvalues and their vectors, of a Hermitian matrix given by its lower triangle."""
+    return EigResult(*routine("eigh", matrices("eigh", x, square=True)))
+
+
+def eigvalsh(x: Array, /) -> Array:
+    """The eigenvalues of `eigh`."""
+    return routine("eigvalsh", matrices("eigvalsh", x, square=True))[0]
+
+
+def inv(x: Array, /) -> Array:
+    """The inverse. A singular matrix raises `LinAlgError`."""
+    return routine("inv", matrices("inv", x, square=True))[0]
+
+
+def _largest(x: Array, axes: tuple[int, ...], keepdims: bool = False) -> Array:
+    """Of values that are not negative, so that none at all gives zero."""
+    return reductions.fold("max" if reductions.term_count(x, axes) else "sum", x, axes, keepdims)
+
+
+def matrix_norm(
+    x: Array, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
+) -> Array:
+    """The Frobenius or nuclear norm, or the one of order 1, 2 or inf or their negatives."""
+    x = matrices("matrix_norm", x)
+    if ord is None or ord == "fro":
+        return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
+    if ord == "nuc":
+        norm = svdvals(x).sum(axis=-1)
+    elif not isinstance(ord, str) and abs(ord) in (1, 2, math.inf):
+        sizes = svdvals(x) if abs(ord) == 2 else abs(x).sum(axis=-2 if abs(ord) == 1 else -1)
+        norm = _largest(sizes, (sizes.ndim - 1,)) if ord > 0 else sizes.min(axis=-1)
+    else:
+        raise InvalidArgumentError("matrix_norm", f"{ord!r} is not an order of a matrix norm")
+    return norm[..., None, None] if keepdims else norm
+
+
+def matrix_power(x: Array, n: int, /) -> Array:
+    """The product of ``n`` copies of a matrix, or of its inverse if ``n`` is negative."""
+    x, n = with_rank("matrix_power", x, 2), arguments.integer("matrix_power", "n", n)
+    matrices("matrix_power", x, square=True)
+    if n == 0:
+        identity = creation.eye(creation.beside(x), *x.shape[-2:], x.dtype)  # type: ignore[call-arg, arg-type]
+        return views.dense_copy(views.broadcast("matrix_power", identity, x.shape))
+    result = base = inv(x) if n < 0 else x
+    for bit in f"{abs(n):b}"[1:]:
+        result = result @ result @ base if bit == "1" else result @ result
+    return elementwise.copy(x) if result is x else result
+
+
+def significant(op: str, x: Array, values: Array, rtol: Any) -> Array:
+    """Which singular values of ``x`` exceed the relative tolerance."""
+    if rtol is None:
+        rtol = max(x.shape[-2:]) * finfo(x).eps
+    elif not isinstance(rtol, int | float):
+        rtol = as_tensor(op, rtol)[..., None]
+    return values > values[..., :1] * rtol
+
+
+def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
+    """How many singular values exceed ``rtol`` times the largest."""
+    x = matrices("matrix_rank", x)
+    return significant("matrix_rank", x, svdvals(x), rtol).sum(axis=-1)
+
+
+def outer(x1: Array, x2: Array, /) -> Array:
+    """The matrix of products of two vectors."""
+    return with_rank("outer", x1, 1, 1)[:, None] * with_rank("outer", x2, 1, 1)
+
+
+def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
+    """The pseudo-inverse, without the singular values below ``rtol`` times the largest."""
+    x = matrices("pinv", x)
+    u, values, vh = svd(x, full_matrices=False)
+    inverses = elementwise.where(significant("pinv", x, values, rtol), 1 / values, 0)
+    return (products.adjoint(vh) * inverses[..., None, :]) @ products.adjoint(u)
+
+
+def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+    """Q with orthonormal columns and an upper triangular R, with ``x = Q @ R``."""
+    arguments.choice("qr", "mode", mode, "reduced", "complete")
+    return QRResult(*routine("qr", matrices("qr", x), mode=mode))
+
+
+def slogdet(x: Array, /) -> SlogdetResult:
+    """The determinant's sign and the logarithm of its magnitude."""
+    return SlogdetResult(*routine("slogdet", matrices("slogdet", x, square=True)))
+
+
+def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[Array, Array, bool]:
+    """Matrices and right sides with one device, dtype and stack; and whether ``x2`` is a vector."""
+    graph, _, (a, b) = transfer.together(op, matrices(op, x1, square), with_rank(op, x2, 1))
+    is_vector = b.ndim == 1
+    b = b[:, None] if is_vector else b
+    if a.shape[-2] != b.shape[-2]:
+        raise ShapeError(
+            op, f"matrices of shape {a.shape} do not suit right sides of shape {b.shape}"
+        )
+    dtype = graph.engine.fitting(dtypes.promote(a.dtype, b.dtype))
+    batch = _layout.broadcast_shapes(op, [a.shape[:-2], b.shape[:-2]])
+    a, b = (views.broadcast(op, elementwise.cast(x, dtype), batch + x.shape[-2:]) for x in (a, b))
+    return a, b, is_vector
+
+
+def solve(x1: Array, x2: Array, /) -> Array:
+    """The X with ``x1 @ X = x2``. A singular matrix raises `LinAlgError`."""
+    a, b, is_vector = linear_system("solve", x1, x2)
+    (solution,) = routine("solve", a, b)
+    return solution[..., 0] if is_vector else solution
+
+
+def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
+    """Orthonormal U and Vh and descending singular values S, with ``x = (U * S) @ Vh``."""
+    return SVDResult(*routine("svd", matrices("svd", x), full_matrices=bool(full_matrices)))
+
+
+def svdvals(x: Array, /) -> Array:
+    """The singular values, in descending order."""
+    return routine("svdvals", matrices("svdvals", x))[0]
+
+
+def trace(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
+    """The sum of a diagonal."""
+    return diagonal(x, offset=offset).sum(axis=-1, dtype=dtype)
+
+
+def vector_norm(
+    x: Array,
+    /,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    ord: float = 2,
+) -> Array:
+    """``sum(abs(x) ** ord) ** (1 / ord)``, with its limits at 0 and the infinities."""
+    x = reductions.as_floating(as_tensor("vector_norm", x))
+    axes = reductions.sorted_axes("vector_norm", x, axis)
+    if not isinstance(ord, int | float):
+        raise InvalidArgumentError("vector_norm", f"{ord!r} is not an order of a vector norm")
+    if ord == math.inf:
+        return _largest(abs(x), axes, keepdims)
+    if ord == -math.inf:
+        return reductions.fold("min", abs(x), axes, keepdims)
+    if ord in (0, 1):
+        return reductions.fold(
+            "sum", abs(x) if ord else x != 0, axes, keepdims, dtypes.component(x.dtype)
+        )
+    powers = elementwise.unary(functions.magnitude_squared, x) if ord == 2 else abs(x) ** ord
+    total = reductions.fold("sum", powers, axes, keepdims)
+    return elementwise.unary(functions.sqrt, total) if ord == 2 else total ** (1 / ord)

@@ -1,0 +1,181 @@
+"""Manipulation functions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._array import Array
+from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
+from .._ops.arguments import as_tensor
+from .._tensor import transfer
+from ..errors import AxisError, InvalidArgumentError, ShapeError
+
+
+def _parts(op: str, arrays: Sequence[Array]) -> list[Array]:
+    parts = [as_tensor(op, x) for x in arrays]
+    if not parts:
+        raise InvalidArgumentError(op, "at least one array is needed")
+    return parts
+
+
+def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+    """Views of the arrays in their common shape."""
+    op = "broadcast_arrays"
+    parts = transfer.together(op, *(as_tensor(op, x) for x in arrays))[2]
+    shape = _layout.broadcast_shapes(op, [x.shape for x in parts])
+    return tuple(views.broadcast(op, x, shape) for x in parts)
+
+
+def broadcast_shapes(*shapes: tuple[int | None, ...]) -> tuple[int | None, ...]:
+    """The shape to which all of ``shapes`` broadcast."""
+    op = "broadcast_shapes"
+    return _layout.broadcast_shapes(op, [arguments.shape(op, shape) for shape in shapes])
+
+
+def broadcast_to(x: Array, /, shape: tuple[int, ...]) -> Array:
+    """A view of ``x`` in ``shape``. It is read-only if it repeats elements."""
+    op = "broadcast_to"
+    return views.broadcast(op, as_tensor(op, x), arguments.shape(op, shape))
+
+
+def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) -> Array:
+    """The arrays joined along an existing axis, or flattened and joined."""
+    parts = _parts("concat", arrays)
+    if axis is None:
+        parts, axis = [views.flatten(x) for x in parts], 0
+    axis = arguments.axis("concat", axis, parts[0].ndim)
+    if len({(x.ndim, x.shape[:axis], x.shape[axis + 1 :]) for x in parts}) > 1:
+        raise ShapeError("concat", f"shapes {[x.shape for x in parts]} differ off axis {axis}")
+    return creation.concatenate("concat", parts, axis)
+
+
+def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
+    """A view with new axes of extent 1 at these positions of the result."""
+    x, added = as_tensor("expand_dims", x), arguments.integers("expand_dims", "axis", axis)
+    return views.expand(x, arguments.axes("expand_dims", added, x.ndim + len(added)))
+
+
+def flip(x: Array, /, *, axis: int | tuple[int, ...] | None = None) -> Array:
+    """A view in reverse order along these axes, or all."""
+    x = as_tensor("flip", x)
+    return views.flip(x, arguments.axes("flip", axis, x.ndim))
+
+
+def moveaxis(
+    x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
+) -> Array:
+    """A view with some axes in new positions, and the others in their order."""
+    x = as_tensor("moveaxis", x)
+    sources, places = (arguments.axes("moveaxis", axes, x.ndim) for axes in (source, destination))
+    if len(sources) != len(places):
+        raise AxisError(
+            "moveaxis", f"source {source} and destination {destination} differ in length"
+        )
+    order = [axis for axis in range(x.ndim) if axis not in sources]
+    for place, axis in sorted(zip(places, sources)):
+        order.insert(place, axis)
+    return views.permute(x, order)
+
+
+def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
+    """A view whose axis ``i`` is axis ``axes[i]`` of ``x``."""
+    x = as_tensor("permute_dims", x)
+    order = arguments.axes("permute_dims", axes, x.ndim)
+    if len(order) != x.ndim:
+        raise AxisError("permute_dims", f"{axes} is not a permutation of {x.ndim} axes")
+    return views.permute(x, order)
+
+
+def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
+    """Each slice along an axis, or each flattened element, so many times in a row."""
+    x = as_tensor("repeat", x)
+    x, axis = (views.flatten(x), 0) if axis is None else (x, arguments.axis("repeat", axis, x.ndim))
+    before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    counts = as_tensor("repeat", repeats)
+    dtypes.require_kind("repeat", counts.dtype, "iu")
+    if counts.size == 1:
+        times = arguments.count("repeat", "repeats", counts.item())
+        spread = views.broadcast(
+            "repeat", views.expand(x, [axis + 1]), (*before, extent, times, *after)
+        )
+        return views.reshape(spread, (*before, extent * times, *after), copy=True)
+    if counts.shape != (extent,):
+        raise ShapeError("repeat", f"repeats of shape {counts.shape} do not suit extent {extent}")
+    graph, placed, (x, counts) = transfer.together("repeat", x, counts)
+    if reductions.any_true(counts < 0):
+        raise InvalidArgumentError("repeat", "repeats must not be negative")
+    ends = reductions.scan("sum", counts, 0, graph.engine.index_dtype)
+    steps = creation.iota(creation.Place(graph, placed), int(ends[-1]) if extent else 0)
+    return indexing.take(
+        "repeat", x, ordering.search("repeat", ends, steps, True), axis, checked=True
+    )
+
+
+def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Array:
+    """The same elements in row-major order in another shape, as a view where that is possible."""
+    return views.reshape(
+        as_tensor("reshape", x), arguments.integers("reshape", "shape", shape), copy
+    )
+
+
+def roll(
+    x: Array, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None
+) -> Array:
+    """The elements shifted along these axes, or flattened; those that leave come round again."""
+    x = as_tensor("roll", x)
+    if axis is None:
+        return views.reshape(roll(views.flatten(x), shift, axis=0), x.shape)
+    shifts, axes = (
+        arguments.integers("roll", "shift", shift),
+        arguments.integers("roll", "axis", axis),
+    )
+    if len(shifts) not in (1, len(axes)):
+        raise ShapeError("roll", f"shift {shift} and axis {axis} differ in length")
+    result = x
+    for steps, number in zip(itertools.cycle(shifts), axes):
+        along = arguments.axis("roll", number, x.ndim)
+        if moved := steps % max(1, extent := x.shape[along]):
+            tail = views.narrow(result, along, extent - moved, moved)
+            result = creation.concatenate(
+                "roll", [tail, views.narrow(result, along, 0, extent - moved)], along
+            )
+    return elementwise.copy(x) if result is x else result
+
+
+def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
+    """A view without these axes, which must have extent 1."""
+    x = as_tensor("squeeze", x)
+    ones: Any = [number for number, extent in enumerate(x.shape) if extent == 1]
+    axes = ones if axis is None else arguments.axes("squeeze", axis, x.ndim)
+    if not set(axes) <= set(ones):
+        raise ShapeError("squeeze", f"axis {axis} of shape {x.shape} does not have extent 1")
+    return views.squeeze(x, axes)
+
+
+def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:
+    """Arrays of one shape, joined along a new axis."""
+    parts = _parts("stack", arrays)
+    if len(shapes := {x.shape for x in parts}) > 1:
+        raise ShapeError("stack", f"the shapes {sorted(shapes)} differ")
+    axis = arguments.axis("stack", axis, parts[0].ndim + 1)
+    return creation.concatenate("stack", [views.expand(x, [axis]) for x in parts], axis)
+
+
+def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
+    """``x`` repeated so many times along each axis."""
+    x, counts = as_tensor("tile", x), arguments.shape("tile", repetitions)
+    x = views.expand(x, range(len(counts) - x.ndim))
+    pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, x.shape))
+    spread = views.broadcast("tile", views.expand(x, range(0, 2 * x.ndim, 2)), sum(pairs, ()))
+    return views.reshape(spread, tuple(count * extent for count, extent in pairs), copy=True)
+
+
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view of each slice along an axis."""
+    x = as_tensor("unstack", x)
+    axis = arguments.axis("unstack", axis, x.ndim)
+    return tuple(views.select(x, axis, index) for index in range(x.shape[axis]))

@@ -1,0 +1,181 @@
+"""The tensor, and the ways to make one and to reach its memory."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._dtypes import DType
+from .._engines.cpu.host import as_numpy, layout_of
+from .._engines.engine import View
+from .._fusion import writes
+from .._fusion.graph import Graph
+from .._fusion.nodes import Node, Ref, Sharing, Storage
+from .._layout import Layout, Shape
+from .._settings import SMALL_SIZE
+from ..errors import InvalidArgumentError
+from .devices import HOST
+
+if TYPE_CHECKING:
+    from .._array import Array
+
+_new = object.__new__
+_adopting = threading.RLock()
+_public: Any = None
+
+
+class Tensor:
+    """A small CPU tensor is a NumPy array, `_small`, and gets a storage only when it needs one."""
+
+    __slots__ = ("_dtype", "_layout", "_offset", "_placed", "_small", "_storage")
+    _dtype: DType
+    _layout: Layout
+    _offset: int
+    _placed: bool  # on a device that the user chose
+    _small: Any
+    _storage: Any
+
+    def __init_subclass__(cls) -> None:
+        global _public
+        _public = _public or cls
+
+
+def from_small(array: np.ndarray, dtype: DType, layout: Layout, placed: bool) -> Array:
+    """Of a packed array."""
+    x: Array = _new(_public)
+    x._small = array
+    x._dtype = dtype
+    x._layout = layout
+    x._placed = placed
+    x._offset = 0
+    x._storage = None
+    return x
+
+
+def from_storage(storage: Storage, layout: Layout, offset: int, placed: bool) -> Array:
+    x: Array = _new(_public)
+    x._small = None
+    x._dtype = storage.node.dtype
+    x._layout = layout
+    x._placed = placed
+    x._offset = offset
+    x._storage = storage
+    return x
+
+
+def from_node(graph: Graph, node: Node, placed: bool) -> Array:
+    layout = node.layout
+    if node.op is None and graph is HOST and layout.size < SMALL_SIZE:
+        return from_small(
+            as_numpy(View(node.buffer, node.dtype, layout)), node.dtype, layout, placed
+        )
+    return from_storage(Storage(graph, node), layout, 0, placed)
+
+
+def from_view(graph: Graph, view: View, placed: bool) -> Array:
+    """Of a new buffer that ``view`` covers."""
+    return from_node(graph, graph.computed(view), placed)
+
+
+def from_numpy(array: np.ndarray, placed: bool) -> Array:
+    """Of a new array that nothing else refers to. The result is dense."""
+    array = np.asarray(array, order="C")
+    dtype, layout = dtypes.CANONICAL[array.dtype], layout_of(array)
+    if layout.size < SMALL_SIZE:
+        return from_small(array, dtype, layout, placed)
+    return from_view(HOST, View(array, dtype, layout), placed)
+
+
+def uninitialised(graph: Graph, shape: Shape, dtype: DType, placed: bool) -> Array:
+    return from_view(graph, graph.engine.empty(shape, dtype), placed)
+
+
+def graph_of(x: Tensor) -> Graph:
+    storage = x._storage
+    return HOST if storage is None else storage.graph
+
+
+def storage_of(x: Tensor) -> Storage:
+    if x._storage is None:
+        with _adopting:
+            if x._storage is None:
+                # NumPy writes small arrays directly, so to pending readers they count as exposed.
+                storage = Storage(HOST, Node(x._dtype, x._layout, x._small), Sharing.ALWAYS)
+                storage.read_only = not x._small.flags.writeable
+                x._storage = storage
+    return x._storage  # type: ignore[no-any-return]
+
+
+def view_of(x: Tensor, layout: Layout, offset: int) -> Array:
+    storage = x._storage or storage_of(x)
+    view = from_storage(storage, layout, offset if layout.size else 0, x._placed)
+    if storage.sharing is Sharing.ALWAYS and layout.size < SMALL_SIZE and storage.graph is HOST:
+        view._small = as_numpy(View(storage.node.buffer, x._dtype, layout, offset))
+    return view
+
+
+def ref_of(x: Tensor, layout: Layout, result_bytes: int) -> tuple[Ref, bool]:
+    """How a result reads ``x`` through ``layout``, and whether it must be computed at once."""
+    storage = x._storage or storage_of(x)
+    ref = storage.node, layout, x._offset
+    if not (storage.sharing and storage.is_exposed()):
+        return ref, False
+    if x._small is not None and x._layout.size < layout.size:
+        private = np.array(x._small, order="C")
+        node = Node(x._dtype, layout_of(private), private)
+        return (node, _layout.broadcast("", node.layout, layout.shape), 0), False
+    if layout.distinct * x._dtype.itemsize < result_bytes:
+        return storage.graph.copy(ref), False
+    return ref, True
+
+
+def computed(x: Tensor, in_place: bool = False) -> View:
+    """The elements, for reading.
+
+    A small part of a pending array is computed alone, in a layout of its own, unless it is wanted
+    ``in_place``.
+    """
+    storage, layout = x._storage or storage_of(x), x._layout
+    node, offset = storage.node, x._offset
+    if node.op is not None:
+        graph = storage.graph
+        with graph.engine.lock:
+            node = storage.node
+            if not layout.size:
+                return graph.engine.empty(layout.shape, x._dtype)
+            is_part = layout.size * 8 < node.layout.size and not in_place
+            if is_part and node.op is not None and node.reduced is None:
+                node, layout, offset = graph.copy((node, layout, offset))
+            graph.evaluate([node])
+    return View(node.buffer, x._dtype, layout, offset)
+
+
+def host_array(x: Tensor) -> np.ndarray:
+    """The elements of a CPU tensor, for reading."""
+    return as_numpy(computed(x)) if x._small is None else x._small  # type: ignore[no-any-return]
+
+
+def require_writable(op: str, x: Tensor) -> None:
+    layout = x._layout
+    if layout.distinct != layout.size:
+        raise InvalidArgumentError(op, "a view that repeats elements by broadcasting is read-only")
+    if x._storage.read_only if x._storage else not x._small.flags.writeable:
+        raise InvalidArgumentError(op, "the array's memory is read-only")
+
+
+def writable(x: Tensor) -> View:
+    """The memory itself, with no pending reader. Hold the engine's lock while writing it."""
+    storage = storage_of(x)
+    return View(writes.detach(storage), x._dtype, x._layout, x._offset)
+
+
+def synchronize(tensors: tuple[Tensor, ...]) -> None:
+    storages = [x._storage for x in tensors if x._storage is not None]
+    for graph in dict.fromkeys([storage.graph for storage in storages]):
+        with graph.engine.lock:
+            graph.evaluate([storage.node for storage in storages if storage.graph is graph])
+        graph.engine.synchronize()

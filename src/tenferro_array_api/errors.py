@@ -1,0 +1,187 @@
+"""Typed errors. Each also derives from the built-in that NumPy users already catch."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any, ClassVar
+
+import numpy as np
+
+__all__ = [
+    "AxisError",
+    "DTypeError",
+    "DeviceMismatchError",
+    "DeviceUnavailableError",
+    "DivisionByZeroError",
+    "ErrorKind",
+    "ExchangeError",
+    "IndexingError",
+    "InvalidArgumentError",
+    "LinAlgError",
+    "NegativeIntegerExponentError",
+    "OutOfMemoryError",
+    "ProviderError",
+    "ResourceLimitError",
+    "ScalarOverflowError",
+    "SessionClosedError",
+    "ShapeError",
+    "TenferroError",
+    "UnsupportedDTypeError",
+    "UnsupportedOperationError",
+    "WorkspaceSizeOverflowError",
+]
+
+
+class ErrorKind(enum.StrEnum):
+    """The family of an error."""
+
+    VALIDATION = "VALIDATION"
+    UNSUPPORTED = "UNSUPPORTED"
+    NUMERICAL_FAILURE = "NUMERICAL_FAILURE"
+    BACKEND_FAILURE = "BACKEND_FAILURE"
+    RUNTIME_STATE = "RUNTIME_STATE"
+
+
+class TenferroError(Exception):
+    """The base of every error. ``op`` names the operation that failed."""
+
+    kind: ClassVar[ErrorKind]
+
+    def __init__(
+        self, op: str, message: str = "", *, device: object = None, dtype: np.dtype | None = None
+    ) -> None:
+        Exception.__init__(self, op, message)
+        self.op = op
+        self.device = None if device is None else str(device)
+        self.dtype = dtype
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in self.args if part)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, self.__dict__
+
+
+class ShapeError(TenferroError, ValueError):
+    """Shapes do not fit the operation or each other."""
+
+    kind = ErrorKind.VALIDATION
+
+
+class AxisError(TenferroError, np.exceptions.AxisError):
+    """An axis is out of range or repeated."""
+
+    kind = ErrorKind.VALIDATION
+
+
+class IndexingError(TenferroError, IndexError):
+    """An index is out of range or malformed."""
+
+    kind = ErrorKind.VALIDATION
+
+
+class DTypeError(TenferroError, TypeError):
+    """The operation is not defined for this dtype or type of argument."""
+
+    kind = ErrorKind.VALIDATION
+
+
+class InvalidArgumentError(TenferroError, ValueError):
+    """An argument has a value that the operation does not accept."""
+
+    kind = ErrorKind.VALIDATION
+
+
+class ScalarOverflowError(InvalidArgumentError, OverflowError):
+    """A Python integer does not fit the dtype that it has to take."""
+
+
+class ExchangeError(InvalidArgumentError, BufferError):
+    """Memory cannot be shared as asked, through DLPack or the buffer protocol."""
+
+
+class UnsupportedDTypeError(TenferroError, TypeError):
+    """The dtype is not one of the standard's, or the device lacks it."""
+
+    kind = ErrorKind.UNSUPPORTED
+
+
+class UnsupportedOperationError(TenferroError, NotImplementedError):
+    """The device does not implement the operation."""
+
+    kind = ErrorKind.UNSUPPORTED
+
+
+class ResourceLimitError(TenferroError, ValueError):
+    """The request is past a fixed limit of the library or the device."""
+
+    kind = ErrorKind.UNSUPPORTED
+
+
+class DivisionByZeroError(TenferroError, ZeroDivisionError):
+    """An integer was divided by zero."""
+
+    kind = ErrorKind.NUMERICAL_FAILURE
+
+
+class NegativeIntegerExponentError(TenferroError, ValueError):
+    """An integer was raised to a negative integer power."""
+
+    kind = ErrorKind.NUMERICAL_FAILURE
+
+
+class LinAlgError(TenferroError, np.linalg.LinAlgError):
+    """A matrix is singular or not positive definite, or an iteration did not converge."""
+
+    kind = ErrorKind.NUMERICAL_FAILURE
+
+
+class ProviderError(TenferroError, RuntimeError):
+    """A call into a driver, compiler or numerical library failed."""
+
+    kind = ErrorKind.BACKEND_FAILURE
+
+    def __init__(
+        self,
+        op: str,
+        message: str = "",
+        *,
+        device: object = None,
+        library: str = "",
+        call: str = "",
+        status: int | str | None = None,
+    ) -> None:
+        super().__init__(op, message, device=device)
+        self.library = library
+        self.call = call
+        self.status = status
+
+
+class OutOfMemoryError(TenferroError, MemoryError):
+    """The device has no memory left, even after its pool was released."""
+
+    kind = ErrorKind.BACKEND_FAILURE
+
+
+class WorkspaceSizeOverflowError(TenferroError, OverflowError):
+    """A library routine needs more workspace than its interface can describe."""
+
+    kind = ErrorKind.BACKEND_FAILURE
+
+
+class DeviceUnavailableError(TenferroError, RuntimeError):
+    """The device, its driver or its Python packages are missing."""
+
+    kind = ErrorKind.RUNTIME_STATE
+
+
+class DeviceMismatchError(TenferroError, ValueError):
+    """Arrays placed on different devices met in one operation."""
+
+    kind = ErrorKind.RUNTIME_STATE
+
+
+class SessionClosedError(TenferroError, RuntimeError):
+    """A session was used outside its ``with`` block."""
+
+    kind = ErrorKind.RUNTIME_STATE
