@@ -220,3 +220,13 @@ def slices(layout: Layout, offset: int, axis: int) -> list[tuple[Layout, int]]:
     """Each position along an axis, which stays as an axis of extent 1."""
     one = strided((*layout.shape[:axis], 1, *layout.shape[axis + 1 :]), layout.strides)
     return [(one, offset + n * layout.strides[axis]) for n in range(layout.shape[axis])]
+
+
+def pieces(total: int, size: int) -> int:
+    """How many of ``size`` it takes to cover ``total``."""
+    return -(-total // size)
+
+
+def power_of_two_above(number: int) -> int:
+    """The smallest that is at least ``number``."""
+    return 1 << max(0, number - 1).bit_length()

@@ -1,5 +1,6 @@
 """Linear algebra on matrices and stacks of them."""
 
+from ._extensions.linalg import lstsq, lu, solve_triangular, svd_truncated
 from ._standard.linalg import (
     cholesky,
     cross,
@@ -37,6 +38,8 @@ __all__ = [
     "eigvals",
     "eigvalsh",
     "inv",
+    "lstsq",
+    "lu",
     "matmul",
     "matrix_norm",
     "matrix_power",
@@ -47,7 +50,9 @@ __all__ = [
     "qr",
     "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
+    "svd_truncated",
     "svdvals",
     "tensordot",
     "trace",

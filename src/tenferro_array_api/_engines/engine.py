@@ -52,6 +52,15 @@ class Launch(NamedTuple):
     chunks: int = 1  # partial results for each output
 
 
+class Schedule(NamedTuple):
+    """A launch before its kernel is compiled."""
+
+    recipe: tuple[Any, ...]  # a builder and its options
+    groups: int
+    arguments: list[int]
+    chunks: int = 1
+
+
 class _Plan(NamedTuple):
     launch: Launch
     repacks: list[tuple[int, Layout, Layout]]  # access, its distinct elements, their new layout
@@ -79,6 +88,7 @@ class Engine(abc.ABC):
     has_64_bits = True
     matmul_kinds = "iufc"  # others are multiplied by a fused reduction
     max_accesses = 24
+    max_threads = 1  # in a group
     max_bytes = 1 << 62  # of one array
     small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
     launch_cost: int  # in float32 additions
@@ -130,6 +140,18 @@ class Engine(abc.ABC):
         """The compiled form of ``build(*options)``."""
         kernel: Kernel = self.kernels.get(self._build_kernel, build, options, threads)
         return kernel
+
+    def dispatch(
+        self,
+        recipe: tuple[Any, ...],
+        groups: int,
+        buffers: Sequence[Buffer],
+        *arguments: Any,
+        threads: int,
+    ) -> None:
+        """Launch the kernel that a builder and its options describe."""
+        with self.lock:
+            self.launch(self.kernel(*recipe, threads=threads), groups, buffers, arguments)
 
     def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
         kernel = self.compile(ir.trace(build, options, self.target(), threads))
@@ -267,8 +289,20 @@ class Engine(abc.ABC):
         """Of two equal stacks of matrices, with one dtype."""
 
     @abc.abstractmethod
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
-        """NumPy's fft, ifft, rfft or irfft."""
+    def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
+        """``target -= left @ right``, in three dimensions. ``conjugates`` may name an operand."""
+
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+        """NumPy's fft, ifft, rfft or irfft, if a library has them."""
+        return None
+
+    def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
+        """A DLPack capsule of device memory."""
+        raise NotImplementedError
+
+    def receive(self, source: Any) -> View:
+        """The device memory of an object that speaks DLPack."""
+        raise NotImplementedError
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
         """The `numpy.linalg` function of this name on stacks of matrices, if a library has it."""

@@ -36,6 +36,7 @@ class Pool:
         self._free: dict[int, list[Any]] = {}  # by capacity, least recently returned first
         self._retained = self._hits = self._misses = self._evictions = 0
         self.bytes_in_use = 0
+        self.on_eviction: Callable[[], None] = lambda: None
 
     def take(self, size: int) -> Lease:
         step = max(_SMALLEST_BLOCK, 1 << size.bit_length() >> 4)
@@ -68,6 +69,7 @@ class Pool:
             self.bytes_in_use -= capacity
             if capacity > self._limit:
                 self._evictions += 1
+                self.on_eviction()
                 return
             blocks = self._free[capacity] = self._free.pop(capacity, [])
             blocks.append(block)
@@ -82,6 +84,12 @@ class Pool:
                     blocks.pop()
                     self._retained -= capacity
                     self._evictions += 1
+                    self.on_eviction()
+
+    def abandon(self) -> None:
+        """Never free a block again, as a forked child must not call the parent's driver."""
+        self._limit, self._free = 1 << 62, {0: [self._free]}
+        self._retained = 0
 
     def set_limit(self, limit: int) -> None:
         self._limit = limit

@@ -96,9 +96,13 @@ def choose(condition: Value, yes: Element, no: Element) -> Element:
 def mad(a: Element, b: Element, c: Element) -> Element:
     """``a * b + c``, with fused roundings where the target has them."""
     if not isinstance(a, Complex):
-        return ir.mad(a, b, c)
-    real = ir.mad(a.real, b.real, ir.mad(-a.imag, b.imag, c.real))
-    return Complex(real, ir.mad(a.real, b.imag, ir.mad(a.imag, b.real, c.imag)))
+        return ir.pure("fma", a.dtype, (a, b, c)) if a.dtype.kind == "f" else a * b + c
+    real = mad(a.real, b.real, mad(-a.imag, b.imag, c.real))
+    return Complex(real, mad(a.real, b.imag, mad(a.imag, b.real, c.imag)))
+
+
+def magnitude_squared(x: Element) -> Value:
+    return x.real * x.real + x.imag * x.imag if isinstance(x, Complex) else x * x
 
 
 def conjugate(x: Element) -> Element:

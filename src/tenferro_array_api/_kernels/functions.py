@@ -84,10 +84,6 @@ def smaller(a: Element, b: Element) -> Element:
     return choose((a < b) | element.isnan(a), a, b)
 
 
-def _magnitude_squared(x: Element) -> Value:
-    return x.real * x.real + x.imag * x.imag if isinstance(x, Complex) else x * x
-
-
 acos = _elementary(trigonometric.acos, 30)
 acosh = _elementary(exponential.acosh, 60)
 asin = _elementary(trigonometric.asin, 30)
@@ -177,7 +173,8 @@ logical_xor = _bitwise("logical_xor", operator.xor, np.logical_xor, Rule.LOGICAL
 logical_not = _bitwise("logical_not", operator.invert, np.logical_not, Rule.LOGICAL)
 
 # Not in the standard; other operations are built from these.
-magnitude_squared = Function("abs", _magnitude_squared, Rule.COMPONENT, host=np.square)
+magnitude_squared = Function("abs", element.magnitude_squared, Rule.COMPONENT, host=np.square)
+binade = Function("binade", floats.binade, kinds="f")
 complex_pair = Function("complex", lambda a, b: Complex(a.real, b.real), kinds="c")
 divide_parts = Function("divide", lambda a, b: a / element.parts(b)[0], cost=6, host=np.divide)
 multiply_parts = Function("multiply", lambda a, b: a * element.parts(b)[0], host=np.multiply)

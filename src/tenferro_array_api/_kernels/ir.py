@@ -102,6 +102,9 @@ class Value:
     def __rtruediv__(self, other: Operand) -> Value:
         return self.like(other) / self
 
+    def __rfloordiv__(self, other: Operand) -> Value:
+        return self.like(other) // self
+
     def __lt__(self, other: Operand) -> Value:
         return self._binary("lt", other, bool_)
 
@@ -183,6 +186,7 @@ class Kernel:
     variables: list[Value] = field(default_factory=list)
     body: list[Value] = field(default_factory=list)
     value_count: int = 0
+    loose: set[int] = field(default_factory=set)  # values that a compiler is free to rewrite
     # One entry for each open block: its instructions, and the pure values known in it.
     scopes: list[tuple[list[Value], dict[Any, Value]]] = field(default_factory=list)
 
@@ -391,6 +395,27 @@ def rarely(
     return [result.get() for result in results]
 
 
+@contextlib.contextmanager
+def loosely() -> Iterator[None]:
+    """Arithmetic whose exact roundings and special values nothing relies on."""
+    kernel = _kernel.get()
+    first = kernel.value_count + 1
+    yield
+    kernel.loose.update(range(first, kernel.value_count + 1))
+
+
+def group_size() -> int:
+    return _kernel.get().threads
+
+
+def scratch(dtype: DType, size: int) -> Memory:
+    """Workgroup memory that all brief uses of this dtype and size share."""
+    known, key = _kernel.get().scopes[0][1], ("scratch", dtype, size)
+    if key not in known:
+        known[key] = memory("shared", dtype, size)  # type: ignore[assignment]
+    return known[key]  # type: ignore[return-value]
+
+
 def lane_numbers(dtype: DType, lanes: int) -> Value:
     return pure("iota", dtype, (), lanes=lanes) if lanes > 1 else constant(0, dtype)
 
@@ -402,16 +427,17 @@ def half(x: Value, which: int) -> Value:
 
 def thread_number() -> Value:
     """Within the workgroup."""
-    return pure("thread", uint32, ())
+    return pure("thread", uint32, ()) if group_size() > 1 else constant(0, uint32)
 
 
 def group_number() -> Value:
     return pure("group", uint32, ())
 
 
-def barrier() -> None:
-    """Wait for the workgroup, and see what it wrote to shared and argument memory."""
-    emit("barrier", None, ())
+def barrier(in_arguments: bool = False) -> None:
+    """Wait for the workgroup, and see what it wrote to shared memory and, if asked, arguments."""
+    if group_size() > 1:
+        emit("barrier", None, (), in_arguments)
 
 
 def shuffle_xor(x: Value, distance: int) -> Value:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _dtypes as dtypes
+from .._kernels import functions
 from .._tensor import Tensor, tensor
-from ..errors import ShapeError
-from . import arguments, creation, elementwise, reductions
+from .._tensor.devices import HOST
+from ..errors import LinAlgError, ShapeError
+from . import arguments, creation, elementwise, portable, reductions
 
 
 def matrices(op: str, value: Any, square: bool = False) -> Tensor:
@@ -24,15 +26,19 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     if not all(x._layout.size for x in operands):
         return _of_nothing(name, operands[-1], **options)
     graph, placed = tensor.graph_of(first), any(x._placed for x in operands)
+    if graph is not HOST and name.startswith(("eig", "svd")):
+        read = creation.triangle(first, 0, upper=False) if name.endswith("h") else first
+        if reductions.any_true(~elementwise.unary(functions.isfinite, read)):
+            raise LinAlgError(name, "the matrix holds NaN or infinity", device=graph.engine.name)
     results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
     if results is None:
-        from . import portable
-
         return portable.ROUTINES[name](*operands, **options)
     return [tensor.from_view(graph, view, placed) for view in results]
 
 
-def _of_nothing(name: str, x: Tensor, mode: str = "", full_matrices: bool = False) -> list[Tensor]:
+def _of_nothing(
+    name: str, x: Tensor, mode: str = "", full_matrices: bool = False, **_: Any
+) -> list[Tensor]:
     *stack, m, n = x.shape
     at, dtype, real, k = creation.beside(x), x._dtype, dtypes.component(x._dtype), min(m, n)
     rows, columns = (m, n) if full_matrices or mode == "complete" else (k, k)
@@ -45,6 +51,9 @@ def _of_nothing(name: str, x: Tensor, mode: str = "", full_matrices: bool = Fals
 
     if name == "qr":
         return [identity(m, rows), filled(0, dtype, rows, n)]
+    if name == "lu":
+        order = filled(0, at.graph.engine.index_dtype, m) + creation.iota(at, m)
+        return [order, filled(0, dtype, m, k), filled(0, dtype, k, n)]
     if name == "svd":
         return [identity(m, rows), filled(0, real, k), identity(columns, n)]
     if name in ("det", "slogdet"):

@@ -61,6 +61,13 @@ def _covered(item: Any) -> int:
     return len(item._layout.shape) if isinstance(item, Tensor) and item._dtype.kind == "b" else 1
 
 
+def _under_mask(shape: Shape, axis: int, mask: Shape) -> Shape:
+    """A mask's extents are the array's, or 0."""
+    if any(own not in (0, extent) for own, extent in zip(mask, shape[axis:])):
+        raise IndexingError("index", f"a mask of shape {mask} does not suit {shape} at axis {axis}")
+    return (*shape[:axis], *mask, *shape[axis + len(mask) :])
+
+
 def select(x: Tensor, key: Any) -> Selection:
     items = [
         item if type(item) in (int, slice) or item is None or item is ... else _item(item)
@@ -99,9 +106,8 @@ def select(x: Tensor, key: Any) -> Selection:
         else:
             if item is not None:
                 taken = _covered(item)
-                if item._dtype.kind == "b" and item.shape != old_shape[axis : axis + taken]:
-                    message = f"a mask of shape {item.shape} does not match shape {old_shape} at axis {axis}"
-                    raise IndexingError("index", message)
+                if item._dtype.kind == "b":
+                    old_shape = _under_mask(old_shape, axis, item.shape)
                 arrays[len(shape)] = item if taken else views.reshape(item, (1,))
                 advanced.append(position)
             if not taken:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._dtypes import DType
-from .._ops import arguments, creation, elementwise, products, reductions
+from .._ops import arguments, creation, elementwise, fourier, products, reductions
 from .._ops.arguments import as_tensor
 from .._tensor import tensor
 from .._tensor.devices import DeviceLike
@@ -36,6 +36,8 @@ def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Ar
         return creation.full(creation.beside(x), shape, 0, dtype)
     graph = tensor.graph_of(x)
     result = graph.engine.fft(name, tensor.computed(x), n, axis, norm or "backward")
+    if result is None:
+        return fourier.transform(name, x, n, axis, norm or "backward")
     return tensor.from_view(graph, result, x._placed)
 
 

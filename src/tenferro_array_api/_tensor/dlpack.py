@@ -51,14 +51,6 @@ def export(x: Tensor, stream: Any, max_version: Any, dl_device: Any, copy: bool 
     return engine.export(view, stream, max_version, is_copy)
 
 
-def _takes_keywords(source: Any, **keywords: Any) -> Any:
-    """A capsule, also from a producer that predates these keywords."""
-    try:
-        return source.__dlpack__(max_version=(1, 0), **keywords)
-    except TypeError:
-        return source.__dlpack__(**{k: v for k, v in keywords.items() if k == "stream"})
-
-
 def receive(source: Any, wants_host: bool, copy: bool | None) -> Tensor:
     """A tensor on the memory of another library's array, or on a host copy of it."""
     kind, number = map(int, source.__dlpack_device__())
@@ -73,8 +65,7 @@ def receive(source: Any, wants_host: bool, copy: bool | None) -> Tensor:
                 raise BufferError("its memory is not aligned")
             return transfer.upload("from_dlpack", host, HOST, True)
         graph = graphs[0] if graphs else devices.graph_for(f"cuda:{number}")
-        view = graph.engine.receive(source, _takes_keywords)
+        view = graph.engine.receive(source)
     except BufferError as error:
         raise ExchangeError("from_dlpack", str(error)) from None
-    x = transfer.adopt(graph, view.buffer, view.dtype, view.layout, Sharing.ALWAYS, True)
-    return x
+    return transfer.adopt(graph, view, Sharing.ALWAYS, True)

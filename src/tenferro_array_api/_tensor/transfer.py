@@ -11,10 +11,9 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
 from .._engines.cpu.host import as_numpy, layout_of, quiet
-from .._engines.engine import Buffer, View
+from .._engines.engine import View
 from .._fusion.graph import Graph
 from .._fusion.nodes import Sharing, Storage
-from .._layout import Layout
 from .._settings import SMALL_SIZE
 from ..errors import DeviceMismatchError, ScalarOverflowError, UnsupportedDTypeError
 from . import Tensor, tensor
@@ -37,13 +36,14 @@ def is_shareable(array: np.ndarray) -> bool:
     )
 
 
-def adopt(
-    graph: Graph, buffer: Buffer, dtype: DType, layout: Layout, sharing: Sharing, placed: bool
-) -> Tensor:
-    """Of outside memory. ``buffer`` starts at the lowest element that ``layout`` reaches."""
-    whole = layout if layout.is_packed else _layout.dense((layout.high - layout.low + 1,))
+def adopt(graph: Graph, view: View, sharing: Sharing, placed: bool) -> Tensor:
+    """A tensor on outside memory."""
+    buffer, dtype, layout, offset = view
+    whole = (
+        layout if layout.is_packed and not offset else _layout.dense((offset + layout.high + 1,))
+    )
     storage = Storage(graph, graph.computed(View(buffer, dtype, whole)), sharing)
-    return tensor.from_storage(storage, layout, -layout.low, placed)
+    return tensor.from_storage(storage, layout, offset, placed)
 
 
 def share(array: np.ndarray, dtype: DType, placed: bool) -> Tensor:
@@ -59,7 +59,7 @@ def share(array: np.ndarray, dtype: DType, placed: bool) -> Tensor:
         span = (layout.high - layout.low + 1 if layout.size else 0,)
         buffer = np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,))
         sharing = Sharing.ALWAYS
-    x = adopt(HOST, buffer, dtype, layout, sharing, placed)
+    x = adopt(HOST, View(buffer, dtype, layout, -layout.low), sharing, placed)
     x._storage.read_only = not array.flags.writeable
     return tensor.view_of(x, layout, x._offset)
 

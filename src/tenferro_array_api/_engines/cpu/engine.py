@@ -114,10 +114,8 @@ class CpuEngine(LibraryEngine):
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
         from . import compiler
 
-        build, options, *rest = schedule.schedule(
-            program, loops, span, placement, compiler.VECTOR_BYTES
-        )
-        return Launch(self.kernel(build, *options), *rest)
+        recipe, *rest = schedule.schedule(program, loops, span, placement, compiler.VECTOR_BYTES)
+        return Launch(self.kernel(*recipe), *rest)
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
         from . import compiler, printer
@@ -197,7 +195,14 @@ class CpuEngine(LibraryEngine):
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
         return self._into("matmul", np.matmul, result, left, right)
 
-    def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
+    def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
+        c, a, b = map(as_numpy, (target, left, right))
+        a, b = a.conj() if conjugates == "left" else a, b.conj() if conjugates == "right" else b
+        quiet().run(lambda: np.subtract(c, a @ b, out=c))
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
+        if not hasattr(np.linalg, name):
+            return None
         return self.call(name, lambda *x: getattr(np.linalg, name)(*x, **options), *operands)
 
 

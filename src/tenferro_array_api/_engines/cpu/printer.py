@@ -25,7 +25,6 @@ _UNSIGNED_OPS = _COMMON_OPS | {
     "le": "icmp ule",
 }
 _BINARY = {"f": _FLOAT_OPS, "i": _SIGNED_OPS, "u": _UNSIGNED_OPS, "b": _UNSIGNED_OPS}
-_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "fma": "fma"}
 _DATA_POINTER = object.__basicsize__  # PyArray_DATA: the first field after the object header
 _MAX_SHUFFLED_STEP = 4
 _NO_LANE = 2**30
@@ -67,6 +66,8 @@ class Printer:
         self._parts: dict[int, list[str]] = {}
         self._exits: list[str] = []
         self._counter = itertools.count()
+        fused = "fma" if kernel.target.fused_multiply_add else "fmuladd"
+        self._intrinsics = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "fma": fused}
         self._prologue(kernel)
         self._block(kernel.body)
 
@@ -148,8 +149,8 @@ class Printer:
             return f"add {_vector(_scalar_type(dtype), range(lanes))}, zeroinitializer"
         if op == "get":
             return f"load {kind}, ptr {self._names[args[0].number]}"
-        if op in _INTRINSICS:
-            name = f"{_INTRINSICS[op]}.{_mangled(dtype, lanes)}"
+        if op in self._intrinsics:
+            name = f"{self._intrinsics[op]}.{_mangled(dtype, lanes)}"
             return self._call(kind, name, *((kind, self._name(arg, lanes)) for arg in args))
         if op == "select":
             condition = self._typed(args[0], args[0].lanes)

@@ -5,12 +5,11 @@ Tiles depend on shapes alone, never on the number of threads, so sums have the s
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
 from ... import _dtypes as dtypes
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
 from ..._kernels.program import Program
+from ..._layout import pieces
+from ..engine import Schedule
 from . import loops
 from .loops import Vectors
 
@@ -25,21 +24,9 @@ _MAX_CHUNKS = 512
 _SHORT_REDUCTION = 32
 
 
-class Schedule(NamedTuple):
-    build: Callable[..., None]
-    options: tuple[Any, ...]
-    groups: int
-    arguments: list[int]
-    chunks: int = 1
-
-
-def _pieces(total: int, size: int) -> int:
-    return -(-total // size)
-
-
 def _even_size(total: int, at_most: int, multiple: int = 1) -> int:
     """The size of equal pieces of about ``at_most``."""
-    return _pieces(_pieces(total, _pieces(total, max(1, at_most))), multiple) * multiple
+    return pieces(pieces(total, pieces(total, max(1, at_most))), multiple) * multiple
 
 
 def full_lanes(program: Program, vector_bytes: int) -> int:
@@ -107,9 +94,9 @@ def _map(
         large = volume(axes) * sum(dtype.itemsize for _, dtype in stored) >= _STREAMING_BYTES
         vectors = vectors._replace(streaming=streams and large)
     known = pattern(axes, _SHUFFLED_STRIDES)
-    groups = _pieces(inner.extent, columns) * _pieces(all_rows, rows)
+    groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     values = [*arguments(axes, known), columns, rows]
-    return Schedule(loops.map_tiles, (program, known, vectors), groups, values)
+    return Schedule((loops.map_tiles, program, known, vectors), groups, values)
 
 
 def _rows(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Schedule:
@@ -118,14 +105,14 @@ def _rows(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Sch
     chunk = max(tile, terms // _MAX_CHUNKS) if all_outputs < _MAX_CHUNKS // 8 else terms
     columns = _even_size(inner.extent, chunk, 64)
     rows = _even_size(all_rows, chunk // min(columns, inner.extent))
-    chunks = _pieces(inner.extent, columns) * _pieces(all_rows, rows)
+    chunks = pieces(inner.extent, columns) * pieces(all_rows, rows)
     outputs = _even_size(all_outputs, tile // (terms + 32))
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, _SHUFFLED_STRIDES)
     vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
     values += [outputs, columns, rows, span]
-    groups = _pieces(all_outputs, outputs) * chunks
-    return Schedule(loops.fold_rows, (program, kept, reduced, vectors), groups, values, chunks)
+    groups = pieces(all_outputs, outputs) * chunks
+    return Schedule((loops.fold_rows, program, kept, reduced, vectors), groups, values, chunks)
 
 
 def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Schedule:
@@ -133,13 +120,13 @@ def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> 
     columns = _even_size(inner.extent, loops.MAX_COLUMNS, 64)
     width = min(columns, inner.extent)
     rows = _even_size(all_rows, tile // (width * all_terms))
-    groups = _pieces(inner.extent, columns) * _pieces(all_rows, rows)
+    groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     wanted = max(_MIN_CHUNK_TERMS, tile // width, all_terms * groups // (_MAX_CHUNKS // 4))
     terms = _even_size(all_terms, wanted)
-    chunks = _pieces(all_terms, terms)
+    chunks = pieces(all_terms, terms)
     kept, reduced = pattern(nest.kept, _SHUFFLED_STRIDES), pattern(nest.reduced)
     vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
     options = program, kept, reduced, vectors, all_terms <= _SHORT_REDUCTION
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
     values += [columns, rows, terms, span]
-    return Schedule(loops.fold_columns, options, groups * chunks, values, chunks)
+    return Schedule((loops.fold_columns, *options), groups * chunks, values, chunks)

@@ -124,6 +124,13 @@ def scale(x: Value, exponent: Value) -> Value:
     return x * power_of_two(half, x) * power_of_two(exponent - half, x)
 
 
+def binade(x: Value) -> Value:
+    """The power of two at or below a positive ``x``, kept where its reciprocal is normal too."""
+    form = format_of(x)
+    power = (bits(x) & bits_of(math.inf, x)).reinterpret(x.dtype)
+    return ir.smaller(ir.larger(power, form.smallest_normal), 1 / form.smallest_normal)
+
+
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """Lowest degree first. Long ones run as two chains, which halves their latency."""
     if len(coefficients) > 6:

@@ -69,17 +69,23 @@ def _reduce(x: Value) -> list[Value]:
     return ir.rarely(huge, [quadrant, high, low], lambda: _reduce_huge(x))
 
 
-def _sin_and_cos(x: Value) -> Pair:
-    quadrant, r, low = _reduce(abs(x))
+def first_octant_sin_and_cos(r: Value, low: Value) -> Pair:
+    """Of ``r + low``, within an eighth of a turn from zero."""
     square = r * r
-    sine_series, cosine_series = (polynomial(square, table(name, x)) for name in ("sin", "cos"))
-    if x.dtype is dtypes.float32:
+    sine_series, cosine_series = (polynomial(square, table(name, r)) for name in ("sin", "cos"))
+    if r.dtype is dtypes.float32:
         sine = r + mad(square * r, sine_series, low)
         cosine = mad(square, mad(square, cosine_series, -0.5), 1)
     else:
-        head, error = floats.ordered_two_sum(x.like(1), square * -0.5)
+        head, error = floats.ordered_two_sum(r.like(1), square * -0.5)
         sine = r + mad(square * r, sine_series, low * head)
         cosine = head + mad(square * square, cosine_series, mad(-r, low, error))
+    return sine, cosine
+
+
+def _sin_and_cos(x: Value) -> Pair:
+    quadrant, *reduced = _reduce(abs(x))
+    sine, cosine = first_octant_sin_and_cos(*reduced)
     odd = (quadrant & 1) == 1
     to_sign_bit = 8 * x.dtype.itemsize - 2
     sine_sign = (quadrant << to_sign_bit ^ floats.bits(x)).reinterpret(x.dtype)

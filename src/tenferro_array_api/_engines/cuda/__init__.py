@@ -1,0 +1,1 @@
+"""NVIDIA GPUs: kernels through NVRTC, and CuPy for cuBLAS, cuSOLVER and cuFFT."""

@@ -1,0 +1,274 @@
+"""The CUDA engine."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import cupy
+import cupyx
+import numpy as np
+from cupy_backends.cuda.libs import cublas
+
+from ... import _dtypes as dtypes
+from ... import _layout
+from ..._dtypes import DType
+from ..._kernels import ir
+from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
+from ..cpu.host import layout_of
+from ..engine import Buffer, Kernel, View
+from ..gpu import capsules
+from ..gpu.engine import GpuEngine
+from ..library import LibraryEngine
+from ..pool import Lease, Pool
+from . import compiler
+from .driver import Queue
+from .printer import Printer
+
+REQUIREMENT = "CUDA needs an NVIDIA GPU and its driver."
+_OUT_OF_MEMORY = 2
+_PACK_BYTES = 16
+_LIBRARIES = {"CUBLASError": "cuBLAS", "CUSOLVERError": "cuSOLVER", "CuFFTError": "cuFFT"}
+_LIBRARIES |= {"CUDARuntimeError": "CUDA runtime", "CUDADriverError": "CUDA driver"}
+_BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
+_ROUTINES = (
+    "cholesky",
+    "det",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "inv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+)
+_MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
+
+
+class Block(NamedTuple):
+    address: int
+    owner: Any
+
+
+class Foreign(NamedTuple):
+    """A buffer that is not from the pool."""
+
+    block: Block
+    capacity: int
+
+
+def device_count() -> int:
+    try:
+        return int(cupy.cuda.runtime.getDeviceCount())
+    except cupy.cuda.runtime.CUDARuntimeError:
+        return 0
+
+
+class CudaEngine(GpuEngine, LibraryEngine):
+    library = cupy
+    max_accesses = 48
+
+    def __init__(self, number: int) -> None:
+        self._device, self.dlpack_device = cupy.cuda.Device(number), (2, number)
+        self.name, self.failure = f"cuda:{number}", ""
+        with self._provider("device"):
+            properties = cupy.cuda.runtime.getDeviceProperties(number)
+            self._queue = Queue()
+        self._architecture = f"sm_{properties['major']}{properties['minor']}"
+        pool = Pool(self.name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
+        self.max_bytes = 1 << 47
+        super().__init__(self.name, properties["name"].decode(), pool)
+
+    @contextlib.contextmanager
+    def _provider(self, op: str) -> Iterator[None]:
+        """Makes the device current, and gives the libraries' errors our types."""
+        self.require_usable()
+        try:
+            with cupy.cuda.Device(self._device.id):
+                yield
+        except np.linalg.LinAlgError as error:
+            message = f"the matrix is singular or not positive definite, or no iteration converged ({error})"
+            raise LinAlgError(op, message, device=self.name) from None
+        except RuntimeError as error:
+            if (library := _LIBRARIES.get(type(error).__name__)) is None:
+                raise
+            status = getattr(error, "status", getattr(error, "result", None))
+            raise ProviderError(
+                op, str(error), device=self.name, library=library, call=op, status=status
+            ) from error
+
+    @contextlib.contextmanager
+    def _cupy(self, op: str) -> Iterator[None]:
+        """CuPy works on our stream, with our pool."""
+        with (
+            self.lock,
+            self._provider(op),
+            self._queue.stream,
+            cupy.cuda.using_allocator(self._lend),
+        ):
+            yield
+
+    def _create_block(self, capacity: int) -> Block:
+        with self._provider("cudaMalloc"):
+            try:
+                memory = cupy.cuda.Memory(capacity)
+            except cupy.cuda.runtime.CUDARuntimeError as error:
+                if error.status == _OUT_OF_MEMORY:
+                    raise MemoryError from None
+                raise
+        return Block(memory.ptr, memory)
+
+    def _pointer(self, buffer: Any) -> Any:
+        memory = cupy.cuda.UnownedMemory(
+            buffer.block.address, buffer.capacity, buffer, self._device.id
+        )
+        return cupy.cuda.MemoryPointer(memory, 0)
+
+    def _lend(self, size: int) -> Any:
+        return self._pointer(self.pool.take(size))
+
+    def _as_cupy(self, view: View) -> Any:
+        size, layout = view.dtype.itemsize, view.layout
+        strides = None if layout.is_dense else tuple(stride * size for stride in layout.strides)
+        return cupy.ndarray(
+            layout.shape, view.dtype, self._pointer(view.buffer) + view.offset * size, strides
+        )
+
+    def _as_view(self, op: str, array: Any) -> View:
+        dtype = dtypes.as_dtype(op, array.dtype)
+        if not array.size:
+            return self.empty(array.shape, dtype)
+        layout, size = layout_of(array), dtype.itemsize
+        if array.data.ptr % size or any(stride % size for stride in array.strides):
+            raise ExchangeError(op, "the array's memory is not aligned")
+        # Kernels judge alignment by offsets, so the buffer itself starts on a boundary.
+        start = (array.data.ptr + layout.low * size) // (4 * _PACK_BYTES) * (4 * _PACK_BYTES)
+        offset = (array.data.ptr - start) // size
+        return View(
+            Foreign(Block(start, array), (offset + layout.high + 1) * size), dtype, layout, offset
+        )
+
+    def call(self, op: str, function: Callable[..., Any], *views: View) -> list[View]:
+        with self._cupy(op), cupyx.errstate(linalg="ignore" if "det" in op else "raise"):
+            found = function(*[self._as_cupy(self._tidy(view)) for view in views])
+            results = [
+                self._as_view(op, x) for x in (found if isinstance(found, tuple) else [found])
+            ]
+            return [self._tidy(result, inputs=views) for result in results]
+
+    def _tidy(self, view: View, inputs: Sequence[View] = ()) -> View:
+        """Dense, and apart from ``inputs``. CuPy's own copies are slower and flush subnormals."""
+        address = view.buffer.block.address
+        is_apart = all(address != other.buffer.block.address for other in inputs)
+        if view.layout.is_dense and not view.offset and is_apart:
+            return view
+        copy = self.empty(view.layout.shape, view.dtype)
+        self.copy(view, copy)
+        return copy
+
+    def target(self) -> ir.Target:
+        return compiler.TARGET
+
+    def compile(self, kernel: ir.Kernel) -> Kernel:
+        cubin = compiler.cubin(Printer(kernel).source(), self._architecture)
+        with self._provider("compile"):
+            module = self._queue.load(cubin, kernel.threads)
+        return Kernel(
+            module, struct.Struct("Q" * len(kernel.arguments) + kernel.parameter_format), len(cubin)
+        )
+
+    def launch(
+        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
+    ) -> None:
+        if self.failure:
+            self.require_usable()
+        self.kernels_launched += 1
+        values = [buffer.block[0] for buffer in buffers]
+        values += arguments
+        self._queue.launch(kernel.handle, groups, kernel.parameters, values)
+
+    def synchronize(self) -> None:
+        self.require_usable()
+        with self.lock:
+            self._queue.wait()
+
+    def upload(self, host: np.ndarray) -> Buffer:
+        buffer: Lease = self.allocate(host.size, host.dtype)
+        if host.size:
+            with self._provider("upload"):
+                self._queue.upload(buffer.block.address, host.view(np.uint8))
+        self.bytes_to_device += host.nbytes
+        return buffer
+
+    def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
+        host = np.empty(count, dtype)
+        with self._provider("download"):
+            self._queue.download(host.view(np.uint8), buffer.block.address + start * dtype.itemsize)
+        self.bytes_to_host += host.nbytes
+        return host
+
+    def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
+        if stream is not None and (not isinstance(stream, int) or stream < -1 or stream == 0):
+            raise InvalidArgumentError("__dlpack__", f"{stream!r} is not a CUDA stream")
+        with self._cupy("__dlpack__"):
+            capsule = self._as_cupy(view).__dlpack__(stream=stream, max_version=max_version)
+        capsules.head(capsule, is_copy)
+        return capsule
+
+    def receive(self, source: Any) -> View:
+        with self._cupy("from_dlpack"):
+            return self._as_view("from_dlpack", cupy.from_dlpack(source))
+
+    def multiply(self, target: View, left: View, right: View) -> None:
+        dtype, (batch, m, n), k = target.dtype, target.layout.shape, left.layout.shape[2]
+        if (
+            dtype.kind not in "fc"
+            or max(batch, m, n, k, *left.layout.strides[1:], *right.layout.strides[1:]) >= 2**31
+        ):
+            return super().multiply(target, left, right)
+
+        def operand(view: View) -> tuple[int, tuple[int, int, int]]:
+            """cuBLAS reads columns, so it sees our rows as a transpose and computes Cᵀ = Bᵀ Aᵀ."""
+            (_, rows, columns), (between, down, across) = view.layout.shape, view.layout.strides
+            by_rows = across == 1 or columns == 1
+            pitch = max(down, columns) if by_rows else max(across, rows)
+            address = view.buffer.block.address + view.offset * dtype.itemsize
+            return cublas.CUBLAS_OP_N if by_rows else cublas.CUBLAS_OP_T, (address, pitch, between)
+
+        (a_way, a), (b_way, b), (_, c) = map(operand, (left, right, target))
+        one, zero = _factors(dtype)[1:]
+        function = getattr(cublas, f"{_BLAS_PREFIX[dtype.char]}gemmStridedBatched")
+        with self.lock, self._provider("gemmStridedBatched"), self._queue.stream:
+            self.kernels_launched += 1
+            function(self._blas, b_way, a_way, n, m, k, one, *b, *a, zero, *c, batch)
+        return None
+
+    @functools.cached_property
+    def _blas(self) -> int:
+        """A handle of our own, so that nobody else's TF32 setting applies."""
+        return int(cublas.create())
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
+        *stack, rows, columns = operands[0].layout.shape
+        is_many = _layout.dense(tuple(stack)).size >= _MANY_MATRICES and max(rows, columns) <= 64
+        if name not in _ROUTINES or is_many:
+            return None
+        if name == "svdvals":
+            name, options = "svd", {"compute_uv": False}
+        return self.call(name, functools.partial(getattr(cupy.linalg, name), **options), *operands)
+
+
+@functools.cache
+def _factors(dtype: DType) -> tuple[np.ndarray, int, int]:
+    """One and zero in host memory, and their addresses."""
+    factors = np.array([1, 0], dtype)
+    return factors, factors.ctypes.data, factors.ctypes.data + dtype.itemsize
+
+
+open_device = CudaEngine

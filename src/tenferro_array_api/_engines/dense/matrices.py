@@ -1,0 +1,92 @@
+"""Stacks of matrices as three-dimensional views, on the host and inside kernels."""
+
+from __future__ import annotations
+
+from ... import _layout
+from ..._dtypes import DType, int32
+from ..._kernels import ir
+from ..._kernels.element import Element, Elements
+from ..._kernels.ir import Operand, Value
+from ...errors import ResourceLimitError
+from ..engine import Buffer, Engine, View
+
+PANEL = 16  # columns that one workgroup factorizes before a product updates the rest
+
+
+def block(view: View, rows: slice, columns: slice) -> View:
+    (batch, height, width), (_, down, across) = view.layout.shape, view.layout.strides
+    top, left = range(height)[rows], range(width)[columns]
+    strides = view.layout.strides[0], down * top.step, across * left.step
+    layout = _layout.strided((batch, len(top), len(left)), strides)
+    return View(
+        view.buffer, view.dtype, layout, view.offset + top.start * down + left.start * across
+    )
+
+
+def transposed(view: View) -> View:
+    return view._replace(layout=_layout.permuted(view.layout, (0, 2, 1)))
+
+
+def arguments(*views: View) -> tuple[list[Buffer], list[int]]:
+    """The buffers and parameters of a `Matrix` for each view."""
+    values = []
+    for _, dtype, layout, offset in views:
+        if (offset + layout.high) * (2 if dtype.kind == "c" else 1) >= 2**31:
+            raise ResourceLimitError(
+                "linalg", "this routine takes fewer than 2**31 numbers at once"
+            )
+        values += [offset, *layout.strides, *layout.shape[1:]]
+    return [view.buffer for view in views], values
+
+
+def run(
+    engine: Engine,
+    recipe: tuple[object, ...],
+    groups: int,
+    threads: int,
+    views: list[View],
+    *more: float,
+) -> None:
+    buffers, values = arguments(*views)
+    engine.dispatch(recipe, groups, buffers, *values, *more, threads=threads)
+
+
+def threads_for(engine: Engine, work: int) -> int:
+    """One of a few group sizes, for this many independent elements."""
+    return min(engine.max_threads, 32 if work <= 128 else 256 if work <= 2048 else 1024)
+
+
+class Matrix:
+    """One matrix of a stack inside a kernel. Making it declares its array and parameters."""
+
+    def __init__(self, dtype: DType) -> None:
+        self.dtype, self._elements = dtype, Elements(dtype)
+        self.origin, self._between, self._down, self._across, self.rows, self.columns = (
+            ir.parameter(int32) for _ in range(6)
+        )
+
+    def choose(self, number: Value) -> Matrix:
+        self.origin += number * self._between
+        return self
+
+    def _position(self, place: tuple[Operand, Operand]) -> Value:
+        return self.origin + self._down * place[0] + self._across * place[1]
+
+    def __getitem__(self, place: tuple[Operand, Operand]) -> Element:
+        return self._elements[self._position(place)]
+
+    def __setitem__(self, place: tuple[Operand, Operand], value: Element) -> None:
+        self._elements[self._position(place)] = value
+
+
+def own_matrices(*of: DType) -> list[Matrix]:
+    """This group's matrix of each of several stacks."""
+    return [Matrix(dtype).choose(ir.group_number().to(int32)) for dtype in of]
+
+
+def thread() -> Value:
+    return ir.thread_number().to(int32)
+
+
+def sync() -> None:
+    ir.barrier(in_arguments=True)

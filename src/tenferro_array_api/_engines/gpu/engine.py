@@ -1,0 +1,90 @@
+"""The part of an engine that is the same on both kinds of GPU."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any
+
+from ... import _layout
+from ..._kernels.nest import Nest
+from ..._kernels.program import Program
+from ..._kernels.reducers import Reducer
+from ...errors import DeviceUnavailableError
+from ..engine import Buffer, Engine, Launch, View
+from ..pool import Pool
+from . import gemm, scan, scatter, schedule, sort
+from .fused import THREADS
+
+_ALIGNED = schedule.Placement(None, False)
+
+
+class GpuEngine(Engine):
+    launch_cost = 1 << 28
+    max_threads = 1024
+
+    def __init__(self, name: str, description: str, pool: Pool) -> None:
+        super().__init__(name, description, pool)
+        self.failure = ""  # why the device can no longer be used
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def _after_fork(self) -> None:
+        self.lock, self.pool.lock = threading.RLock(), threading.RLock()
+        self.pool.abandon()
+        self.failure = "it was opened before a fork; start processes with the 'spawn' method"
+
+    def require_usable(self) -> None:
+        if self.failure:
+            raise DeviceUnavailableError(
+                self.name, f"the device is unusable: {self.failure}", device=self.name
+            )
+
+    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Any:
+        farthest = max(offsets)
+        if not farthest:
+            return _ALIGNED
+        return schedule.Placement(
+            tuple([n & 3 for n in offsets]), farthest >= schedule.NARROW_INDICES
+        )
+
+    def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
+        self.require_usable()
+        recipe, *rest = schedule.schedule(program, loops, span, placement, self.has_64_bits)
+        return Launch(self.kernel(*recipe, threads=THREADS), *rest)
+
+    def scan(self, reducer: Reducer, source: View) -> View:
+        return scan.scan(self, reducer, source)
+
+    def sort(self, source: View, positions: bool) -> View:
+        return sort.sort(self, source, positions)
+
+    def compact(self, mask: View, values: View | None) -> View:
+        return scan.compact(self, mask, values)
+
+    def scatter(self, target: Buffer, size: int, positions: View, values: View) -> None:
+        scatter.scatter(self, target, size, positions, values)
+
+    def stack_of(self, view: View) -> View:
+        """With all the leading axes as one, copied if their strides do not allow that."""
+        *loops, rows, columns = view.layout.shape
+        shape = (_layout.dense(tuple(loops)).size, rows, columns)
+        layout = _layout.reshaped(view.layout, shape)
+        if layout is not None:
+            return view._replace(layout=layout)
+        copy = self.empty(view.layout.shape, view.dtype)
+        with self.lock:
+            self.copy(view, copy)
+        return copy._replace(layout=_layout.dense(shape))
+
+    def matmul(self, left: View, right: View) -> View:
+        left, right = self.stack_of(left), self.stack_of(right)
+        result = self.empty(left.layout.shape[:2] + right.layout.shape[2:], left.dtype)
+        self.multiply(result, left, right)
+        return result
+
+    def multiply(self, target: View, left: View, right: View) -> None:
+        gemm.multiply(self, target, left, right)
+
+    def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
+        gemm.multiply(self, target, left, right, True, conjugates)

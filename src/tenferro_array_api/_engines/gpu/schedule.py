@@ -1,0 +1,174 @@
+"""Chooses a fused GPU kernel and its launch size, as a pure function of shapes and strides."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ... import _dtypes as dtypes
+from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
+from ..._kernels.program import Program
+from ..._layout import pieces, power_of_two_above
+from ...errors import ResourceLimitError
+from ..engine import Schedule
+from . import fused
+from .fused import THREADS, TILE, Packing
+
+MAX_GROUPS = 2**31 - 1
+NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
+MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs stop long ones
+_FULL_DEVICE = 2048  # groups
+_HEAVY = 400  # a program that costs this much is not repeated within a thread
+_STAGED_BYTES = 16
+
+
+class Placement(NamedTuple):
+    misalignments: tuple[int, ...] | None  # each offset modulo 4, if any is not zero
+    is_far: bool
+
+
+def schedule(
+    program: Program, nest: Nest, span: int, placement: Placement, has_64_bits: bool
+) -> Schedule:
+    axes = nest.kept + nest.reduced
+    reach = max(
+        sum(abs(a.strides[n]) * (a.extent - 1) for a in axes) for n in range(len(axes[0].strides))
+    )
+    is_wide = placement.is_far or max(reach, volume(axes) // 2) >= NARROW_INDICES
+    if is_wide and not has_64_bits:
+        raise ResourceLimitError("launch", "a device without 64-bit types indexes 2**30 elements")
+    index = dtypes.uint64 if is_wide else dtypes.uint32
+    if nest.reduced:
+        chosen = _fold(program, nest, span, placement, index)
+    else:
+        chosen = _tiles(program, nest.kept, index) or _map(program, nest.kept, placement, index)
+    if chosen.groups > MAX_GROUPS:
+        raise ResourceLimitError("launch", f"{volume(axes):,} elements need too large a grid")
+    # Negative strides work by wrapping around.
+    return chosen._replace(arguments=[n % (1 << 8 * index.itemsize) for n in chosen.arguments])
+
+
+def _moved(program: Program) -> dict[int, int]:
+    """The item size of each access that is read or written at every point."""
+    every = program.access_dtypes[: len(program.inputs) + len(program.stores)]
+    return {access: dtype.itemsize for access, dtype in enumerate(every) if dtype is not None}
+
+
+def _packing(
+    program: Program,
+    along: Axis,
+    others: list[Axis],
+    placement: Placement,
+    index: dtypes.DType,
+    may_be_ragged: bool,
+) -> Packing:
+    sizes = {access: size for access, size in _moved(program).items() if along.strides[access] == 1}
+    widest, narrowest = max(sizes.values(), default=4), min(sizes.values(), default=4)
+    full = 4 if narrowest < 4 else max(1, 16 // widest)
+    starts = [axis.strides[access] for axis in others for access in sizes]
+    starts += (
+        [placement.misalignments[access] for access in sizes] if placement.misalignments else []
+    )
+    width = full
+    while any(start % width for start in starts) or (along.extent % width and not may_be_ragged):
+        width //= 2
+    repeats = 1 if program.cost > _HEAVY else full // width
+    return Packing(index, width, repeats, may_be_ragged and width > 1)
+
+
+def _map(program: Program, axes: list[Axis], placement: Placement, index: dtypes.DType) -> Schedule:
+    packing = _packing(program, axes[-1], axes[:-1], placement, index, may_be_ragged=len(axes) == 1)
+    known, packs = pattern(axes, (0, 1)), pieces(volume(axes), packing.width)
+    groups = pieces(packs, THREADS * packing.repeats)
+    return Schedule(
+        (fused.map_packs, program, known, packing), groups, [*arguments(axes, known), packs]
+    )
+
+
+def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Schedule | None:
+    """If an operand runs fastest along another axis than the result does."""
+    sizes = {a: n for a, n in _moved(program).items() if a < len(program.inputs)}
+    crossing = [a for a, size in sizes.items() if abs(axes[-1].strides[a]) * size > 32]
+    if not crossing or volume(axes) < 4 * TILE * TILE:
+        return None
+    by_speed = sorted(
+        (a for a in axes if a.strides[crossing[0]]), key=lambda a: abs(a.strides[crossing[0]])
+    )
+    fastest, rest = by_speed[0], list(axes)
+    if abs(fastest.strides[crossing[0]]) != 1:
+        return None
+
+    def take(candidates: list[Axis]) -> list[Axis]:
+        taken: list[Axis] = []
+        for axis in candidates:
+            # Partial tiles waste less of a longer run.
+            if volume(taken) % TILE and volume(taken) < 4 * TILE and axis in rest:
+                taken.insert(0, axis)
+                rest.remove(axis)
+        return taken
+
+    across = take(axes[axes.index(fastest) + 1 :][::-1])
+    down = take(by_speed)
+    if min(volume(across), volume(down)) < TILE // 4:
+        return None
+    staged, room = [], _STAGED_BYTES
+    for access in crossing:
+        if abs(fastest.strides[access]) == 1 and (room := room - max(4, sizes[access])) >= 0:
+            staged.append(access)
+    parts = [rest or [Axis(1, (0,) * len(fastest.strides))], down, across]
+    known = tuple(pattern(part, (0, 1)) for part in parts)
+    values = [value for part, fixed in zip(parts, known) for value in arguments(part, fixed)]
+    groups = volume(rest) * pieces(volume(down), TILE) * pieces(volume(across), TILE)
+    recipe = fused.map_tiles, program, known, tuple(staged), index
+    return Schedule(recipe, groups, [*values, volume(down), volume(across)])
+
+
+def _fold(
+    program: Program, nest: Nest, span: int, placement: Placement, index: dtypes.DType
+) -> Schedule:
+    kept, reduced = nest
+    outputs, terms = volume(kept), volume(reduced)
+
+    def scattered(axis: Axis) -> int:
+        return sum(axis.strides[access] not in (0, 1) for access in _moved(program))
+
+    column, row = scattered(kept[-1]), scattered(reduced[-1])
+    by_rows = outputs == 1 or row < column or (row == column and terms > 64)
+    if by_rows:
+        packing = _packing(
+            program, reduced[-1], kept + reduced[:-1], placement, index, len(reduced) == 1
+        )
+        terms = pieces(terms, packing.width)
+    else:
+        packing = _packing(program, kept[-1], kept[:-1] + reduced, placement, index, False)
+        outputs //= packing.width
+    if program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
+        packing = packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
+    # As few threads share an output as keep the device full and neighbouring threads' reads close.
+    shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
+    shares = (
+        max(shares, 32) if by_rows else min(shares, THREADS // min(32, power_of_two_above(outputs)))
+    )
+    shares = min(shares, THREADS, power_of_two_above(pieces(terms, 2 * packing.repeats)))
+    per_group, step = THREADS // shares, shares * packing.repeats
+    tiles = pieces(outputs, per_group)
+    steps = min(MAX_STEPS, max(16, pieces(pieces(terms, step), pieces(_FULL_DEVICE, tiles))))
+    chunks = pieces(terms, steps * step)
+    output_shift, share_shift = (
+        (shares.bit_length() - 1, 0) if by_rows else (0, per_group.bit_length() - 1)
+    )
+    outer, inner = (
+        pattern(kept, (0,) if by_rows else (0, 1)),
+        pattern(reduced, (0, 1) if by_rows else (0,)),
+    )
+    values = [
+        *arguments(kept, outer),
+        *arguments(reduced, inner),
+        outputs,
+        terms,
+        steps * step,
+        span,
+    ]
+    values += [output_shift, per_group, share_shift, shares]
+    return Schedule(
+        (fused.fold, program, outer, inner, packing, by_rows), tiles * chunks, values, chunks
+    )

@@ -1,0 +1,1 @@
+"""Any GPU, through wgpu. Every kernel is our own."""

@@ -1,0 +1,87 @@
+"""Linear algebra beyond the standard."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._array import Array
+from .._kernels import functions
+from .._ops import arguments, creation, elementwise, products
+from .._ops.factorizations import matrices, routine
+from .._standard.linalg import linear_system, significant, svd
+from ..errors import InvalidArgumentError
+
+
+class TruncatedSVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+    discarded_weight: Array
+
+
+class LUResult(NamedTuple):
+    P: Array
+    L: Array
+    U: Array
+
+
+class LstsqResult(NamedTuple):
+    solution: Array
+    residuals: Array
+    rank: Array
+    singular_values: Array
+
+
+def svd_truncated(
+    x: Array, /, *, max_rank: int | None = None, rtol: float | None = None
+) -> TruncatedSVDResult:
+    """The leading part of the SVD, and the sum of the squares of the singular values left out.
+
+    It keeps at most ``max_rank`` values, and only those above ``rtol`` times the largest, but at
+    least one. A stack keeps as many as the matrix that needs most.
+    """
+    op = "svd_truncated"
+    x = matrices(op, x)
+    rank = min(x.shape[-2:]) if max_rank is None else arguments.count(op, "max_rank", max_rank, 1)
+    if rtol is not None and not 0 <= arguments.scalar(op, rtol) < float("inf"):
+        raise InvalidArgumentError(op, f"rtol must be finite and not negative, got {rtol}")
+    u, values, vh = svd(x, full_matrices=False)
+    if rtol is not None and values.size:
+        rank = min(rank, max(1, int(significant(op, x, values, rtol).sum(-1).max())))
+    rest = values[..., rank:]
+    return TruncatedSVDResult(
+        u[..., :rank], values[..., :rank], vh[..., :rank, :], (rest * rest).sum(-1)
+    )
+
+
+def solve_triangular(
+    x1: Array, x2: Array, /, *, lower: bool = False, unit_diagonal: bool = False
+) -> Array:
+    """The X with ``x1 @ X = x2``, reading only the upper, or the lower, triangle of ``x1``."""
+    a, b, is_vector = linear_system("solve_triangular", x1, x2)
+    (solution,) = routine("solve_triangular", a, b, upper=not lower, is_unit=bool(unit_diagonal))
+    return solution[..., 0] if is_vector else solution
+
+
+def lu(x: Array, /) -> LUResult:
+    """A permutation P, a unit lower triangular L and an upper triangular U, with ``x = P @ L @ U``."""
+    x = matrices("lu", x)
+    order, lower, upper = routine("lu", x)
+    rows = creation.iota(creation.beside(x), x.shape[-2], 1)
+    return LUResult(elementwise.cast(rows == order[..., None, :], x.dtype), lower, upper)
+
+
+def lstsq(x1: Array, x2: Array, /, *, rtol: float | Array | None = None) -> LstsqResult:
+    """The shortest X that minimises ``|x1 @ X - x2|``, by the SVD, with the squares that remain.
+
+    Singular values below ``rtol`` times the largest count as zero.
+    """
+    a, b, is_vector = linear_system("lstsq", x1, x2, square=False)
+    u, values, vh = svd(a, full_matrices=False)
+    counts = significant("lstsq", a, values, rtol)
+    inverses = elementwise.where(counts, 1 / values, 0)[..., None]
+    solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
+    residuals = elementwise.unary(functions.magnitude_squared, a @ solution - b).sum(-2)
+    if is_vector:
+        solution, residuals = solution[..., 0], residuals[..., 0]
+    return LstsqResult(solution, residuals, counts.sum(-1), values)

@@ -1,0 +1,55 @@
+"""Fourier transforms of any length over our own kernels, for a device without an FFT library."""
+
+from __future__ import annotations
+
+import math
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._engines.gpu import fft
+from .._tensor import Tensor, tensor
+from . import creation, elementwise, views
+from .products import conjugate
+
+
+def _resized(x: Tensor, length: int) -> Tensor:
+    """Along the middle axis, cut or padded with zeros."""
+    slabs, own, width = x.shape
+    if own >= length:
+        return x[:, :length]
+    zeros = creation.full(creation.beside(x), (slabs, length - own, width), 0, x.dtype)
+    return creation.concatenate("fft", [x, zeros], 1)
+
+
+def _complex_transform(x: Tensor, inverse: bool = False, scale: float = 1.0) -> Tensor:
+    graph, n = tensor.graph_of(x), x.shape[1]
+    if (factors := fft.radices(n)) is not None:
+        result = fft.transform(
+            graph.engine, tensor.computed(views.dense(x)), factors, inverse, scale
+        )
+        return tensor.from_view(graph, result, x._placed)
+    # Bluestein: a convolution with a chirp, by transforms whose length is a power of two.
+    padded = _layout.power_of_two_above(2 * n - 1)
+    steps = creation.iota(creation.beside(x), n, 1)[None]
+    chirp = elementwise.run(fft.chirp(x.dtype), (steps, 2 * n), graph, x._placed)
+    chirp = conjugate(chirp) if inverse else chirp
+    kernel = creation.concatenate("fft", [_resized(chirp, padded - n + 1), chirp[:, :0:-1]], 1)
+    product = _complex_transform(_resized(x * chirp, padded)) * _complex_transform(
+        conjugate(kernel)
+    )
+    return _complex_transform(product, True, scale / padded)[:, :n] * chirp
+
+
+def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+    """NumPy's fft, ifft, rfft or irfft."""
+    before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")
+    x = views.reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
+    x = _resized(
+        elementwise.cast(x, dtypes.complex_of(x.dtype)), n // 2 + 1 if name == "irfft" else n
+    )
+    if name == "irfft":
+        x = creation.concatenate(name, [x, conjugate(x[:, (n - 1) // 2 : 0 : -1])], 1)
+    scale = n**-0.5 if norm == "ortho" else 1 / n if inverse == (norm == "backward") else 1.0
+    x = _complex_transform(x, inverse, scale)
+    x = x.real if name == "irfft" else x[:, : n // 2 + 1] if name == "rfft" else x
+    return views.reshape(views.dense(x), (*before, x.shape[1], *after))
