@@ -34,6 +34,8 @@ class Pool:
         self._device, self._create, self._limit, self._largest = device, create, limit, largest
         self.lock = threading.RLock()
         self._free: dict[int, list[Any]] = {}  # by capacity, least recently returned first
+        # A lease that dies in a reference cycle would otherwise have its block finalised with it.
+        self._lent: dict[int, Any] = {}
         self._retained = self._hits = self._misses = self._evictions = 0
         self.bytes_in_use = 0
         self.on_eviction: Callable[[], None] = lambda: None
@@ -50,6 +52,7 @@ class Pool:
                 block = self._create_or_retry(capacity)
                 self._misses += 1
             self.bytes_in_use += capacity
+            self._lent[id(block)] = block
             return Lease(self, block, capacity)
 
     def _create_or_retry(self, capacity: int) -> Any:
@@ -67,6 +70,7 @@ class Pool:
     def give_back(self, block: Any, capacity: int) -> None:
         with self.lock:
             self.bytes_in_use -= capacity
+            del self._lent[id(block)]
             if capacity > self._limit:
                 self._evictions += 1
                 self.on_eviction()

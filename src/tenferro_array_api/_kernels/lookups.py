@@ -13,6 +13,8 @@ from .operation import Operation
 
 def sorts_before(a: Element, b: Element) -> Value:
     """The order of `sort`, in which NaN comes last."""
+    if a.dtype.kind == "b":
+        return b & ~a
     return (a < b) | (element.isnan(b) & ~element.isnan(a))
 
 

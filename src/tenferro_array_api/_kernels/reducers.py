@@ -103,7 +103,7 @@ def locator(name: str, dtype: DType, index: DType) -> Reducer:
 
 
 def state_dtypes(reducer: Reducer) -> tuple[DType, ...]:
-    """Of a running total. A float sum also carries its rounding error."""
+    """Of a running total. A float sum carries its rounding error into the next term (Kahan)."""
     return reducer.dtypes * 2 if reducer.is_float_sum else reducer.dtypes
 
 
@@ -114,15 +114,13 @@ def initial_state(reducer: Reducer) -> Term:
 def advance(reducer: Reducer, state: Term, term: Term) -> Term:
     if not reducer.is_float_sum:
         return reducer.combine(state, term)
-    totals, errors = zip(*map(floats.two_sum, element.parts(state[0]), element.parts(term[0])))
-    return [element.from_parts(totals), state[1] + element.from_parts(errors)]
+    pairs = map(floats.two_sum, element.parts(state[0]), element.parts(term[0] + state[1]))
+    totals, errors = zip(*((total, ir.select(floats.isfinite(e), e, 0)) for total, e in pairs))
+    return [element.from_parts(totals), element.from_parts(errors)]
 
 
 def finish(reducer: Reducer, state: Term) -> Term:
-    if not reducer.is_float_sum:
-        return state
-    pairs = zip(*map(element.parts, state))
-    return [element.from_parts([ir.select(floats.isfinite(e), t + e, t) for t, e in pairs])]
+    return state[: len(reducer.dtypes)]
 
 
 class Accumulator:

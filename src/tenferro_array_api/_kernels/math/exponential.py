@@ -86,7 +86,7 @@ def cosh(x: Value) -> Value:
 def tanh(x: Value) -> Value:
     """Within 3 ulp."""
     grown = _moderate_expm1(ir.smaller(abs(x), _saturation(x)) * 2)
-    return floats.copysign(grown / (grown + 2), x)
+    return floats.copysign(select(abs(x) > _saturation(x), 1, grown / (grown + 2)), x)
 
 
 def _split(x: Value) -> Pair:

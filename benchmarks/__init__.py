@@ -1,0 +1,1 @@
+"""Times this namespace beside every installed peer."""

@@ -1,0 +1,117 @@
+"""Time workloads on this namespace and on every installed peer: python -m benchmarks."""
+
+import argparse
+import functools
+import statistics
+import sys
+import time
+
+import numpy as np
+
+from . import contractions, fused, libraries, operations
+
+SUITES = {
+    "fused": fused.cases,
+    "operations": operations.cases,
+    "small": operations.small_cases,
+    "factorizations": operations.factorization_cases,
+    "contractions": contractions.cases,
+}
+COMPILED = "jax.jit"
+
+
+def measure(library, case, inputs, seconds):
+    """The first call's time, the median of later ones, and a sample of the results."""
+    arrays = [library.put(a) for a in inputs]
+    library.wait(tuple(arrays))
+    function = library.compile(functools.partial(case.function, library.xp))
+    times, results = [], ()
+    while len(times) < 4 or (sum(times[1:]) < seconds and len(times) < 200):
+        del results
+        start = time.perf_counter()
+        results = function(*arrays)
+        results = results if isinstance(results, tuple) else (results,)
+        library.wait(results)
+        times.append(time.perf_counter() - start)
+    samples = [
+        library.get(
+            library.xp.reshape(r, (-1,))[:: 1 + np.prod(r.shape, dtype=int).item() // 99_999]
+        )
+        for r in results
+    ]
+    return times[0], statistics.median(times[1:]), np.concatenate(samples)
+
+
+def run_case(case, everyone, seconds):
+    inputs, firsts, medians, samples = case.inputs(), {}, {}, {}
+    for library in everyone:
+        is_peer = not library.name.startswith(libraries.OURS)
+        if (library.name == COMPILED and not case.jittable) or (
+            is_peer and case.only and library.name not in case.only
+        ):
+            continue
+        try:
+            firsts[library.name], medians[library.name], samples[library.name] = measure(
+                library, case, inputs, seconds
+            )
+        except Exception as error:
+            if not is_peer:
+                raise
+            print(f"{library.name} cannot run {case.name}: {error!r:.100}", file=sys.stderr)
+    reference = [sample for name, sample in samples.items() if name != COMPILED][-1]
+    for name, sample in samples.items():
+        error = np.abs(sample - reference).mean() / np.abs(reference).mean()
+        if not error <= case.tolerance:
+            raise SystemExit(f"{case.name}: {name} differs from the others by {error:.2g}")
+    return firsts, medians
+
+
+def run_suite(cases, own, peers, seconds):
+    names = [library.name for library in own + peers]
+    print(
+        f"\n{'median ms':28}",
+        *(f"{name[-10:]:>10}" for name in names),
+        " | first call, ×eager, ×jit",
+    )
+    ratios = {library.name: ([], []) for library in own}
+    for case in cases:
+        firsts, medians = run_case(case, own + peers, seconds)
+        cells = [f"{medians[name] * 1e3:10.3f}" if name in medians else " " * 10 for name in names]
+        eager = [medians[p.name] for p in peers if p.name in medians and p.name != COMPILED]
+        for name, found in ratios.items():
+            cells.append(f" | {firsts[name] * 1e3:6.0f}")
+            for series, rival in zip(found, (min(eager, default=None), medians.get(COMPILED))):
+                if rival:
+                    series.append(rival / medians[name])
+                    cells.append(f"{series[-1]:6.2f}")
+        print(f"{case.name:28}", *cells, flush=True)
+    for name, found in ratios.items():
+        for series, rival in zip(found, ("the fastest eager peer", COMPILED)):
+            if series:
+                print(
+                    f"{name}: {statistics.geometric_mean(series):.2f} times {rival} (geometric mean)"
+                )
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", default=["fused"], help=", ".join(SUITES))
+    parser.add_argument("--device", nargs="+", default=["cpu"], help="the CPU, or one or more GPUs")
+    parser.add_argument("--log2-size", type=int, help="23 on the CPU and 26 on a GPU if not given")
+    parser.add_argument("--peers", nargs="*", help="numpy, cupy, torch, jax; all if not given")
+    parser.add_argument("--cpu-peers", action="store_true", help="run the peers on the CPU")
+    parser.add_argument("--match", default="", help="only the cases whose name contains this")
+    parser.add_argument("--seconds", type=float, default=0.3, help="spent timing each entry")
+    options = parser.parse_args()
+    device = options.device[0]
+    size = 2 ** (options.log2_size or (23 if device == "cpu" else 26))
+    own = [libraries.ours(name, f"{libraries.OURS} {name}") for name in options.device]
+    peers = libraries.peers("cpu" if options.cpu_peers else device, options.peers)
+    for suite in options.suites:
+        cases = [case for case in SUITES[suite](size) if options.match in case.name]
+        run_suite(cases, own, peers, options.seconds)
+
+
+if __name__ == "__main__":
+    with np.errstate(all="ignore"):
+        main()

@@ -1,0 +1,80 @@
+"""The libraries under test, each behind the same few calls."""
+
+import importlib.util
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import tenferro_array_api
+
+OURS = "tenferro"
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    xp: Any
+    put: Callable[[np.ndarray], Any]  # a copy that the library owns
+    wait: Callable[[tuple], Any]  # until these arrays are computed
+    get: Callable[[Any], np.ndarray] = np.asarray
+    compile: Callable[[Callable], Callable] = lambda function: function
+
+
+def ours(device: str, name: str = OURS) -> Library:
+    xp = tenferro_array_api
+    return Library(
+        name, xp, lambda a: xp.asarray(a, device=device, copy=True), lambda r: xp.synchronize(*r)
+    )
+
+
+def _numpy(on_gpu: bool) -> list[Library]:
+    return [] if on_gpu else [Library("numpy", np, np.array, lambda _: None)]
+
+
+def _cupy(on_gpu: bool) -> list[Library]:
+    if not on_gpu:
+        return []
+    import cupy
+    from array_api_compat import cupy as xp
+
+    return [
+        Library(
+            "cupy", xp, cupy.array, lambda _: cupy.cuda.runtime.deviceSynchronize(), cupy.asnumpy
+        )
+    ]
+
+
+def _torch(on_gpu: bool) -> list[Library]:
+    import torch
+    from array_api_compat import torch as xp
+
+    def put(a: np.ndarray) -> Any:
+        return torch.tensor(a, device="cuda" if on_gpu else "cpu")
+
+    def wait(_: tuple) -> None:
+        if on_gpu:
+            torch.cuda.synchronize()
+
+    return [Library("torch", xp, put, wait, lambda x: x.cpu().resolve_conj().numpy())]
+
+
+def _jax(on_gpu: bool) -> list[Library]:
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")
+    device = jax.devices("gpu" if on_gpu else "cpu")[0]
+    common = jax.numpy, lambda a: jax.device_put(np.array(a), device), jax.block_until_ready
+    return [Library("jax", *common), Library("jax.jit", *common, compile=jax.jit)]
+
+
+def peers(device: str, wanted: list[str] | None = None) -> list[Library]:
+    """Those that are installed. Beside either GPU engine they run on CUDA."""
+    makers = {"numpy": _numpy, "cupy": _cupy, "torch": _torch, "jax": _jax}
+    present = [name for name in makers if importlib.util.find_spec(name)]
+    chosen = [name for name in present if wanted is None or name in wanted]
+    return [library for name in chosen for library in makers[name](device != "cpu")]

@@ -1,0 +1,1 @@
+"""The tests. See conftest.py for how devices are chosen."""

@@ -1,0 +1,198 @@
+"""Deferral changes no result, and does the work that it promises to save."""
+
+import concurrent.futures
+import functools
+import operator
+
+import array_api_compat
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import assert_close, assert_same, put, random, run_python, stats
+
+LARGE = 1 << 18
+
+
+def launches(action):
+    before = stats().kernels_launched
+    action()
+    return stats().kernels_launched - before
+
+
+@pytest.mark.parametrize("side", [3, 400])
+def test_overlapping_writes_read_first(device, side):
+    host = np.arange(side * side).reshape(side, side)
+    x = put(host)
+    for y in (x, host):
+        y += y.T
+        y[1:] = y[:-1]
+        y[1:-1, 1:-1] = y[:-2, 1:-1] + y[1:-1, 2:]
+        y[::-1, 0] -= y[:, 0]
+    assert_same(x, host)
+
+
+def test_a_later_write_is_not_seen(device, n):
+    x = put(np.ones(n))
+    doubled, total, copy = x * 2, xp.sum(x), xp.asarray(x, copy=True)
+    x[::2][1:2] = 0
+    right_side = x[1:] + 1
+    x[1:] = right_side
+    x += 5
+    assert xp.all(doubled == 2) and xp.all(copy == 1) and float(total) == n
+    assert right_side[:3].tolist() == [2, 1, 2]
+
+
+def test_views_of_a_pending_result_share_it(device, n):
+    y = xp.ones((n, 2)) + 1
+    column = y[:, 0]
+    column *= 3
+    y -= 1
+    assert y[-1].tolist() == [5, 1] and float(column[0]) == 5
+
+
+def test_broadcast_views_are_read_only(device, n):
+    repeated = xp.broadcast_to(xp.zeros(1), (n,))
+    with pytest.raises(xp.errors.InvalidArgumentError):
+        repeated += 2
+    with pytest.raises(ValueError, match="read-only"):
+        repeated[:] = 1
+
+
+def test_outside_writes_are_not_seen_late(n):
+    host = np.ones(n)
+    shared = xp.asarray(host)
+    results = [shared + 1, xp.sum(shared), shared[:, None] * xp.ones(3)]
+    own = xp.ones(n) * 1
+    earlier, exported = own + 1, np.asarray(own)
+    later = own + 1
+    host[0] = exported[0] = 50
+    assert [float(xp.reshape(x, (-1,))[0]) for x in (*results, earlier, later)] == [2, n, 1, 2, 2]
+    assert float(shared[0]) == float(own[0]) == 50
+    own += 1
+    assert exported[0] == 51
+
+
+def test_two_imports_of_one_buffer(n):
+    host = np.arange(n)
+    xp.asarray(host[1:])[...] = xp.asarray(host[:-1])
+    assert_same(host, np.maximum(np.arange(n) - 1, 0))
+
+
+def test_an_endless_chain_settles_on_few_kernels(device):
+    x, before = put(np.zeros(20_000)), stats()
+    for _ in range(20_000):
+        x = x * 1 + 1
+    assert xp.all(x == 20_000)
+    assert stats().kernels_compiled - before.kernels_compiled < 10
+    assert stats().bytes_in_use - before.bytes_in_use < 1 << 20
+
+
+def test_many_inputs_are_cut_into_several_kernels(device):
+    rows = random((70, 20_000), "int32")
+    assert_same(functools.reduce(operator.add, [put(row) for row in rows]), rows.sum(0, "int32"))
+
+
+def test_pending_results_keep_little_alive(device):
+    host, before, peak, totals = np.ones(1 << 20), stats().bytes_in_use, 0, []
+    for _ in range(60):
+        totals.append(xp.sum(put(host) * 2))
+        peak = max(peak, stats().bytes_in_use - before)
+    assert peak < 20 * host.nbytes
+    assert {float(total) for total in totals} == {2.0 * host.size}
+
+
+def test_sizes_and_scalars_compile_nothing_new(device):
+    before = stats().kernels_compiled
+    for size in range(2, 500):
+        assert float(xp.sum(xp.ones(size * 100) * (size + 0.5))) == size * 100 * (size + 0.5)
+    assert stats().kernels_compiled - before < 8
+
+
+def test_a_broadcast_under_a_reduction_is_never_stored(device):
+    points, centres = random((20_000, 16)), random((32, 16), seed=1)
+    x, c = put(points), put(centres)
+    engine = xp.runtime.engine()
+    engine.reset_buffer_pool()
+    before = stats().bytes_in_use
+    differences = x[:, None] - c
+    for _ in range(4):
+        distances = xp.sum(differences**2, axis=2)
+        xp.synchronize(distances)
+    allocated = stats().bytes_in_use - before + engine.buffer_pool_stats().retained_bytes
+    assert allocated < differences.nbytes / 4
+    assert_close(distances, ((points[:, None] - centres) ** 2).sum(2))
+
+
+def test_updates_are_one_kernel(device):
+    x, y = put(random(LARGE)), put(random(LARGE, seed=1))
+
+    def in_place():
+        x[...] += xp.exp(y) * 2
+
+    def into_a_slice():
+        x[10:-10] = xp.sin(y[20:]) + x[10:-10]
+
+    def through_a_mask():
+        x[y > 0] = 7
+
+    for update in (in_place, into_a_slice, through_a_mask):
+        before = stats().bytes_to_host
+        assert launches(lambda update=update: (update(), xp.synchronize(x))) == 1
+        assert stats().bytes_to_host == before
+
+
+def test_reductions_of_one_array_share_a_pass(device):
+    x = put(random((4096, 64)))
+    results = xp.min(x, axis=1), xp.max(x, axis=1), xp.sum(x * x, axis=1)
+    assert launches(lambda: xp.synchronize(*results)) == 1
+
+
+def test_probing_one_element_computes_one_element(device):
+    pending = xp.exp(put(random((1000, 1000)))).T
+    before = stats().bytes_in_use
+    for _ in range(10):
+        assert not array_api_compat.is_lazy_array(pending)
+    assert stats().bytes_in_use - before < 1 << 16
+
+
+def test_threads_share_kernels_and_pending_arrays(device):
+    shared = xp.sqrt(put(np.full(LARGE, 4.0))) + 1
+
+    def work(number):
+        return {float(xp.sum(shared * number + step)) - step * LARGE for step in range(20)}
+
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(8))) == [{3.0 * number * LARGE} for number in range(8)]
+
+
+def test_fork(device):
+    source = """
+        import os
+        def total():
+            return float(xp.sum(xp.ones(1 << 22) * 2))
+        total()
+        if not os.fork():
+            try:
+                print(total(), flush=True)
+            except xp.errors.DeviceUnavailableError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert ("8388608.0" if device == "cpu" else "spawn") in run_python(
+        source, TENFERRO_DEVICE=device
+    )
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("off", "2 2"), ("always", "0 1"), ("auto", "0 0")])
+def test_fusion_modes(mode, expected):
+    source = f"""
+        engine, x = xp.runtime.engine(), xp.asarray(np.ones({LARGE if mode == "off" else 5}))
+        y = x * 2 + 1
+        print(engine.stats().kernels_launched, end=" ")
+        xp.synchronize(y)
+        print(engine.stats().kernels_launched)
+    """
+    assert run_python(source, TENFERRO_FUSION=mode, TENFERRO_DEVICE="cpu") == expected

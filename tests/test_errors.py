@@ -1,0 +1,92 @@
+"""Bad input gets a typed error at the call, and changes nothing."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+from tenferro_array_api import errors
+
+from .helpers import assert_same, run_python
+
+BAD_CALLS = [
+    (errors.ShapeError, lambda x: x + xp.ones(2)),
+    (errors.ShapeError, lambda x: x.__iadd__(xp.ones((2, x.size), dtype=x.dtype))),
+    (errors.ShapeError, lambda x: xp.reshape(x, (2, -1))),
+    (errors.ShapeError, lambda x: xp.asarray([[1], [2, 3]])),
+    (errors.ShapeError, lambda x: xp.zeros(-1)),
+    (errors.AxisError, lambda x: xp.sum(x, axis=1)),
+    (errors.IndexingError, lambda x: x[x.size]),
+    (errors.IndexingError, lambda x: x[0.5]),
+    (errors.DTypeError, lambda x: x.__itruediv__(2)),
+    (errors.DTypeError, lambda x: (x * 1.0) & 1),
+    (errors.DTypeError, lambda x: x.__setitem__(0, 1j)),
+    (errors.DTypeError, lambda x: xp.asarray(np.ma.array([1, 2], mask=[0, 1]))),
+    (errors.DTypeError, lambda x: xp.asarray("text")),
+    (errors.InvalidArgumentError, lambda x: xp.ones(1, device=0)),
+    (errors.InvalidArgumentError, lambda x: x.__iadd__(2**70)),
+    (errors.InvalidArgumentError, lambda x: xp.asarray([1], copy=False)),
+    (errors.UnsupportedDTypeError, lambda x: xp.asarray(["a"])),
+    (errors.UnsupportedDTypeError, lambda x: xp.asarray([object()])),
+    (errors.UnsupportedDTypeError, lambda x: xp.asarray(np.ones(2, np.float16))),
+    (errors.ResourceLimitError, lambda x: xp.zeros((2**40, 2**40))),
+    (errors.ResourceLimitError, lambda x: xp.zeros((1,) * 65)),
+    (errors.DivisionByZeroError, lambda x: x.__ifloordiv__(x)),
+    (errors.DivisionByZeroError, lambda x: x % 0),
+    (errors.NegativeIntegerExponentError, lambda x: x.__ipow__(x - 1)),
+    (errors.DeviceUnavailableError, lambda x: x.to_device("cuda:99")),
+]
+
+
+@pytest.mark.parametrize(("error", "call"), BAD_CALLS)
+def test_bad_calls(device, n, error, call):
+    x = xp.arange(n)
+    with pytest.raises(error) as caught:
+        call(x)
+    assert caught.value.op in str(caught.value)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+    assert_same(x, np.arange(n))
+
+
+def test_read_only_memory_is_not_written(n):
+    host = np.zeros(n)
+    host.flags.writeable = False
+    x = xp.asarray(host)
+    for write in (
+        lambda: x.__iadd__(1.0),
+        lambda: x.__setitem__(0, 1.0),
+        lambda: x[1:].__setitem__([0], 1),
+    ):
+        with pytest.raises(errors.InvalidArgumentError, match="read-only"):
+            write()
+
+
+def test_a_missing_package_names_the_install_command():
+    source = """
+        import sys
+        sys.modules["wgpu"] = None
+        try:
+            xp.ones(1, device="webgpu")
+        except xp.errors.DeviceUnavailableError as error:
+            print(error)
+    """
+    assert 'pip install "tenferro-array-api[webgpu]"' in run_python(source)
+
+
+def test_running_out_of_memory_leaves_the_array_pending():
+    source = """
+        import resource
+        x = xp.ones(1 << 27) * 2
+        float(xp.sum(x))
+        with open("/proc/self/statm") as sizes:
+            used = int(sizes.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 29), -1))
+        try:
+            xp.synchronize(x)
+        except xp.errors.OutOfMemoryError as error:
+            print(error.kind)
+        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        print(np.asarray(x)[-1])
+    """
+    assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["BACKEND_FAILURE", "2.0"]

@@ -1,0 +1,133 @@
+"""What can be checked of the GPU engines without an NVIDIA card."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tenferro_array_api as xp
+from tenferro_array_api import _layout
+from tenferro_array_api._engines.engine import copying
+from tenferro_array_api._engines.gpu import fused, schedule
+from tenferro_array_api._kernels import ir, reducers
+from tenferro_array_api._kernels.nest import nest
+from tenferro_array_api._kernels.program import LOAD, Program
+from tenferro_array_api._tensor import devices
+
+from .helpers import put, random, run_python
+
+ALIGNED = schedule.Placement(None, False)
+SUM = Program(((LOAD, xp.float32),), (), ((reducers.reducer("sum", xp.float32), 0),))
+
+
+def schedule_copy(size):
+    loops = nest([_layout.dense((size,))] * 2, None, 1)
+    return schedule.schedule(copying(xp.float32, xp.float32), loops, 0, ALIGNED, True)
+
+
+@given(st.integers(2, 2**36))
+def test_a_map_covers_its_elements_with_no_spare_group(size):
+    chosen = schedule_copy(size)
+    packing = chosen.recipe[-1]
+    per_group = fused.THREADS * packing.width * packing.repeats
+    assert (chosen.groups - 1) * per_group < size <= chosen.groups * per_group
+    assert packing.index is xp.uint64 or size <= 2**31
+
+
+def test_a_grid_that_would_overflow_is_refused():
+    with pytest.raises(xp.errors.ResourceLimitError):
+        schedule_copy(2**50)
+
+
+@given(st.integers(2, 2**20), st.integers(2, 2**14), st.integers(0, 1))
+def test_a_reduction_covers_its_terms_in_bounded_steps(rows, columns, axis):
+    shape = (rows, columns)
+    result = _layout.broadcast("", _layout.dense((rows, 1) if axis else (1, columns)), shape)
+    chosen = schedule.schedule(
+        SUM, nest([_layout.dense(shape), result], (axis,), 0), 0, ALIGNED, True
+    )
+    outputs, terms, chunk, _, _, per_group, _, shares = chosen.arguments[-8:]
+    assert per_group * shares == fused.THREADS
+    assert (chosen.chunks - 1) * chunk < terms <= chosen.chunks * chunk
+    assert chosen.groups // chosen.chunks * per_group >= outputs
+    assert chunk // shares <= 4 * schedule.MAX_STEPS
+
+
+def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
+    """The kernels that WebGPU builds for a tour of the namespace also go through NVRTC."""
+    if device != "webgpu":
+        pytest.skip("WebGPU supplies the kernels")
+    from tenferro_array_api._engines.cuda import compiler, printer
+
+    engine, built = devices.graph_for(device).engine, []
+    build_kernel = engine._build_kernel
+    monkeypatch.setattr(
+        engine, "_build_kernel", lambda *key: built.append(key) or build_kernel(*key)
+    )
+    xp.runtime.engine().clear_runtime_caches()
+    for dtype in ("bool", "int8", "uint64", "float32", "complex128"):
+        x = put(random((70, 100), dtype))
+        results = [
+            x.T.copy(),
+            x[:, 1:] != x[::-1, :-1],
+            xp.argmax(x),
+            xp.sum(x, axis=0),
+            xp.argsort(x.ravel()),
+        ]
+        results += [xp.cumulative_sum(x, axis=1), x[x.real > 0], xp.sin(x) ** xp.log1p(x), x @ x.T]
+        x[[1, 1]] = x[:2]
+        if x.dtype.kind in "iuf":
+            results.append(x % 3 + x // 2)
+        if x.dtype.kind in "fc":
+            square = x[:20, 3:23]
+            results += [
+                xp.fft.fft(x[:, :17]),
+                *xp.linalg.svd(square),
+                *xp.linalg.eig(square),
+                xp.linalg.det(square),
+            ]
+        xp.synchronize(*results)
+    assert len(built) > 50
+    for build, options, threads in built:
+        source = printer.Printer(ir.trace(build, options, compiler.TARGET, threads)).source()
+        assert compiler.cubin(source, "sm_80").startswith(b"\x7fELF")
+
+
+def test_an_adapter_without_64_bit_types(device):
+    if device != "webgpu":
+        pytest.skip("about WebGPU")
+    source = """
+        x = xp.asarray([[1.5, 2.0], [0.5, 4.0]])
+        print(len(xp.__array_namespace_info__().dtypes()), x.dtype, xp.arange(3).dtype, xp.argsort(x).dtype)
+        print(xp.linalg.solve(x, x).tolist(), (xp.arange(3) / 2).tolist(), xp.sum(x > 1).dtype)
+        for call in (lambda: xp.asarray([2**40]), lambda: xp.ones(1, dtype=xp.float64)):
+            try:
+                call()
+            except xp.errors.TenferroError as error:
+                print(type(error).__name__)
+    """
+    assert run_python(
+        source, TENFERRO_DEVICE="webgpu", TENFERRO_WEBGPU_FEATURES="core"
+    ).splitlines() == [
+        "9 float32 int32 int32",
+        "[[1.0, 0.0], [0.0, 1.0]] [0.0, 0.5, 1.0] int32",
+        "ScalarOverflowError",
+        "UnsupportedDTypeError",
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16"])
+def test_neighbouring_narrow_writes_are_not_lost(gpu, dtype):
+    host = random(100_003, dtype)
+    x = put(host)
+    for y in (x, host):
+        y[1::3] = 1
+        y[5:-2] = y[4:-3] ^ y[7:]
+    np.testing.assert_array_equal(np.asarray(x), host)
+
+
+def test_more_groups_than_one_grid_dimension_holds(gpu):
+    x = xp.arange(70_000_000, dtype=xp.uint32) // 2**20
+    bytes_ = xp.astype(x, xp.uint8)
+    xp.synchronize(bytes_)
+    assert bytes_[:: 2**20].tolist() == list(range(67))

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as strategies
+
+import tenferro_array_api as xp
+
+from .helpers import assert_same, put, random
+
+SHAPES = st.sampled_from([(4, 5, 3), (30, 41, 20)])
+
+
+def on_device(key):
+    return tuple(put(item) if isinstance(item, np.ndarray) else item for item in key)
+
+
+@st.composite
+def keys(draw, shape):
+    """Any mixture of integers, slices, new axes, index arrays and one mask."""
+    items, count, masked = [], draw(st.integers(0, 4)), draw(st.sampled_from([None, None, 0, 1, 2]))
+    for axis, extent in enumerate(shape[: draw(st.integers(1, len(shape)))]):
+        integers = st.integers(-extent, extent - 1)
+        indices = strategies.arrays(
+            "int64", st.sampled_from([(count,), (2, 1), ()]), elements=integers
+        )
+        if axis == masked:
+            items.append(np.isin(np.arange(extent), [0, extent - 1, 1, 2][: min(count, extent)]))
+        else:
+            items.append(draw(integers | st.slices(extent) | indices))
+        items += [None] * draw(st.integers(0, 1))
+    return tuple(items)
+
+
+@given(SHAPES, st.sampled_from(["int8", "float64", "complex64"]), st.data())
+def test_reading_and_writing_match_numpy(device, shape, dtype, data):
+    host, key = random(shape, dtype), data.draw(keys(shape))
+    x = put(host)
+    try:
+        expected = host[key]
+    except IndexError:
+        with pytest.raises(xp.errors.IndexingError):
+            x[on_device(key)]
+        return
+    assert_same(x[on_device(key)], expected)
+    value = random(expected.shape[data.draw(st.integers(0, 3)) :], dtype, 1)
+    x[on_device(key)], host[key] = put(value), value
+    assert_same(x, host)
+    x[on_device(key)], host[key] = 3, 3
+    assert_same(x, host)
+
+
+@given(SHAPES, st.data())
+def test_basic_indexing_gives_views(device, shape, data):
+    host, key = (
+        random(shape, "int16"),
+        data.draw(strategies.basic_indices(shape, allow_newaxis=True)),
+    )
+    x = put(host) + 0
+    view = x[key]
+    view += 1
+    host[key] += 1
+    assert_same(x, host)
+
+
+def test_masks(device, n):
+    host = random((n, 3), "float32")
+    x = put(host)
+    assert_same(x[x > 0], host[host > 0])
+    assert_same(x[x[:, 0] > 0], host[host[:, 0] > 0])
+    for found, expected in zip(xp.nonzero(x > 1), np.nonzero(host > 1), strict=True):
+        assert_same(found, expected)
+    x[x > 0], host[host > 0] = -x[x > 0] * 2, -host[host > 0] * 2
+    assert_same(x, host)
+
+
+def test_the_last_of_repeated_indices_wins(device, n):
+    x = xp.zeros(3, dtype=xp.int64)
+    x[xp.arange(n) % 2] = xp.arange(n)
+    assert x.tolist() == [n - 1, n - 2, 0]
+
+
+def test_indices_out_of_range_change_nothing(device, n):
+    x, host = xp.arange(n), np.arange(n)
+    for bad in (np.append(host, n), np.append(host, -n - 1), np.array([0, 2**64 - 1], np.uint64)):
+        indices = put(bad)
+        with pytest.raises(IndexError):
+            xp.take(x, indices)
+        with pytest.raises(IndexError):
+            x[indices] = -1
+        assert_same(indices, bad)
+    assert_same(x, host)
+
+
+def test_manipulation(device, n):
+    host, counts = random((n, 3), "int8"), random(n, "uint8") % 3
+    x, order = put(host), np.argsort(host, 0)
+    assert_same(xp.concat([x, x[::-1] * 2.0], axis=1), np.concat([host, host[::-1] * 2.0], axis=1))
+    assert_same(xp.stack([x, -x], axis=1), np.stack([host, -host], axis=1))
+    assert_same(xp.roll(x, (2, -1), axis=(0, 1)), np.roll(host, (2, -1), (0, 1)))
+    assert_same(xp.tile(x, (2, 1, 2)), np.tile(host, (2, 1, 2)))
+    assert_same(xp.repeat(x, put(counts), axis=0), np.repeat(host, counts, 0))
+    assert_same(xp.take_along_axis(x, put(order), axis=0), np.sort(host, 0))
+    assert_same(xp.diff(x, axis=0, n=2), np.diff(host, 2, 0))
+    assert_same(xp.tril(x, k=-1), np.tril(host, -1))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "complex128"])
+def test_permuted_copies(device, dtype):
+    host = random((5, 6, 7, 3, 9, 11), dtype)
+    for axes in ((5, 3, 1, 4, 0, 2), (0, 1, 2, 3, 5, 4), (1, 0, 2, 3, 4, 5)):
+        assert_same(xp.permute_dims(put(host), axes).ravel(), host.transpose(axes).ravel())

@@ -1,0 +1,150 @@
+"""Factorizations are checked by their residuals."""
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import assert_close, assert_same, put, random, stats
+
+SQUARE = [(1, 1), (10_000, 4, 4), (2, 37, 37), (90, 90)]
+SHAPES = [*SQUARE, (50, 21), (21, 50), (5000, 9)]
+pytestmark = pytest.mark.parametrize("dtype", ["float32", "complex128"])
+
+
+def adjoint(a):
+    return a.conj().swapaxes(-1, -2)
+
+
+def host(results):
+    return [np.asarray(x) for x in results]
+
+
+def assert_orthonormal(columns):
+    gram = adjoint(columns) @ columns
+    assert_close(gram, np.broadcast_to(np.eye(gram.shape[-1], dtype=gram.dtype), gram.shape), 200)
+
+
+def check_qr_svd_and_lu(a):
+    q, r = host(xp.linalg.qr(put(a)))
+    assert_close(q @ r, a)
+    assert_orthonormal(q)
+    assert not np.tril(r, -1).any()
+    u, s, vh = host(xp.linalg.svd(put(a), full_matrices=False))
+    assert_close(u * s[..., None, :] @ vh, a, 400)
+    assert_orthonormal(u)
+    assert_orthonormal(adjoint(vh))
+    assert (np.diff(s) <= 0).all()
+    p, lower, upper = host(xp.linalg.lu(put(a)))
+    assert_close(p @ lower @ upper, a, 200)
+
+
+def check_eigenproblems(a):
+    hermitian = a + adjoint(a)
+    w, v = host(xp.linalg.eigh(put(np.tril(hermitian))))
+    assert_close(v * w[..., None, :] @ adjoint(v), hermitian, 400)
+    assert_orthonormal(v)
+    assert (np.diff(w) >= 0).all()
+    w, v = host(xp.linalg.eig(put(a)))
+    assert (
+        np.abs(a @ v - v * w[..., None, :]).max() <= 1000 * np.finfo(a.dtype).eps * np.abs(a).max()
+    )
+    assert_close(np.linalg.norm(v, axis=-2), np.ones_like(w.real))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rectangular_factorizations(device, shape, dtype):
+    check_qr_svd_and_lu(
+        random((min(shape[0], 500), *shape[1:]) if len(shape) > 2 else shape, dtype)
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (300, 4, 4), (2, 37, 37)])
+def test_eigenproblems(device, shape, dtype):
+    check_eigenproblems(random(shape, dtype))
+
+
+@pytest.mark.parametrize(
+    "kind", ["zero", "rank two", "huge", "tiny", "graded", "defective", "cyclic"]
+)
+def test_awkward_matrices(device, kind, dtype):
+    a = random((20, 20), dtype)
+    a = {
+        "zero": a * 0,
+        "rank two": a[:, :2] @ a[:2],
+        "huge": a * 1e30,
+        "tiny": a * 1e-25,
+        "graded": a * np.logspace(0, -20, 20),
+        "defective": np.eye(20) + np.eye(20, k=1),
+        "cyclic": np.roll(np.eye(20), 1, 0),
+    }[kind].astype(dtype)
+    check_qr_svd_and_lu(a)
+    check_eigenproblems(a)
+
+
+@pytest.mark.parametrize("shape", SQUARE)
+def test_linear_systems(device, shape, dtype):
+    a, b = random(shape, dtype), random((*shape[:-1], 3), dtype, 1)
+    identity = np.eye(shape[-1], dtype=dtype)
+    definite = a @ adjoint(a) + identity * shape[-1]
+    x = put(definite)
+    before = stats().bytes_to_host
+    results = (
+        xp.linalg.solve(x[..., ::-1], put(b)),
+        xp.linalg.inv(x),
+        xp.linalg.cholesky(x, upper=True),
+    )
+    assert stats().bytes_to_host - before < 100
+    solution, inverse, factor = host(results)
+    assert_close(definite[..., ::-1] @ solution, b, 200)
+    assert_close(inverse, np.linalg.inv(definite))
+    assert_close(adjoint(factor) @ factor, definite)
+    assert_close(
+        np.tril(definite) @ np.asarray(xp.linalg.solve_triangular(x, put(b), lower=True)), b
+    )
+    for found, expected in zip(
+        xp.linalg.slogdet(x[..., ::-1]), np.linalg.slogdet(definite[..., ::-1])
+    ):
+        assert_close(found, expected, 200)
+
+
+def test_failures_are_typed(device, dtype):
+    for stack in ((), (20,)):
+        for function, matrix in (
+            (xp.linalg.inv, [[2, 4], [1, 2]]),
+            (xp.linalg.cholesky, [[1, 3], [3, 1]]),
+        ):
+            with pytest.raises(xp.errors.LinAlgError):
+                function(put(np.broadcast_to(np.array(matrix, dtype), (*stack, 2, 2))))
+    with pytest.raises(np.linalg.LinAlgError):
+        xp.linalg.svd(xp.full((3, 3), xp.nan, dtype=dtype))
+    assert complex(xp.linalg.det(xp.ones((3, 3), dtype=dtype))) == 0
+
+
+def test_least_squares_and_truncation(device, dtype):
+    a, b = random((30, 3), dtype) @ random((3, 8), dtype, 1), random(30, dtype, 2)
+    solution, residuals, rank, _ = xp.linalg.lstsq(put(a), put(b))
+    assert_close(solution, np.linalg.pinv(a, rtol=1e-5) @ b, 500)
+    assert_close(residuals, np.linalg.norm(a @ np.asarray(solution) - b) ** 2)
+    assert int(rank) == int(xp.linalg.matrix_rank(put(a))) == 3
+    assert xp.linalg.svd_truncated(put(a), rtol=1e-4).S.shape == (3,)
+    u, s, vh, discarded = host(xp.linalg.svd_truncated(put(a), max_rank=2))
+    assert_close(discarded, np.linalg.norm(a - u * s @ vh) ** 2, 500)
+
+
+def test_products_use_full_precision(device, dtype):
+    x = xp.full((256, 256), 1 + 2**-12, dtype=dtype)
+    assert_same(x @ xp.eye(256, dtype=dtype), np.full((256, 256), 1.000244140625, dtype))
+
+
+@pytest.mark.parametrize("length", [1, 2, 30, 97, 1001, 4096, 10_007])
+def test_fourier_transforms(device, length, dtype):
+    x = random((3, length, 2), dtype)
+    for name, data in (("fft", x), ("ifft", x), ("rfft", x.real), ("ihfft", x.real)):
+        options = {"axis": 1, "norm": "ortho"}
+        assert_close(
+            getattr(xp.fft, name)(put(data), **options), getattr(np.fft, name)(data, **options)
+        )
+    assert_close(
+        xp.fft.irfftn(xp.fft.rfftn(put(x.real), axes=(0, 1)), s=(3, length), axes=(0, 1)), x.real
+    )

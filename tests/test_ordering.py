@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import assert_same, put, random
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "complex128"])
+@pytest.mark.parametrize("shape", [(100_003,), (3, 7001), (500, 37), (2000, 2)])
+def test_sorts_are_stable(device, dtype, shape):
+    host = random(shape, dtype)
+    host = host.round(1) if host.dtype.kind in "fc" else host
+    assert_same(xp.sort(put(host)), np.sort(host))
+    assert_same(xp.argsort(put(host)), np.argsort(host, stable=True))
+    assert_same(xp.argsort(put(host), axis=0), np.argsort(host, 0, stable=True))
+
+
+def test_nan_sorts_last_and_zeros_keep_their_order(device, n):
+    host = np.resize([4, np.nan, -0.0, -1, 0.0, np.inf, 2], n)
+    assert np.asarray(xp.sort(put(host))).tobytes() == np.sort(host, stable=True).tobytes()
+    keys = np.resize([1, 3, 1, 2], n)
+    assert_same(xp.argsort(put(keys), descending=True), np.argsort(-keys, stable=True))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted(device, n, side):
+    haystack, needles = (
+        np.sort(np.append(random(n).round(1), np.nan)),
+        np.append(random(n, seed=1).round(1), np.nan),
+    )
+    assert_same(
+        xp.searchsorted(put(haystack), put(needles), side=side),
+        np.searchsorted(haystack, needles, side),
+    )
+
+
+def test_sets(device, n):
+    host = np.append(random(n, "float32").round(1), np.float32([np.nan, np.nan]))
+    for found, expected in zip(
+        xp.unique_all(put(host)), np.unique(host, True, True, True, equal_nan=False)
+    ):
+        assert_same(found, expected)
+    a, b = random(n, "int32") * 7, np.arange(0, 90, 3, dtype=np.uint64)
+    assert_same(xp.isin(put(a), put(b)), np.isin(a, b))
+    assert_same(xp.isin(put(a), put(b[:3]), invert=True), ~np.isin(a, b[:3]))

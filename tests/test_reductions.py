@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tenferro_array_api as xp
+
+from .helpers import DTYPES, assert_close, assert_same, put, random
+
+SHAPES = [
+    (5, 7),
+    (70_001,),
+    (301, 130),
+    (9000, 3),
+    (3, 9000),
+    (2100, 50),
+    (17, 33, 65),
+    (4, 1, 5000),
+]
+LAYOUTS = [lambda x: x, lambda x: x.T, lambda x: x[::-1], lambda x: x[..., 1::2]]
+
+
+@given(st.sampled_from(SHAPES), st.sampled_from(DTYPES), st.sampled_from(LAYOUTS), st.data())
+def test_reductions_match_numpy(device, shape, dtype, layout, data):
+    host = random(shape, dtype)
+    x, host = layout(put(host)), layout(host)
+    axes = tuple(data.draw(st.sets(st.integers(0, len(shape) - 1))))
+    options = {"axis": axes, "keepdims": data.draw(st.booleans())}
+    exact = host.astype(np.result_type(host, float))
+    assert_close(xp.sum(x, **options), exact.sum(**options).astype(host.sum().dtype), 1000)
+    for name in ("max", "min", "any", "all", "count_nonzero"):
+        assert_same(getattr(xp, name)(x, **options), getattr(np, name)(host, **options))
+    assert_same(xp.argmax(x, axis=(*axes, None)[0]), np.argmax(host, axis=(*axes, None)[0]))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_statistics_and_scans_along_each_axis(device, shape):
+    host, whole = random(shape) + 100, random(shape, "int16")
+    for axis in range(len(shape)):
+        assert_close(xp.mean(put(host), axis=axis), host.mean(axis))
+        assert_close(xp.std(put(host), axis=axis), host.std(axis), 1000)
+        assert_same(xp.argmin(put(whole), axis=axis), whole.argmin(axis))
+        assert_same(xp.cumulative_sum(put(whole), axis=axis), whole.cumsum(axis))
+        assert_same(
+            xp.cumulative_prod(put(whole | 1)[::-1], axis=axis), (whole | 1)[::-1].cumprod(axis)
+        )
+
+
+def test_long_float32_sums_keep_their_digits(device):
+    ones = xp.broadcast_to(xp.ones((), dtype=xp.float32), (2**24 + 4096, 2))
+    assert xp.mean(ones, axis=0).tolist() == [1, 1]
+    tenths = np.full((1_000_000, 5), 0.1, np.float32)
+    exact = tenths.astype(float)
+    assert_close(xp.sum(put(tenths), axis=0), exact.sum(0).astype("float32"), 4)
+    assert_close(xp.sum(put(tenths)), exact.sum().astype("float32"), 4)
+    assert_close(xp.cumulative_sum(put(tenths[:, 0])), exact[:, 0].cumsum().astype("float32"), 4)
+    assert_close(xp.cumulative_sum(put(tenths), axis=0), exact.cumsum(0).astype("float32"), 4)
+
+
+def test_sums_repeat_exactly_whatever_the_team():
+    x, engine = xp.asarray(random(3_000_001, "float32"), device="cpu"), xp.runtime.engine("cpu")
+    threads, sums = engine.num_threads, set()
+    for count in (1, 3, threads):
+        engine.set_num_threads(count)
+        sums.add(float(xp.sum(x)))
+    assert len(sums) == 1
+
+
+def test_nan_and_infinity(device, n):
+    host = np.arange(n, dtype=float)
+    host[[1, n - 2]] = np.nan
+    assert np.isnan([float(f(put(host))) for f in (xp.max, xp.min, xp.sum)]).all()
+    assert int(xp.argmax(put(host))) == int(xp.argmin(put(host))) == 1
+    host[[1, n - 2]] = np.inf
+    assert float(xp.sum(put(host))) == float(xp.cumulative_sum(put(host))[-1]) == np.inf
+
+
+def test_reductions_of_nothing(device):
+    assert xp.sum(xp.ones((0, 2)), axis=0).tolist() == [0, 0]
+    assert xp.max(xp.ones((0, 2)), axis=1).shape == (0,)
+    for function in (xp.max, xp.argmin):
+        with pytest.raises(xp.errors.ShapeError):
+            function(xp.ones((0, 2)))
+
+
+def test_positions_past_32_bits(device):
+    def last_one():
+        x = xp.zeros(2**31 + 9, dtype=xp.int8)
+        x[-2] = 1
+        return int(xp.argmax(x))
+
+    if device == "webgpu":
+        with pytest.raises(xp.errors.ResourceLimitError, match="limit of"):
+            last_one()
+    else:
+        assert last_one() == 2147483655
