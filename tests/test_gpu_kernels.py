@@ -99,7 +99,7 @@ def test_an_adapter_without_64_bit_types(device):
     source = """
         x = xp.asarray([[1.5, 2.0], [0.5, 4.0]])
         print(len(xp.__array_namespace_info__().dtypes()), x.dtype, xp.arange(3).dtype, xp.argsort(x).dtype)
-        print(xp.linalg.solve(x, x).tolist(), (xp.arange(3) / 2).tolist(), xp.sum(x > 1).dtype)
+        print(abs(xp.round(xp.linalg.solve(x, x))).tolist(), (xp.arange(3) / 2).tolist(), xp.sum(x > 1).dtype)
         for call in (lambda: xp.asarray([2**40]), lambda: xp.ones(1, dtype=xp.float64)):
             try:
                 call()

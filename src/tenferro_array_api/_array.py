@@ -16,6 +16,7 @@ from ._dtypes import DType
 from ._kernels import functions
 from ._operators import Operators
 from ._ops import arguments, creation, elementwise, indexing, printing, reductions, views
+from ._ops.dispatch import unary
 from ._tensor import devices, dlpack, tensor, transfer
 from ._tensor.devices import HOST, Device, DeviceLike
 from .errors import DeviceUnavailableError, DTypeError, InvalidArgumentError, ShapeError
@@ -31,9 +32,6 @@ class Array(tensor.Tensor, Operators):
     __slots__ = ("__weakref__",)
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 100
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Array:
-        raise DTypeError("Array", "use asarray() or another creation function")
 
     @property
     def dtype(self) -> DType:
@@ -75,11 +73,11 @@ class Array(tensor.Tensor, Operators):
 
     @property
     def real(self) -> Array:
-        return elementwise.unary(functions.real, self)
+        return unary(functions.real, self)
 
     @property
     def imag(self) -> Array:
-        return elementwise.unary(functions.imag, self)
+        return unary(functions.imag, self)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None:
@@ -218,7 +216,7 @@ class Array(tensor.Tensor, Operators):
         return views.flatten(self)
 
     def conj(self) -> Array:
-        return elementwise.unary(functions.conj, self)
+        return unary(functions.conj, self)
 
     def sum(
         self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False

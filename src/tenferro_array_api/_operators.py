@@ -11,38 +11,32 @@ import numpy as np
 from ._kernels import functions
 from ._kernels.operation import Function
 from ._ops import arithmetic, elementwise, products
-from ._ops.elementwise import binary, unary, update
+from ._ops.dispatch import binary_entry, unary, update
+from ._tensor.tensor import Tensor
 from .errors import ShapeError
 
 if TYPE_CHECKING:
     from ._array import Array
 
 Operator: TypeAlias = "Callable[[Any, Array | complex], Array]"
-_OPERANDS = (int, float, complex, np.generic, np.ndarray, list, tuple)
+_OPERANDS = (Tensor, int, float, complex, np.generic, np.ndarray, list, tuple)
 
 
-def _operator(apply: Callable[..., Array], function: Function, reflected: bool = False) -> Operator:
-    def forward(self: Array, other: Any, /) -> Array:
-        if type(other) is type(self) or isinstance(other, _OPERANDS):
-            return apply(function, self, other)
-        return NotImplemented  # type: ignore[no-any-return]
-
-    def backward(self: Array, other: Any, /) -> Array:
-        return apply(function, other, self) if isinstance(other, _OPERANDS) else NotImplemented
-
-    return backward if reflected else forward
+def _if_operands(apply: Callable[..., Array], function: Function, a: Any, b: Any) -> Array:
+    """Another kind of object gets its turn to handle the operator."""
+    is_known = isinstance(a, _OPERANDS) and isinstance(b, _OPERANDS)
+    return apply(function, a, b) if is_known else NotImplemented
 
 
-def _operators(
-    function: Function, apply: Callable[..., Array] = binary
-) -> tuple[Operator, Operator, Operator]:
-    """The plain, the reflected and the in-place one."""
-    in_place = update if apply is binary else functools.partial(apply, in_place=True)
-    return (
-        _operator(apply, function),
-        _operator(apply, function, True),
-        _operator(in_place, function),
-    )
+def _operator(function: Function) -> Operator:
+    return binary_entry(function, functools.partial(_if_operands, elementwise.apply))
+
+
+def _operators(function: Function, checked: Any = None) -> tuple[Operator, Operator, Operator]:
+    """The plain, the reflected and the in-place one. ``checked`` also looks at the values."""
+    plain = (lambda a, b: _if_operands(checked, function, a, b)) if checked else _operator(function)
+    in_place = functools.partial(checked, in_place=True) if checked else update
+    return plain, lambda a, b: plain(b, a), lambda a, b: _if_operands(in_place, function, a, b)
 
 
 class Operators:
@@ -62,12 +56,12 @@ class Operators:
     )
     __mod__, __rmod__, __imod__ = _operators(functions.remainder, arithmetic.division)
     __pow__, __rpow__, __ipow__ = _operators(functions.pow, arithmetic.power)
-    __eq__: Operator = _operator(binary, functions.equal)  # type: ignore[assignment]
-    __ne__: Operator = _operator(binary, functions.not_equal)  # type: ignore[assignment]
-    __lt__ = _operator(binary, functions.less)
-    __le__ = _operator(binary, functions.less_equal)
-    __gt__ = _operator(binary, functions.greater)
-    __ge__ = _operator(binary, functions.greater_equal)
+    __eq__: Operator = _operator(functions.equal)  # type: ignore[assignment]
+    __ne__: Operator = _operator(functions.not_equal)  # type: ignore[assignment]
+    __lt__ = _operator(functions.less)
+    __le__ = _operator(functions.less_equal)
+    __gt__ = _operator(functions.greater)
+    __ge__ = _operator(functions.greater_equal)
 
     def __abs__(self, /) -> Array:
         return unary(functions.abs, self)
@@ -82,8 +76,7 @@ class Operators:
         return unary(functions.bitwise_invert, self)
 
     def __matmul__(self, other: Array, /) -> Array:
-        is_operand = type(other) is type(self) or isinstance(other, _OPERANDS)
-        return products.matmul(self, other) if is_operand else NotImplemented
+        return products.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __rmatmul__(self, other: Array, /) -> Array:
         return products.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented

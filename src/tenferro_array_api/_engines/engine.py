@@ -21,7 +21,7 @@ from .._kernels.program import LOAD, Program
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
-from .cache import Cache
+from .cache import Cache, Memo
 from .pool import Pool
 
 Buffer: TypeAlias = Any  # flat memory; a contiguous ndarray on the CPU, a Lease on a GPU
@@ -98,6 +98,8 @@ class Engine(abc.ABC):
         self.name, self.description, self.pool = name, description, pool
         self.lock = threading.RLock()
         self.plans = Cache(MAX_PLANS)
+        # By function and operand types: how to defer a call, and how to run a small one at once.
+        self.recipes, self.shortcuts = Memo(MAX_PLANS), Memo(MAX_KERNELS)
         self.contractions = Cache(MAX_CONTRACTIONS)
         self.kernels = Cache(MAX_KERNELS, lambda kernel: kernel.size)
         self.kernels_compiled = self.kernels_launched = 0
@@ -233,8 +235,8 @@ class Engine(abc.ABC):
                 return [axis for axis in order if axis not in kept] + kept
         return order
 
-    def caches(self) -> list[Cache]:
-        return [self.contractions, self.plans, self.kernels]
+    def caches(self) -> list[Cache | Memo]:
+        return [self.recipes, self.shortcuts, self.contractions, self.plans, self.kernels]
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for all work that was started."""

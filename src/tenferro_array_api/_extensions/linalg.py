@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._array import Array
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products
+from .._ops.dispatch import unary
 from .._ops.factorizations import matrices, routine
 from .._standard.linalg import linear_system, significant, svd
 from ..errors import InvalidArgumentError
@@ -81,7 +82,7 @@ def lstsq(x1: Array, x2: Array, /, *, rtol: float | Array | None = None) -> Lsts
     counts = significant("lstsq", a, values, rtol)
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]
     solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
-    residuals = elementwise.unary(functions.magnitude_squared, a @ solution - b).sum(-2)
+    residuals = unary(functions.magnitude_squared, a @ solution - b).sum(-2)
     if is_vector:
         solution, residuals = solution[..., 0], residuals[..., 0]
     return LstsqResult(solution, residuals, counts.sum(-1), values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Container, Sequence
 from typing import Any
 
@@ -31,6 +32,7 @@ class Fusion:
         self._stores: list[tuple[int, View]] = []
         self._folds: list[tuple[tuple[Any, ...], list[View]]] = []
         self._filled: list[tuple[Node, Buffer]] = []
+        self._outside: tuple[Any, dict[Node, list[Node]]] = None, {}
         self.leaves: list[Ref] = []
         self.tables: list[Node] = []
         self.inlined: list[Ref] = []  # operands before their readers
@@ -45,43 +47,41 @@ class Fusion:
 
     def add(self, root: Ref) -> int:
         """The number of the step that computes ``root``."""
-        numbers, steps = self._numbers, self._steps
-        stack: list[Any] = [root]
-        while stack:
-            ref = stack.pop()
-            if len(ref) == 2:
-                ref, args = ref
-                op = ref[0].op
-                step = [op]
-                for arg in args:
-                    if arg[0] is None:
-                        step.append(len(steps))
-                        steps.append((SCALAR, arg[1]))
-                        value = arg[2]
-                        self._scalars += (
-                            (value.real, value.imag) if arg[1].kind == "c" else (value,)
-                        )
-                    else:
-                        step.append(numbers[arg])
-                if op.table is not None:
+        numbers, steps, scalars = self._numbers, self._steps, self._scalars
+        # The step being assembled, what it computes, its remaining operands, and those of its readers.
+        step: list[Any] = []
+        ref, operands = root, iter((root,))
+        waiting: list[Any] = []
+        while True:
+            for arg in operands:
+                node = arg[0]
+                if node is None:
+                    number = len(steps)
+                    steps.append((SCALAR, arg[1]))
+                    scalars += (arg[2].real, arg[2].imag) if type(arg[2]) is complex else arg[2:]
+                elif (number := numbers.get(arg, -1)) < 0:
+                    if node.op is not None:
+                        if node.reduced is None and len(steps) <= MAX_STEPS:
+                            args = node.args if arg[1] is node.layout else self._through_view(*arg)
+                            if args is not None:
+                                waiting.append((step, ref, operands))
+                                step, ref, operands = [node.op], arg, iter(args)
+                                break
+                        self.blockers.append(node)
+                    number = numbers[arg] = len(steps)
+                    steps.append((INDEX if node.op is node.buffer is None else LOAD, node.dtype))
+                    self.leaves.append(arg)
+                step.append(number)
+            else:
+                if not waiting:
+                    return step[0]  # type: ignore[no-any-return]
+                if ref[0].table is not None:
                     self.tables.append(ref[0].table)
-                numbers[ref] = len(steps)
+                number = numbers[ref] = len(steps)
                 steps.append(tuple(step))
                 self.inlined.append(ref)
-            elif ref[0] is not None and ref not in numbers:
-                node = ref[0]
-                if node.op is not None:
-                    if node.reduced is None and len(steps) <= MAX_STEPS:
-                        args = node.args if ref[1] is node.layout else self._through_view(*ref)
-                        if args is not None:
-                            stack.append((ref, args))
-                            stack += args
-                            continue
-                    self.blockers.append(node)
-                numbers[ref] = len(steps)
-                steps.append((INDEX if node.op is node.buffer is None else LOAD, node.dtype))
-                self.leaves.append(ref)
-        return numbers[root]
+                step, ref, operands = waiting.pop()
+                step.append(number)
 
     def _through_view(self, node: Node, view: Layout, offset: int) -> list[Ref] | None:
         """A node's operands as a view of it reads them, or None if it is better stored first."""
@@ -132,9 +132,11 @@ class Fusion:
         self.blockers, self._views = [], views
         return None
 
-    def _reached(self, roots: Sequence[int], stored: Container[int]) -> set[int]:
+    def _reached(
+        self, roots: Sequence[int], stored: Container[int], enough: int = 2 * MAX_STEPS
+    ) -> set[int]:
         reached, stack = set(roots), list(roots)
-        while stack:
+        while stack and len(reached) <= enough:
             head, *args = self._steps[number := stack.pop()]
             if isinstance(head, Operation) and number not in stored:
                 stack += [arg for arg in args if arg not in reached]
@@ -169,14 +171,20 @@ class Fusion:
     def fold(self, reducer: Any, numbers: Sequence[int], results: list[View]) -> None:
         self._folds.append(((reducer, *numbers), results))
 
-    def shared_nodes(self) -> list[Node]:
-        """The inlined nodes that something outside this program will read."""
-        inside = {ref[0] for ref in self.inlined}.union([node for node, _ in self._filled])
-        return [
-            node
-            for node, _, _ in self.inlined
-            if len(node.readers) > 1 and not inside.issuperset(node.pending_readers())
-        ]
+    def outside_readers(self) -> dict[Node, list[Node]]:
+        """Of the inlined nodes that have any."""
+        state = len(self.inlined), len(self._folds)
+        if state != self._outside[0]:
+            found, inside = {}, {ref[0] for ref in self.inlined}
+            inside.update([None, *[node for node, _ in self._filled]])
+            for node, _, _ in self.inlined:
+                if len(node.readers) > 1 and not inside.issuperset(
+                    map(operator.call, node.readers)
+                ):
+                    if readers := [r for r in node.pending_readers() if r not in inside]:
+                        found[node] = readers
+            self._outside = state, found
+        return self._outside[1]
 
     def keep_worthwhile(
         self, anchor: Layout, spared: Container[Node], is_cut: bool = False
@@ -184,36 +192,38 @@ class Fusion:
         """Store the intermediates that are wanted later and have become dear to recompute."""
         if not anchor.is_packed:
             return
-        size, launch, shared = anchor.size, self._engine.launch_cost, self.shared_nodes()
+        shared = self.outside_readers()
         stored = {number for number, _ in self._stores}
-        leaf_bytes: dict[int, int] = {}
-        for ref in self.inlined:
-            node = ref[0]
-            if (node.name() is None and node not in shared) or ref[1] is not anchor:
+        for ref in [ref for ref in self.inlined if ref[0].name() is not None or ref[0] in shared]:
+            node, number = ref[0], self._numbers[ref]
+            if ref[1] is not anchor or node in spared or node.layout.size != anchor.size:
                 continue
-            if node in spared or node.layout.size != size or self.room < 1:
-                continue
-            leaf_bytes = leaf_bytes or {
-                self._numbers[leaf]: leaf[1].distinct * leaf[0].dtype.itemsize
-                for leaf in self.leaves
-                if leaf[0].buffer is not None
-            }
-            reached = self._reached([self._numbers[ref]], stored)
-            heads = [self._steps[number][0] for number in reached - stored]
-            arithmetic = sum([head.cost for head in heads if isinstance(head, Operation)])
-            read = sum([node.byte_count if n in stored else leaf_bytes.get(n, 0) for n in reached])
-            recomputing = arithmetic * size + max(0, read - node.byte_count) * BYTE_COST
-            recomputing += len(reached) * launch // 32
-            storing = 2 * BYTE_COST * node.byte_count + launch // 4
             if is_cut:
-                worthwhile = len(reached) > _STEPS_LEFT_BY_A_CUT
+                is_dear = (
+                    len(self._reached([number], stored, _STEPS_LEFT_BY_A_CUT))
+                    > _STEPS_LEFT_BY_A_CUT
+                )
             else:
-                worthwhile = node.spent >= storing or recomputing >= 3 * storing
-                worthwhile &= arithmetic >= _HEAVY or read * 4 > node.byte_count
-            node.spent += recomputing
-            if worthwhile:
+                is_dear = self._has_become_dear(node, self._reached([number], stored), stored)
+            if is_dear and self.room >= 1:
                 self.keep(ref)
-                stored.add(self._numbers[ref])
+                stored.add(number)
+
+    def _has_become_dear(self, node: Node, reached: set[int], stored: set[int]) -> bool:
+        """Recompute until that has cost as much as storing would, as one rents skis before buying."""
+        launch, size = self._engine.launch_cost, node.byte_count
+        heads = [self._steps[number][0] for number in reached - stored]
+        arithmetic = sum([head.cost for head in heads if isinstance(head, Operation)])
+        read = size * len(reached & stored)
+        for leaf in self.leaves:
+            if leaf[0].buffer is not None and self._numbers[leaf] in reached:
+                read += leaf[1].distinct * leaf[0].dtype.itemsize
+        recomputing = arithmetic * node.layout.size + max(0, read - size) * BYTE_COST
+        recomputing += len(reached) * launch // 32
+        storing, spent = 2 * BYTE_COST * size + launch // 4, node.spent
+        node.spent += recomputing
+        is_broadcast = read * 4 <= size and arithmetic < _HEAVY
+        return (spent >= storing or recomputing >= 3 * storing) and not is_broadcast
 
     def run(self, reduced: Shape | None = None) -> list[tuple[Node, Buffer]]:
         """Launch, and give each node that was computed with its buffer."""

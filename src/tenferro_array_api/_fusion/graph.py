@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import _layout, _settings
 from .._engines.engine import Engine, View
-from .._kernels.operation import Operation, conversion
+from .._kernels.operation import conversion
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from .fusion import BYTE_COST, Fusion
@@ -55,73 +55,83 @@ class Graph:
             self._computed = [ref for ref in self._computed if ref() is not None]
 
     def defer(
-        self, op: Operation, args: tuple[Ref, ...], layout: Layout, table: Node | None = None
+        self,
+        op: Any,
+        args: tuple[Ref, ...],
+        layout: Layout,
+        table: Node | None = None,
+        reduced: Shape | None = None,
     ) -> Node:
-        """An elementwise result. The layouts in ``args`` have the shape of ``layout``."""
-        node = Node(op.dtype, layout)
-        node.reduced, node.table = None, table
-        if table is not None:
-            table.readers.append(weakref.ref(node))
-        self.link(node, op, args, op.cost)
-        return node
-
-    def defer_reduction(self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape) -> Node:
-        shape = tuple([1 if axis in axes else n for axis, n in enumerate(args[0][1].shape)])
-        node = Node(reducer.dtypes[-1], _layout.dense(shape))
-        node.reduced, node.table = axes, None
-        self.link(node, reducer, args, 0)
-        node.cost, node.widest = 0, node.layout.size
-        self._reductions.append(weakref.ref(node))
-        return node
-
-    def link(self, node: Node, op: Any, args: tuple[Ref, ...], cost: int) -> None:
-        """Make ``node`` the pending result of ``op``."""
+        """A pending result. Unless it is a reduction, the layouts in ``args`` have its shape."""
         if self._unaudited > ORPHAN_BYTES:
             self._release_orphans()
-        oldest = self._clock = self._clock + 1 + (cost >> 4)
-        for source, _, _ in args:
-            if source is not None and source.op is not None and source.oldest < oldest:
-                oldest = source.oldest
-        if self._clock - oldest > SOFT_LIMIT:
-            oldest = self._consider_cut(op, args, oldest)
-        reader, widest = weakref.ref(node), 0
-        for source, layout, _ in args:
+        node = Node(op.dtype, layout)
+        reader, widest, cost = weakref.ref(node), 0, op.cost
+        oldest = clock = self._clock = self._clock + 1 + (cost >> 4)
+        for source, view, _ in args:
             if source is None:
                 continue
             if source.op is not None:
                 cost += source.cost
                 width = source.widest
+                if source.oldest < oldest:
+                    oldest = source.oldest
             elif source.buffer is None:
                 continue
             else:
-                width = layout.distinct
+                width = view.distinct
             if width > widest:
                 widest = width
-            count = len(source.readers)
-            if count >= 32 and not count & count - 1:
+            if (count := len(source.readers)) >= 32 and not count & count - 1:
                 source.pending_readers()
             source.readers.append(reader)
-        node.args, node.cost = args, cost if cost < _MAX_COST else _MAX_COST
-        node.oldest, node.widest, node.spent = oldest, widest, 0
+        if (
+            clock - oldest > SOFT_LIMIT
+            and (cut := self._consider_cut(op, args, oldest)) is not None
+        ):
+            oldest, cost = cut, op.cost + sum([s.cost for s, _, _ in args if s and s.op])
+            # The cut may have pruned this reader, which was not pending yet.
+            for source, _, _ in args:
+                if source is not None and (source.op or source.buffer is not None):
+                    source.readers.append(reader)
+        if table is not None:
+            table.readers.append(reader)
+        node.args = args
+        node.table = table
+        node.reduced = reduced
+        node.cost = cost if cost < _MAX_COST else _MAX_COST
+        node.oldest = oldest
+        node.widest = widest
+        node.spent = 0
         node.op = op
         if _EAGER:
             self.evaluate([node])
+        return node
 
-    def _consider_cut(self, op: Any, args: Sequence[Ref], oldest: int) -> int:
-        """Cut the graph below a new node if it is time. Gives the node's `oldest`."""
+    def defer_reduction(self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape) -> Node:
+        shape = tuple([1 if axis in axes else n for axis, n in enumerate(args[0][1].shape)])
+        node = self.defer(reducer, args, _layout.dense(shape), None, axes)
+        node.cost, node.widest = 0, node.layout.size
+        self._reductions.append(weakref.ref(node))
+        return node
+
+    def _consider_cut(self, op: Any, args: Sequence[Ref], oldest: int) -> int | None:
+        """Cut the graph below a new node if it is time. Gives its `oldest`, if that changed."""
         site = (op, *[source and source.op for source, _, _ in args])
         is_known = site in self._cut_sites
         if self._clock - oldest <= HARD_LIMIT and not is_known:
-            return oldest
+            return None
         pending = [source for source, _, _ in args if source is not None and source.op is not None]
         # Unrelated work also ages a node, so only a count can tell.
         if _weight(pending) > SOFT_LIMIT * 3 // 4:
             self.evaluate(pending, is_cut=True)
             if not is_known:
                 self._cut_sites.append(site)
-        oldest = self._clock - _weight(pending)
+        weight = _weight(pending)
+        oldest = self._clock - weight
         for source in pending:
-            source.oldest = oldest
+            if source.op is not None:
+                source.oldest, source.cost = oldest, min(source.cost, 16 * weight)
         return oldest
 
     def _release_orphans(self) -> None:
@@ -196,10 +206,17 @@ class Graph:
             fusion.keep(root.whole())
         # Results that share dear work with the roots come along, instead of that work being stored.
         dear = 0 if is_cut else 2 * BYTE_COST * roots[0].dtype.itemsize
-        shared = [node for node in fusion.shared_nodes() if node.cost >= dear and node not in roots]
-        inside = {ref[0] for ref in fusion.inlined} if shared else ()
-        for sibling in dependents(shared):
-            is_tip = sibling.layout is layout and sibling.reduced is None and sibling not in inside
+        outside = fusion.outside_readers()
+        readers = [
+            r
+            for node, found in outside.items()
+            if node.cost >= dear and node not in roots
+            for r in found
+        ]
+        for sibling in dict.fromkeys(readers + dependents(readers)) if readers else ():
+            is_tip = (
+                sibling.layout is layout and sibling.reduced is None and sibling.name() is not None
+            )
             if is_tip and not sibling.pending_readers() and fusion.try_add([sibling.whole()], 4):
                 if not is_cut:
                     fusion.keep(sibling.whole())

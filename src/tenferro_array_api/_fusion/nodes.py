@@ -43,7 +43,9 @@ class Node:
     spent: int  # on computing it without storing it
 
     def __init__(self, dtype: DType, layout: Layout, buffer: Buffer = None) -> None:
-        self.dtype, self.layout, self.buffer = dtype, layout, buffer
+        self.dtype = dtype
+        self.layout = layout
+        self.buffer = buffer
         self.op: Any = None
         self.name: Callable[[], Storage | None] = _nameless
         self.readers: list[weakref.ref[Node]] = []
@@ -97,7 +99,9 @@ class Storage:
     __slots__ = ("__weakref__", "graph", "node", "read_only", "sharing")
 
     def __init__(self, graph: Graph, node: Node, sharing: Sharing = Sharing.NEVER) -> None:
-        self.graph, self.node, self.sharing = graph, node, sharing
+        self.graph = graph
+        self.node = node
+        self.sharing = sharing
         self.read_only = False
         node.name = weakref.ref(self)
 

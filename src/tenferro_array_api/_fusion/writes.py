@@ -70,9 +70,8 @@ def write(
     fusion.keep_worthwhile(value[1], [value[0]])
     is_stale = assigned is not None and assigned.op is not None and assigned in dependents([target])
     graph.run(fusion)
-    if is_stale and assigned is not None:
-        assigned.table = None
-        graph.link(assigned, op, ((target, layout, offset),), 0)
+    if is_stale and assigned is not None and (name := assigned.name()) is not None:
+        name.bind(graph.defer(op, ((target, layout, offset),), assigned.layout))
 
 
 def _overlaps(fusion: Fusion, target: Node, layout: Layout, offset: int) -> bool:

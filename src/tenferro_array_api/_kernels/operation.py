@@ -67,6 +67,10 @@ class Function:
         key = (given, has_64_bits)
         return self._resolved.get(key) or self._resolved.setdefault(key, self._resolve(*key))
 
+    def known(self, given: tuple[Any, ...], has_64_bits: bool) -> Operation | None:
+        """What `resolve` has already given."""
+        return self._resolved.get((given, has_64_bits))
+
     def _resolve(self, given: tuple[DType | type, ...], has_64_bits: bool) -> Operation:
         rule = self.rule
         common = dtypes.promote(*given[rule is Rule.CHOICE :])

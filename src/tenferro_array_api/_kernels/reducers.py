@@ -32,6 +32,12 @@ class Reducer:
     function: Function | None = None  # the elementwise form of `combine`
     host: Any = None  # the NumPy ufunc
 
+    cost: int = 0
+
+    @property
+    def dtype(self) -> DType:
+        return self.dtypes[-1]
+
     @property
     def is_float_sum(self) -> bool:
         return self.function is functions.add and self.dtypes[0].kind in "fc"

@@ -13,6 +13,7 @@ from .._tensor import Tensor
 from ..errors import DivisionByZeroError, NegativeIntegerExponentError
 from . import elementwise, reductions
 from .arguments import as_tensor
+from .dispatch import BINARY, unary, update
 
 
 def _typed(op: str, value: Any) -> tuple[Any, Any]:
@@ -29,7 +30,7 @@ def _occurs(comparison: Function, value: Any, other: Any) -> bool:
     if isinstance(other, Tensor) and not other._layout.size:
         return False
     if isinstance(value, Tensor) and value._small is None:
-        return reductions.any_true(elementwise.binary(comparison, value, 0))
+        return reductions.any_true(BINARY[comparison](value, 0))
     return bool(comparison.host(getattr(value, "_small", value), 0).any())
 
 
@@ -38,7 +39,7 @@ def division(function: Function, a: Any, b: Any, in_place: bool = False) -> Tens
     (a, a_type), (b, b_type) = _typed(function.name, a), _typed(function.name, b)
     if dtypes.promote(a_type, b_type).kind in "biu" and _occurs(functions.equal, b, a):
         raise DivisionByZeroError(function.name, "integer division by zero")
-    return (elementwise.update if in_place else elementwise.binary)(function, a, b)
+    return update(function, a, b) if in_place else BINARY[function](a, b)
 
 
 def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
@@ -51,10 +52,8 @@ def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
             base = elementwise.cast(
                 a, a._storage.graph.engine.fitting(common) if a._storage else common
             )
-            return (elementwise.update if in_place else elementwise.unary)(
-                functions.POWERS[b], base
-            )
-    return (elementwise.update if in_place else elementwise.binary)(function, a, b)
+            return (elementwise.update if in_place else unary)(functions.POWERS[b], base)
+    return update(function, a, b) if in_place else BINARY[function](a, b)
 
 
 def as_bound(bound: Any, x: Tensor) -> Any:

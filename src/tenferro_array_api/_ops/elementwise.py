@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from .. import _layout
 from .._dtypes import DType
 from .._engines.cpu import small
 from .._engines.cpu.engine import CPU
-from .._engines.cpu.host import as_numpy, quiet
+from .._engines.cpu.host import as_numpy
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
@@ -26,68 +25,10 @@ from .._settings import SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST, destination
 from .._tensor.tensor import from_small, from_storage
-from ..errors import DTypeError, ScalarOverflowError, ShapeError
+from ..errors import DTypeError, ScalarOverflowError
 from .arguments import as_tensor
 
 _SCALAR_TYPES = frozenset(dtypes.OF_PYTHON_TYPE)
-# For a function and operand types: the NumPy function that takes them as they are, and its dtype.
-_shortcuts: dict[tuple[Any, ...], tuple[Any, DType]] = {}
-
-
-@functools.lru_cache(maxsize=1024)
-def _plain_layout(*layouts: Layout) -> Layout | None:
-    """The result's layout, if it is small and NumPy is sure to choose the same one."""
-    try:
-        result = _layout.align("", *layouts)[0]
-    except ShapeError:
-        return None
-    is_plain = len(result.shape) < 2 or all(layout.is_dense for layout in layouts)
-    return result if is_plain and result.size < SMALL_SIZE else None
-
-
-def unary(function: Function, x: Any) -> Tensor:
-    if isinstance(x, Tensor) and x._small is not None:
-        layout, shortcut = x._layout, _shortcuts.get((function, x._dtype))
-        if shortcut and layout.is_dense:
-            result = quiet().run(shortcut[0], x._small)
-            return from_small(
-                result if layout.shape else np.asarray(result), shortcut[1], layout, x._placed
-            )
-    return apply(function, x)
-
-
-def binary(function: Function, a: Any, b: Any) -> Tensor:
-    try:
-        if not isinstance(b, Tensor):
-            x, y, layout, placed = a._small, b, a._layout, a._placed
-            shortcut = x is not None and _shortcuts[function, a._dtype, type(b)]
-        elif isinstance(a, Tensor):
-            x, y, layout, placed = a._small, b._small, a._layout, a._placed or b._placed
-            shortcut = x is not None and y is not None and _shortcuts[function, a._dtype, b._dtype]
-            if shortcut and b._layout is not layout:
-                layout = _plain_layout(layout, b._layout)
-        else:
-            x, y, layout, placed = a, b._small, b._layout, b._placed
-            shortcut = y is not None and _shortcuts[function, type(a), b._dtype]
-        if shortcut and layout and (layout.is_dense or (layout := _plain_layout(layout))):
-            result = quiet().run(shortcut[0], x, y)
-            return from_small(
-                result if layout.shape else np.asarray(result), shortcut[1], layout, placed
-            )
-    except (AttributeError, KeyError, OverflowError):
-        pass
-    return apply(function, a, b)
-
-
-def _learn_shortcut(function: Function, given: tuple[Any, ...], op: Operation) -> None:
-    host = op.host
-    if isinstance(host, np.ufunc) and host.nin == len(given):
-        typed = [dtypes.bool_ if kind is bool else kind for kind in given]
-        try:
-            if host.resolve_dtypes((*typed, None)) == (*op.operands, op.dtype):
-                _shortcuts[(function, *given)] = host, op.dtype
-        except TypeError:
-            return
 
 
 def _prepare(
@@ -117,8 +58,6 @@ def _prepare(
         found = graph or transfer.meeting_place(name, values)[0]
         values = [transfer.bring(name, x, found) for x in values]
     op = function.resolve(tuple(given), found.engine.has_64_bits)
-    if found is HOST and (function, *given) not in _shortcuts:
-        _learn_shortcut(function, tuple(given), op)
     for position, x in enumerate(values):
         if not isinstance(x, Tensor):
             try:
@@ -133,7 +72,27 @@ def _prepare(
 
 def apply(function: Function, *operands: Any) -> Tensor:
     """Operands are tensors, scalars or host data."""
-    return run(*_prepare(function, operands))
+    op, values, graph, placed = _prepare(function, operands)
+    result = run(op, values, graph, placed)
+    _remember(function, operands, op, result)
+    return result
+
+
+def _remember(function: Function, operands: Sequence[Any], op: Operation, result: Tensor) -> None:
+    """Leave `dispatch` what it needs to repeat a call quickly."""
+    given = tuple([x._dtype if isinstance(x, Tensor) else type(x) for x in operands])
+    tensors = [x for x in operands if isinstance(x, Tensor)]
+    graph, layout = tensor.graph_of(result), result._layout
+    if len(given) > 2 or not tensors or op is not function.known(given, graph.engine.has_64_bits):
+        return
+    if result._small is not None:
+        if (function, *given) not in CPU.shortcuts and (host := small.shortcut(CPU, op, given)):
+            CPU.shortcuts.put((function, *given), (host, op.dtype))
+    elif layout.size >= max(1, graph.engine.small_size):
+        layouts = [x._layout for x in tensors]
+        recipe = op, *_layout.align(function.name, *layouts)
+        if recipe[1].size:
+            graph.engine.recipes.put((function, *given, *layouts), recipe)
 
 
 def _is_small(graph: Graph, layout: Layout, operands: Sequence[Any]) -> bool:
@@ -268,24 +227,12 @@ def assign(op: str, target: Tensor, value: Any) -> None:
 
 def update(function: Function, target: Tensor, *others: Any) -> Tensor:
     """``target = function(target, *others)``, in place."""
-    x = target._small
-    if x is not None and len(others) == 1 and target._layout.is_packed:
-        other = others[0]
-        y, kind = (
-            (other._small, other._dtype) if isinstance(other, Tensor) else (other, type(other))
-        )
-        shortcut = y is not None and _shortcuts.get((function, target._dtype, kind))
-        if shortcut and shortcut[1] is target._dtype:
-            try:
-                quiet().run(shortcut[0], x, y, out=x)
-                return target
-            except (OverflowError, ValueError):
-                pass
     tensor.require_writable(function.name, target)
     graph = tensor.graph_of(target)
     if not target._placed:
         others = tuple([unplaced(x, graph) for x in others])
     op, operands, _, _ = _prepare(function, (target, *others), graph)
+    _remember(function, (target, *others), op, target)
     if op.dtype is target._dtype:
         _write(target, op, operands)
     else:

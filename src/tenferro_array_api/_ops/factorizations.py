@@ -10,6 +10,7 @@ from .._tensor import Tensor, tensor
 from .._tensor.devices import HOST
 from ..errors import LinAlgError, ShapeError
 from . import arguments, creation, elementwise, portable, reductions
+from .dispatch import unary
 
 
 def matrices(op: str, value: Any, square: bool = False) -> Tensor:
@@ -28,7 +29,7 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     graph, placed = tensor.graph_of(first), any(x._placed for x in operands)
     if graph is not HOST and name.startswith(("eig", "svd")):
         read = creation.triangle(first, 0, upper=False) if name.endswith("h") else first
-        if reductions.any_true(~elementwise.unary(functions.isfinite, read)):
+        if reductions.any_true(~unary(functions.isfinite, read)):
             raise LinAlgError(name, "the matrix holds NaN or infinity", device=graph.engine.name)
     results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
     if results is None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._engines.cpu.host import as_numpy, quiet
+from .._engines.cpu.host import as_numpy, layout_of, quiet
 from .._kernels import functions, lookups
 from .._layout import Shape
 from .._tensor import Tensor, tensor, transfer
@@ -18,6 +18,9 @@ from .._tensor.devices import HOST
 from ..errors import DTypeError, IndexingError, ShapeError, TenferroError
 from . import creation, elementwise, reductions, views
 from .arguments import as_tensor
+
+_BASIC = frozenset((int, slice, type(None), type(...)))
+_EXACT_SCALARS = {dtype: kind for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}
 
 
 class Selection(NamedTuple):
@@ -217,14 +220,29 @@ def read(op: str, selection: Selection, checked: bool = False) -> Tensor:
     return result
 
 
+def _is_basic(key: Any) -> bool:
+    return type(key) in _BASIC or (type(key) is tuple and _BASIC.issuperset(map(type, key)))
+
+
+def _as_numpy_index(key: Any) -> Any:
+    """A small index array that NumPy reads as we do, else None."""
+    # It would wrap a huge uint64 around, and give a view for a 0-d integer.
+    is_plain = isinstance(key, Tensor) and key._layout.shape and key._dtype is not dtypes.uint64
+    return key._small if is_plain else None
+
+
 def getitem(x: Tensor, key: Any) -> Tensor:
-    if x._small is not None and isinstance(key, Tensor) and key._small is not None:
+    if (small := x._small) is not None:
+        # Whatever NumPy refuses, the general path refuses with our error.
         try:
-            # NumPy reads a 0-d index as an integer, and would give a view.
-            if key._layout.shape and key._dtype is not dtypes.uint64:
-                return tensor.from_numpy(x._small[key._small], x._placed or key._placed)
-        except IndexError as error:
-            raise IndexingError("index", str(error)) from None
+            if _is_basic(key):
+                if type(view := small[key]) is not np.ndarray:
+                    view = small[(*key, ...) if type(key) is tuple else (key, ...)]
+                return tensor.from_small(view, x._dtype, layout_of(view), x._placed)
+            if (index := _as_numpy_index(key)) is not None:
+                return tensor.from_numpy(small[index], x._placed or key._placed)
+        except (IndexError, TypeError, ValueError):
+            pass
     selection = select(x, key)
     return read("index", selection) if selection.arrays else selection.view
 
@@ -369,14 +387,21 @@ def _write_by_numpy(op: str, selection: Selection, value: Any) -> None:
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
-    if x._small is not None and type(key) in (int, slice) and x._layout.is_packed:
-        is_same = (
-            isinstance(value, Tensor) and value._dtype is x._dtype and value._small is not None
+    if (small := x._small) is not None and x._layout.distinct == x._layout.size:
+        is_array = isinstance(value, Tensor)
+        given = value._small if is_array else value
+        is_exact = (
+            value._dtype is x._dtype if is_array else _EXACT_SCALARS.get(x._dtype) is type(value)
         )
-        if is_same or (type(value) is float and x._dtype is dtypes.float64):
+        mask = _as_numpy_index(key) if not is_array and x._dtype is not dtypes.bool_ else None
+        if (
+            is_exact
+            and given is not None
+            and (_is_basic(key) or (mask is not None and mask.dtype == bool))
+        ):
             try:
-                x._small[key] = value._small if is_same else value
+                small[key if mask is None else mask] = given
                 return
-            except (IndexError, TypeError, ValueError):
+            except (IndexError, OverflowError, TypeError, ValueError):
                 pass
     write("assignment", select(x, key), value)

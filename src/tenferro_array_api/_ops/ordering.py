@@ -11,6 +11,7 @@ from .. import _layout
 from .._kernels import functions, lookups
 from .._tensor import Tensor, tensor, transfer
 from . import creation, elementwise, indexing, reductions, views
+from .dispatch import BINARY
 
 _COMPARED_ONE_BY_ONE = 16
 
@@ -94,7 +95,5 @@ def is_in(elements: Any, candidates: Tensor) -> Tensor:
         held = indexing.compact((flat >= lowest) & (flat <= highest), flat)
         return is_in(elements, elementwise.cast(held, elements._dtype))
     ordered = sort(flat, 0)
-    at = elementwise.binary(
-        functions.minimum, search("isin", ordered, elements, False), flat.size - 1
-    )
+    at = BINARY[functions.minimum](search("isin", ordered, elements, False), flat.size - 1)
     return indexing.take("isin", ordered, at, 0, checked=True) == elements

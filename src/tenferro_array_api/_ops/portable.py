@@ -15,7 +15,8 @@ from .._layout import pieces
 from .._tensor import Tensor, tensor
 from ..errors import LinAlgError
 from . import creation, elementwise, indexing, ordering, reductions, views
-from .elementwise import unary, where
+from .dispatch import BINARY, unary
+from .elementwise import where
 from .products import adjoint, conjugate
 
 ROUTINES: dict[str, Callable[..., list[Tensor]]] = {}
@@ -56,7 +57,7 @@ def _scale(x: Tensor, axes: tuple[int, ...] = (1, 2)) -> Tensor:
 
 
 def _over(x: Tensor, real: Tensor) -> Tensor:
-    return elementwise.binary(functions.divide_parts, x, real)
+    return BINARY[functions.divide_parts](x, real)
 
 
 def _lengths(x: Tensor) -> Tensor:
@@ -127,9 +128,7 @@ def det(a: Tensor) -> list[Tensor]:
     # A product that leaves the range on the way is taken by logarithms instead.
     direct, logarithm = pivots.prod(1), unary(functions.log, abs(pivots)).sum(1)
     size = unary(functions.exp, logarithm)
-    by_logarithm = elementwise.binary(
-        functions.multiply_parts, unary(functions.sign, pivots).prod(1), size
-    )
+    by_logarithm = BINARY[functions.multiply_parts](unary(functions.sign, pivots).prod(1), size)
     return [where(abs(abs(direct) - size) < size * 0.01, direct, by_logarithm)]
 
 

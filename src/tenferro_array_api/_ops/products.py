@@ -14,12 +14,13 @@ from .._layout import Shape
 from .._settings import SMALL_SIZE
 from .._tensor import Tensor, tensor
 from ..errors import ShapeError
-from . import arguments, elementwise, views
+from . import arguments, views
 from .contraction import Labels, contract
+from .dispatch import unary
 
 
 def conjugate(x: Tensor) -> Tensor:
-    return elementwise.unary(functions.conj, x) if x._dtype.kind == "c" else x
+    return unary(functions.conj, x) if x._dtype.kind == "c" else x
 
 
 def adjoint(x: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
 from . import arguments, creation, elementwise, views
+from .dispatch import BINARY, unary
 
 _EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
 
@@ -75,7 +76,7 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     for axis in axes:
         parts = [views.narrow(p, axis, n, 1) for p in parts for n in range(p._layout.shape[axis])]
     assert reducer.function is not None
-    total = functools.reduce(functools.partial(elementwise.binary, reducer.function), parts)
+    total = functools.reduce(BINARY[reducer.function], parts)
     is_new = terms > 1 and total._layout.is_dense
     return views.reshape(total if is_new else views.dense_copy(total), shape)
 
@@ -130,16 +131,14 @@ def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tenso
     dtype = x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
     count = term_count(x, axes) - correction
     total = fold("sum", x, axes, keepdims, dtype)
-    return elementwise.binary(
-        functions.divide_parts, total, float(count) if count > 0 else math.nan
-    )
+    return BINARY[functions.divide_parts](total, float(count) if count > 0 else math.nan)
 
 
 def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
     x = as_floating(arguments.as_tensor(op, x))
     axes = sorted_axes(op, x, axis)
     correction = dtypes.convert_scalar(op, correction, dtypes.float64)
-    squares = elementwise.unary(functions.magnitude_squared, x - mean(x, axes, keepdims=True))
+    squares = unary(functions.magnitude_squared, x - mean(x, axes, keepdims=True))
     return mean(squares, axes, keepdims, correction)
 
 

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from .. import _layout
 from .._layout import Shape
 from .._tensor import Tensor
-from .._tensor.tensor import view_of
+from .._tensor.tensor import from_small, view_of
 from ..errors import InvalidArgumentError, ShapeError
 from . import elementwise
 
 
 def permute(x: Tensor, axes: Sequence[int]) -> Tensor:
-    return view_of(x, _layout.permuted(x._layout, tuple(axes)), x._offset)
+    layout = _layout.permuted(x._layout, tuple(axes))
+    if x._small is not None:
+        return from_small(x._small.transpose(axes), x._dtype, layout, x._placed)
+    return view_of(x, layout, x._offset)
 
 
 def transpose(x: Tensor) -> Tensor:
@@ -44,6 +47,8 @@ def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
     if math.prod(shape) != size or (shape and min(shape) < 0):
         raise ShapeError("reshape", f"cannot reshape array of shape {x._layout.shape} to {wanted}")
     layout = None if copy else _layout.reshaped(x._layout, shape)
+    if layout is not None and x._small is not None:
+        return from_small(x._small.reshape(shape), x._dtype, layout, x._placed)
     if layout is None:
         if copy is False:
             raise InvalidArgumentError("reshape", f"shape {shape} needs a copy, and copy=False")

@@ -11,6 +11,7 @@ from .._dtypes import DType
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, views
 from .._ops.arguments import as_tensor
+from .._ops.dispatch import BINARY, unary
 from .._tensor import dlpack, transfer
 from .._tensor.devices import HOST, DeviceLike, graph_for
 from ..errors import ExchangeError, InvalidArgumentError, ShapeError
@@ -201,9 +202,9 @@ def linspace(
         imag = elementwise.cast(
             spaced(*(float(end.imag) for end in ends)), dtypes.complex_of(wide.dtype)
         )
-        values = elementwise.binary(functions.complex_pair, values, imag)
+        values = BINARY[functions.complex_pair](values, imag)
     elif dtype.kind in "iu":
-        values = elementwise.unary(functions.floor, values)
+        values = unary(functions.floor, values)
     return creation.convert("linspace", values, dtype, None, None)
 
 

@@ -6,7 +6,8 @@ from .._array import Array
 from .._kernels import functions
 from .._ops import arithmetic
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import binary, cast, copy, unary
+from .._ops.dispatch import BINARY, unary
+from .._ops.elementwise import cast, copy
 
 
 def abs(x: Array, /) -> Array:
@@ -26,7 +27,7 @@ def acosh(x: Array, /) -> Array:
 
 def add(x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1 + x2``."""
-    return binary(functions.add, x1, x2)
+    return BINARY[functions.add](x1, x2)
 
 
 def asin(x: Array, /) -> Array:
@@ -46,7 +47,7 @@ def atan(x: Array, /) -> Array:
 
 def atan2(x1: Array | float, x2: Array | float, /) -> Array:
     """The angle of the point (x2, x1), from -pi to pi."""
-    return binary(functions.atan2, x1, x2)
+    return BINARY[functions.atan2](x1, x2)
 
 
 def atanh(x: Array, /) -> Array:
@@ -56,7 +57,7 @@ def atanh(x: Array, /) -> Array:
 
 def bitwise_and(x1: Array | int, x2: Array | int, /) -> Array:
     """``x1 & x2``."""
-    return binary(functions.bitwise_and, x1, x2)
+    return BINARY[functions.bitwise_and](x1, x2)
 
 
 def bitwise_invert(x: Array, /) -> Array:
@@ -66,22 +67,22 @@ def bitwise_invert(x: Array, /) -> Array:
 
 def bitwise_left_shift(x1: Array | int, x2: Array | int, /) -> Array:
     """``x1 << x2``. A shift by the dtype's width or more gives zero."""
-    return binary(functions.bitwise_left_shift, x1, x2)
+    return BINARY[functions.bitwise_left_shift](x1, x2)
 
 
 def bitwise_or(x1: Array | int, x2: Array | int, /) -> Array:
     """``x1 | x2``."""
-    return binary(functions.bitwise_or, x1, x2)
+    return BINARY[functions.bitwise_or](x1, x2)
 
 
 def bitwise_right_shift(x1: Array | int, x2: Array | int, /) -> Array:
     """``x1 >> x2``, which keeps the sign."""
-    return binary(functions.bitwise_right_shift, x1, x2)
+    return BINARY[functions.bitwise_right_shift](x1, x2)
 
 
 def bitwise_xor(x1: Array | int, x2: Array | int, /) -> Array:
     """``x1 ^ x2``."""
-    return binary(functions.bitwise_xor, x1, x2)
+    return BINARY[functions.bitwise_xor](x1, x2)
 
 
 def ceil(x: Array, /) -> Array:
@@ -94,7 +95,7 @@ def clip(x: Array, /, min: Array | float | None = None, max: Array | float | Non
     result = x = as_tensor("clip", x)
     for function, bound in ((functions.maximum, min), (functions.minimum, max)):
         if bound is not None:
-            result = binary(function, result, arithmetic.as_bound(bound, x))
+            result = BINARY[function](result, arithmetic.as_bound(bound, x))
     return copy(x) if result is x else cast(result, x.dtype)
 
 
@@ -105,7 +106,7 @@ def conj(x: Array, /) -> Array:
 
 def copysign(x1: Array | float, x2: Array | float, /) -> Array:
     """The magnitude of ``x1`` with the sign of ``x2``."""
-    return binary(functions.copysign, x1, x2)
+    return BINARY[functions.copysign](x1, x2)
 
 
 def cos(x: Array, /) -> Array:
@@ -120,12 +121,12 @@ def cosh(x: Array, /) -> Array:
 
 def divide(x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1 / x2``. Integers give the default float."""
-    return binary(functions.divide, x1, x2)
+    return BINARY[functions.divide](x1, x2)
 
 
 def equal(x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1 == x2``."""
-    return binary(functions.equal, x1, x2)
+    return BINARY[functions.equal](x1, x2)
 
 
 def exp(x: Array, /) -> Array:
@@ -150,17 +151,17 @@ def floor_divide(x1: Array | float, x2: Array | float, /) -> Array:
 
 def greater(x1: Array | float, x2: Array | float, /) -> Array:
     """``x1 > x2``."""
-    return binary(functions.greater, x1, x2)
+    return BINARY[functions.greater](x1, x2)
 
 
 def greater_equal(x1: Array | float, x2: Array | float, /) -> Array:
     """``x1 >= x2``."""
-    return binary(functions.greater_equal, x1, x2)
+    return BINARY[functions.greater_equal](x1, x2)
 
 
 def hypot(x1: Array | float, x2: Array | float, /) -> Array:
     """``sqrt(x1**2 + x2**2)``, without overflow on the way."""
-    return binary(functions.hypot, x1, x2)
+    return BINARY[functions.hypot](x1, x2)
 
 
 def imag(x: Array, /) -> Array:
@@ -185,12 +186,12 @@ def isnan(x: Array, /) -> Array:
 
 def less(x1: Array | float, x2: Array | float, /) -> Array:
     """``x1 < x2``."""
-    return binary(functions.less, x1, x2)
+    return BINARY[functions.less](x1, x2)
 
 
 def less_equal(x1: Array | float, x2: Array | float, /) -> Array:
     """``x1 <= x2``."""
-    return binary(functions.less_equal, x1, x2)
+    return BINARY[functions.less_equal](x1, x2)
 
 
 def log(x: Array, /) -> Array:
@@ -215,12 +216,12 @@ def log2(x: Array, /) -> Array:
 
 def logaddexp(x1: Array | float, x2: Array | float, /) -> Array:
     """``log(exp(x1) + exp(x2))``, without overflow on the way."""
-    return binary(functions.logaddexp, x1, x2)
+    return BINARY[functions.logaddexp](x1, x2)
 
 
 def logical_and(x1: Array | bool, x2: Array | bool, /) -> Array:
     """True where both are."""
-    return binary(functions.logical_and, x1, x2)
+    return BINARY[functions.logical_and](x1, x2)
 
 
 def logical_not(x: Array, /) -> Array:
@@ -230,27 +231,27 @@ def logical_not(x: Array, /) -> Array:
 
 def logical_or(x1: Array | bool, x2: Array | bool, /) -> Array:
     """True where either is."""
-    return binary(functions.logical_or, x1, x2)
+    return BINARY[functions.logical_or](x1, x2)
 
 
 def logical_xor(x1: Array | bool, x2: Array | bool, /) -> Array:
     """True where exactly one is."""
-    return binary(functions.logical_xor, x1, x2)
+    return BINARY[functions.logical_xor](x1, x2)
 
 
 def maximum(x1: Array | float, x2: Array | float, /) -> Array:
     """The larger of each pair, or NaN if either is."""
-    return binary(functions.maximum, x1, x2)
+    return BINARY[functions.maximum](x1, x2)
 
 
 def minimum(x1: Array | float, x2: Array | float, /) -> Array:
     """The smaller of each pair, or NaN if either is."""
-    return binary(functions.minimum, x1, x2)
+    return BINARY[functions.minimum](x1, x2)
 
 
 def multiply(x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1 * x2``."""
-    return binary(functions.multiply, x1, x2)
+    return BINARY[functions.multiply](x1, x2)
 
 
 def negative(x: Array, /) -> Array:
@@ -260,12 +261,12 @@ def negative(x: Array, /) -> Array:
 
 def nextafter(x1: Array | float, x2: Array | float, /) -> Array:
     """The float next to ``x1`` in the direction of ``x2``."""
-    return binary(functions.nextafter, x1, x2)
+    return BINARY[functions.nextafter](x1, x2)
 
 
 def not_equal(x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1 != x2``."""
-    return binary(functions.not_equal, x1, x2)
+    return BINARY[functions.not_equal](x1, x2)
 
 
 def positive(x: Array, /) -> Array:
@@ -330,7 +331,7 @@ def square(x: Array, /) -> Array:
 
 def subtract(x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1 - x2``."""
-    return binary(functions.subtract, x1, x2)
+    return BINARY[functions.subtract](x1, x2)
 
 
 def tan(x: Array, /) -> Array:

@@ -12,6 +12,7 @@ from .._dtypes import DType
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products, reductions, views
 from .._ops.arguments import as_tensor, with_rank
+from .._ops.dispatch import unary
 from .._ops.factorizations import matrices, routine
 from .._tensor import transfer
 from ..errors import InvalidArgumentError, ShapeError
@@ -233,6 +234,6 @@ def vector_norm(
         return reductions.fold(
             "sum", abs(x) if ord else x != 0, axes, keepdims, dtypes.component(x.dtype)
         )
-    powers = elementwise.unary(functions.magnitude_squared, x) if ord == 2 else abs(x) ** ord
+    powers = unary(functions.magnitude_squared, x) if ord == 2 else abs(x) ** ord
     total = reductions.fold("sum", powers, axes, keepdims)
-    return elementwise.unary(functions.sqrt, total) if ord == 2 else total ** (1 / ord)
+    return unary(functions.sqrt, total) if ord == 2 else total ** (1 / ord)

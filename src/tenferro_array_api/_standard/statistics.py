@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 from .._array import Array
 from .._dtypes import DType
 from .._kernels import functions
-from .._ops import arguments, creation, elementwise, reductions, views
+from .._ops import arguments, creation, reductions, views
 from .._ops.arguments import as_tensor
+from .._ops.dispatch import unary
 from ..errors import AxisError
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -81,9 +82,7 @@ def std(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
     """The square root of `var`."""
-    return elementwise.unary(
-        functions.sqrt, reductions.variance("std", x, axis, correction, keepdims)
-    )
+    return unary(functions.sqrt, reductions.variance("std", x, axis, correction, keepdims))
 
 
 def sum(

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._engines.cpu.host import as_numpy, layout_of
+from .._engines.cpu.host import as_numpy, layout_of, spanned
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
@@ -23,7 +23,6 @@ from .devices import HOST
 if TYPE_CHECKING:
     from .._array import Array
 
-_new = object.__new__
 _adopting = threading.RLock()
 _public: Any = None
 
@@ -45,19 +44,18 @@ class Tensor:
 
 
 def from_small(array: np.ndarray, dtype: DType, layout: Layout, placed: bool) -> Array:
-    """Of a packed array."""
-    x: Array = _new(_public)
+    x: Array = _public()
     x._small = array
     x._dtype = dtype
     x._layout = layout
     x._placed = placed
-    x._offset = 0
+    x._offset = -layout.low
     x._storage = None
     return x
 
 
 def from_storage(storage: Storage, layout: Layout, offset: int, placed: bool) -> Array:
-    x: Array = _new(_public)
+    x: Array = _public()
     x._small = None
     x._dtype = storage.node.dtype
     x._layout = layout
@@ -104,7 +102,8 @@ def storage_of(x: Tensor) -> Storage:
         with _adopting:
             if x._storage is None:
                 # NumPy writes small arrays directly, so to pending readers they count as exposed.
-                storage = Storage(HOST, Node(x._dtype, x._layout, x._small), Sharing.ALWAYS)
+                buffer, whole = spanned(x._small, x._layout)
+                storage = Storage(HOST, Node(x._dtype, whole, buffer), Sharing.ALWAYS)
                 storage.read_only = not x._small.flags.writeable
                 x._storage = storage
     return x._storage  # type: ignore[no-any-return]

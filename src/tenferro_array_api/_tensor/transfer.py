@@ -10,7 +10,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._engines.cpu.host import as_numpy, layout_of, quiet
+from .._engines.cpu.host import as_numpy, layout_of, quiet, spanned
 from .._engines.engine import View
 from .._fusion.graph import Graph
 from .._fusion.nodes import Sharing, Storage
@@ -49,19 +49,14 @@ def adopt(graph: Graph, view: View, sharing: Sharing, placed: bool) -> Tensor:
 def share(array: np.ndarray, dtype: DType, placed: bool) -> Tensor:
     """A CPU tensor on the memory of a shareable array."""
     layout = layout_of(array)
-    if layout.is_packed and layout.size < SMALL_SIZE:
+    if layout.size < SMALL_SIZE:
         return tensor.from_small(array.view(), dtype, layout, placed)
     owner = array.base if isinstance(array.base, np.ndarray) else array
-    sharing = Sharing.WHILE_REFERENCED if owner.flags.owndata else Sharing.ALWAYS
-    buffer = array
-    if not layout.is_packed or layout.size < SMALL_SIZE:
-        lowest = array[(*(slice(-1, None) if s < 0 else slice(1) for s in layout.strides), ...)]
-        span = (layout.high - layout.low + 1 if layout.size else 0,)
-        buffer = np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,))
-        sharing = Sharing.ALWAYS
-    x = adopt(HOST, View(buffer, dtype, layout, -layout.low), sharing, placed)
+    is_counted = owner.flags.owndata and layout.is_packed
+    sharing = Sharing.WHILE_REFERENCED if is_counted else Sharing.ALWAYS
+    x = adopt(HOST, View(spanned(array, layout)[0], dtype, layout, -layout.low), sharing, placed)
     x._storage.read_only = not array.flags.writeable
-    return tensor.view_of(x, layout, x._offset)
+    return x
 
 
 def narrow(op: str, array: np.ndarray, dtype: DType) -> np.ndarray:
@@ -120,7 +115,7 @@ def is_read_only(x: Tensor) -> bool:
 
 def export(x: Tensor) -> np.ndarray:
     """A NumPy array on the memory of a CPU tensor."""
-    if x._storage is None:
+    if x._storage is None and x._layout.distinct == x._layout.size:
         return x._small.view()  # type: ignore[no-any-return]
     array = as_numpy(expose(x))
     if is_read_only(x):

@@ -33,3 +33,12 @@ def layout_of(array: Any) -> Layout:
     if array.flags.c_contiguous:
         return _layout.dense(array.shape)
     return _layout.strided(array.shape, tuple(step // array.itemsize for step in array.strides))
+
+
+def spanned(array: np.ndarray, layout: Layout) -> tuple[np.ndarray, Layout]:
+    """A buffer from the array's lowest element to its highest, and a packed layout for it."""
+    if layout.is_packed:
+        return array, layout
+    lowest = array[(*(slice(-1, None) if s < 0 else slice(1) for s in layout.strides), ...)]
+    span = (layout.high - layout.low + 1,)
+    return np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,)), _layout.dense(span)

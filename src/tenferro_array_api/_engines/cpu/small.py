@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import INDEX, LOAD, SCALAR, Program
 from ..._kernels.reducers import Reducer
 from ..._layout import Layout, Shape
-from ..engine import Kernel, View
+from ..engine import View
 from .host import as_numpy, quiet
 
 if TYPE_CHECKING:
@@ -25,53 +26,80 @@ if TYPE_CHECKING:
 _NAIVE_TERMS = 16  # NumPy adds down a column one by one, which is accurate for only so many
 
 
-def _one_step_kernel(
+def _one_step(
     engine: CpuEngine, operation: Operation, kinds: tuple[Any, ...]
-) -> tuple[Kernel, int]:
+) -> Callable[..., Any]:
+    """The operation as a function of arrays of these dtypes, or of scalars for None, and tables."""
     steps = [
         (SCALAR, d) if kind is None else (LOAD, kind) for kind, d in zip(kinds, operation.operands)
     ]
     program = Program((*steps, (operation, *range(len(steps)))), (len(steps),))
-    accesses = len(program.access_dtypes)
-    loops = nest([_layout.dense((2,))] * accesses, None, 0)
-    return engine.schedule(program, loops, 0, False).kernel, accesses
+    offsets = (0,) * len(program.access_dtypes)
+    loops = nest([_layout.dense((2,))] * len(offsets), None, 0)
+    kernel, dtype = engine.schedule(program, loops, 0, False).kernel, operation.dtype
+    # Too brief to be worth releasing the GIL.
+    function = ctypes.PYFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int32)(kernel.handle[0])
+    arrays = [n for n, kind in enumerate(kinds) if kind is not None]
+    scalars = [
+        (n, operation.operands[n].kind == "c") for n, kind in enumerate(kinds) if kind is None
+    ]
+
+    def call(*operands: Any) -> np.ndarray:
+        inputs, numbers = [operands[n] for n in arrays], []
+        shape = inputs[0].shape if inputs else ()
+        for x in inputs:
+            if x.shape != shape or not x.flags.c_contiguous:
+                inputs = [np.array(x, order="C") for x in np.broadcast_arrays(*inputs)]
+                shape = inputs[0].shape
+                break
+        for n, is_complex in scalars:
+            numbers += (operands[n].real, operands[n].imag) if is_complex else (operands[n],)
+        result = np.empty(shape, dtype)
+        if size := result.size:
+            addresses = map(id, (*inputs, result, *operands[len(kinds) :]))
+            function(kernel.parameters.pack(*addresses, *numbers, *offsets, size, size, 1), 0)
+            engine.kernels_launched += 1
+        return result
+
+    return call
+
+
+def _kernel_function(engine: CpuEngine, operation: Operation, kinds: tuple[Any, ...]) -> Any:
+    with engine.lock:
+        return engine.plans.get(_one_step, engine, operation, kinds)
+
+
+def shortcut(engine: CpuEngine, operation: Operation, given: tuple[Any, ...]) -> Any:
+    """A function that takes NumPy arrays and Python scalars of these types as they are, if any."""
+    host, kinds = operation.host, tuple(None if isinstance(kind, type) else kind for kind in given)
+    if host is None:
+        is_plain = all(k is not None or d.kind == "f" for k, d in zip(kinds, operation.operands))
+        return _kernel_function(engine, operation, kinds) if is_plain else None
+    try:
+        loop = host.resolve_dtypes((*(dtypes.bool_ if k is bool else k for k in given), None))
+    except (AttributeError, TypeError):
+        return None
+    return host if loop == (*operation.operands, operation.dtype) else None
 
 
 def apply(
     engine: CpuEngine, operation: Operation, operands: Sequence[Any], shape: Shape, *table: Any
 ) -> np.ndarray:
-    """A dense result. Operands are arrays that broadcast to ``shape``, or Python scalars."""
-    result = np.empty(shape, operation.dtype)
-    if operation.host is not None or operation is conversion(operation.dtype):
+    """A new, dense result. Operands are arrays that broadcast to ``shape``, or Python scalars."""
+    is_copy = operation is conversion(operation.dtype)
+    if operation.host is None and not is_copy:
+        kinds = tuple([x.dtype if isinstance(x, np.ndarray) else None for x in operands])
+        values = _kernel_function(engine, operation, kinds)(*operands, *table)
+    else:
         typed = [
-            cast(engine, np.asarray(x, None if isinstance(x, np.ndarray) else dtype), dtype)
+            cast(engine, x, dtype) if isinstance(x, np.ndarray) else np.asarray(x, dtype)
             for x, dtype in zip(operands, operation.operands)
         ]
-        result[...] = quiet().run(operation.host, *typed) if operation.host else typed[0]
-        return result
-    return run_kernel(engine, operation, operands, result, table)
-
-
-def run_kernel(
-    engine: CpuEngine, operation: Operation, operands: Sequence[Any], result: np.ndarray, table: Any
-) -> np.ndarray:
-    arrays, kinds, scalars = [], [], []
-    for x, dtype in zip(operands, operation.operands):
-        if isinstance(x, np.ndarray):
-            if x.shape != result.shape or not x.flags.c_contiguous:
-                x, spread = np.empty(result.shape, x.dtype), x
-                x[...] = spread
-            arrays.append(x)
-            kinds.append(x.dtype)
-        else:
-            scalars += (x.real, x.imag) if dtype.kind == "c" else (x,)
-            kinds.append(None)
-    size = result.size
-    with engine.lock:
-        kernel, accesses = engine.plans.get(_one_step_kernel, engine, operation, tuple(kinds))
-        if size:
-            arguments = [*scalars, *[0] * accesses, size, size, 1]
-            engine.launch(kernel, 1, [*arrays, result, *table], arguments)
+        values = typed[0] if is_copy else np.asarray(quiet().run(operation.host, *typed))
+    if values.shape == shape and values.flags.c_contiguous and values is not operands[0]:
+        return values  # type: ignore[no-any-return]
+    result = np.empty(shape, operation.dtype)
+    result[...] = values
     return result
 
 
@@ -80,7 +108,7 @@ def cast(engine: CpuEngine, x: np.ndarray, dtype: dtypes.DType) -> np.ndarray:
         return x
     if x.dtype.kind in "fc" and dtype.kind in "iu":
         # What NumPy gives for a value out of range depends on the processor and the array's size.
-        return run_kernel(engine, conversion(dtype), [x], np.empty(x.shape, dtype), ())
+        return _kernel_function(engine, conversion(dtype), (x.dtype,))(x)  # type: ignore[no-any-return]
     return quiet().run((x.real if dtype.kind == "f" else x).astype, dtype, "C")
 
 

@@ -17,6 +17,7 @@ MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
 MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs stop long ones
 _FULL_DEVICE = 2048  # groups
+_FEW_PACKS = 1 << 17  # so few are in the cache, where it matters little how threads read them
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
@@ -145,9 +146,8 @@ def _fold(
         packing = packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
     # As few threads share an output as keep the device full and neighbouring threads' reads close.
     shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
-    shares = (
-        max(shares, 32) if by_rows else min(shares, THREADS // min(32, power_of_two_above(outputs)))
-    )
+    neighbours = 1 if outputs * terms <= _FEW_PACKS else min(32, power_of_two_above(outputs))
+    shares = max(shares, 32) if by_rows else min(shares, THREADS // neighbours)
     shares = min(shares, THREADS, power_of_two_above(pieces(terms, 2 * packing.repeats)))
     per_group, step = THREADS // shares, shares * packing.repeats
     tiles = pieces(outputs, per_group)

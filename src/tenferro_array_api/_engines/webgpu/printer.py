@@ -57,6 +57,11 @@ def _is_packed(memory: Memory) -> bool:
     return memory.space == "argument" and memory.dtype.itemsize < 4
 
 
+def _stored(memory: Memory) -> DType:
+    """NVIDIA's driver loses bools in workgroup memory."""
+    return dtypes.uint32 if memory.dtype.kind == "b" else memory.dtype
+
+
 def _is_atomic(memory: Memory) -> bool:
     return memory.is_atomic or (_is_packed(memory) and bool(memory.store_widths))
 
@@ -80,7 +85,7 @@ class Printer(SourcePrinter):
         lines = ["struct Parameters {", "zero: u32,", "groups: u32,", *fields, "}"]
         lines.append("@group(0) @binding(0) var<uniform> p: Parameters;")
         for memory in kernel.memories:
-            width, item = _vector_width(memory), self.type(memory.dtype)
+            width, item = _vector_width(memory), self.type(_stored(memory))
             item = "atomic<u32>" if _is_atomic(memory) else "u32" if _is_packed(memory) else item
             item, name = f"vec{width}<{item}>" if width > 1 else item, f"m{memory.number}"
             sized = f"array<{item}, {-(-memory.size // width)}>"
@@ -213,7 +218,7 @@ class Printer(SourcePrinter):
         if not _is_packed(memory):
             items = self._items(memory, index, width)
             if unit == 1 or width < unit:
-                return items
+                return [f"{item} != 0u" for item in items] if dtype.kind == "b" else items
             vectors = [self.let(f"{name}v{n}", dtype, item) for n, item in enumerate(items)]
             return [f"{vector}[{lane}]" for vector in vectors for lane in range(unit)]
         per_word, parts = 4 // dtype.itemsize, []
@@ -232,6 +237,7 @@ class Printer(SourcePrinter):
     def store(self, memory: Memory, index: str, values: list[str]) -> list[str]:
         dtype, unit = memory.dtype, _vector_width(memory)
         if not _is_packed(memory):
+            values = [f"u32({v})" for v in values] if dtype.kind == "b" else values
             if len(values) >= unit > 1:
                 values = [
                     f"vec{unit}({', '.join(values[n : n + unit])})"

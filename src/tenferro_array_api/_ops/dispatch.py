@@ -1,0 +1,177 @@
+"""The entry to elementwise functions. A call like an earlier one skips all that it worked out.
+
+This is the hottest Python in the package, so it builds its results by hand.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _layout
+from .._dtypes import convert_scalar
+from .._engines.cpu.engine import CPU
+from .._engines.cpu.host import quiet
+from .._fusion.nodes import Storage
+from .._kernels.operation import Function
+from .._layout import Layout
+from .._settings import SMALL_SIZE
+from .._tensor import Tensor
+from .._tensor.tensor import from_small, from_storage
+from ..errors import ShapeError
+from . import elementwise
+
+Binary: TypeAlias = Callable[[Any, Any], Tensor]
+_shortcuts = CPU.shortcuts
+# While one thread is inside this context, another gets RuntimeError and takes the general path.
+_quietly = quiet().run
+_ORDINARY = 1e38  # a float of smaller magnitude suits either float dtype as it is
+
+
+@functools.lru_cache(maxsize=1024)
+def _plain_layout(*layouts: Layout) -> Layout | None:
+    """The result's layout, if it is small and NumPy is sure to choose the same one."""
+    try:
+        result = _layout.align("", *layouts)[0]
+    except ShapeError:
+        return None
+    is_plain = len(result.shape) < 2 or all(layout.is_dense for layout in layouts)
+    return result if is_plain and result.size < SMALL_SIZE else None
+
+
+def unary(function: Function, x: Any) -> Tensor:
+    if not isinstance(x, Tensor):
+        return elementwise.apply(function, x)
+    layout, storage = x._layout, x._storage
+    if x._small is not None:
+        shortcut = _shortcuts.get((function, x._dtype))
+        if shortcut and layout.is_dense:
+            result = quiet().run(shortcut[0], x._small)
+            return from_small(
+                result if layout.shape else np.asarray(result), shortcut[1], layout, x._placed
+            )
+    elif not storage.sharing:
+        graph = storage.graph
+        if recipe := graph.engine.recipes.get((function, x._dtype, layout)):
+            with graph.engine.lock:
+                node = graph.defer(recipe[0], ((storage.node, layout, x._offset),), recipe[1])
+                return from_storage(Storage(graph, node), recipe[1], 0, x._placed)
+    return elementwise.apply(function, x)
+
+
+def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
+    """If a call with these dtypes and layouts was deferred before."""
+    is_left, is_right = isinstance(a, Tensor), isinstance(b, Tensor)
+    x = a if is_left else b
+    storage = x._storage if is_left or is_right else None
+    if storage is None or storage.sharing:
+        return None
+    graph, placed = storage.graph, x._placed
+    engine = graph.engine
+    if is_left and is_right:
+        other = b._storage
+        recipe = engine.recipes.get((function, a._dtype, b._dtype, a._layout, b._layout))
+        if not recipe or other is None or other.sharing or other.graph is not graph:
+            return None
+        op, layout, (left, right) = recipe
+        with engine.lock:
+            node = graph.defer(
+                op, ((storage.node, left, a._offset), (other.node, right, b._offset)), layout
+            )
+            return from_storage(Storage(graph, node), layout, 0, placed or b._placed)
+    value = b if is_left else a
+    key = (
+        (function, x._dtype, type(value), x._layout)
+        if is_left
+        else (function, type(value), x._dtype, x._layout)
+    )
+    if not (recipe := engine.recipes.get(key)):
+        return None
+    op, layout, (own,) = recipe
+    dtype = op.operands[is_left]
+    if type(value) is not float or not -_ORDINARY < value < _ORDINARY or dtype.kind != "f":
+        try:
+            value = convert_scalar("", value, dtype)
+        except OverflowError:
+            return None
+    with engine.lock:
+        array, scalar = (storage.node, own, x._offset), (None, dtype, value)
+        node = graph.defer(op, (array, scalar) if is_left else (scalar, array), layout)
+        return from_storage(Storage(graph, node), layout, 0, placed)
+
+
+def binary_entry(
+    function: Function, otherwise: Callable[..., Tensor] = elementwise.apply
+) -> Binary:
+    """A function of two operands. It leaves unfamiliar ones to ``otherwise(function, a, b)``."""
+
+    def call(a: Any, b: Any, /) -> Tensor:
+        kind, values = type(a), None
+        try:
+            if type(b) is kind:
+                if (x := a._small) is not None and (y := b._small) is not None:
+                    host, dtype = _shortcuts[function, a._dtype, b._dtype]
+                    layout, placed = a._layout, a._placed or b._placed
+                    if (b._layout is layout and layout.is_dense) or (
+                        layout := _plain_layout(layout, b._layout)
+                    ):
+                        values = _quietly(host, x, y)
+            elif (array := a if isinstance(a, Tensor) else b)._small is not None:
+                if array is a:
+                    x, y, (host, dtype) = a._small, b, _shortcuts[function, a._dtype, type(b)]
+                else:
+                    x, y, (host, dtype) = a, b._small, _shortcuts[function, kind, b._dtype]
+                kind, layout, placed = type(array), array._layout, array._placed
+                if layout.is_dense or (layout := _plain_layout(layout)):
+                    values = _quietly(host, x, y)
+        except (AttributeError, KeyError, OverflowError, RuntimeError):
+            pass
+        if values is None:
+            found = _defer_binary(function, a, b)
+            return otherwise(function, a, b) if found is None else found
+        result: Tensor = kind()
+        result._small = values if layout.shape else np.asarray(values)
+        result._dtype = dtype
+        result._layout = layout
+        result._placed = placed
+        result._offset = 0
+        result._storage = None
+        return result
+
+    return call
+
+
+class _Entries(dict[Function, Binary]):
+    def __missing__(self, function: Function) -> Binary:
+        return self.setdefault(function, binary_entry(function))
+
+
+BINARY = _Entries()
+
+
+def update(function: Function, target: Tensor, other: Any) -> Tensor:
+    """``target = function(target, other)``, in place."""
+    x, layout, storage = target._small, target._layout, target._storage
+    if x is not None:
+        y, kind = (
+            (other._small, other._dtype) if isinstance(other, Tensor) else (other, type(other))
+        )
+        shortcut = (
+            y is not None and layout.is_packed and _shortcuts.get((function, target._dtype, kind))
+        )
+        if shortcut and shortcut[1] is target._dtype and isinstance(shortcut[0], np.ufunc):
+            try:
+                quiet().run(shortcut[0], x, y, out=x)
+                return target
+            except (OverflowError, ValueError):
+                pass
+    elif layout is storage.node.layout and not storage.read_only:
+        with storage.graph.engine.lock:
+            result = _defer_binary(function, target, other)
+            if result is not None and result._layout is layout and result._dtype is target._dtype:
+                storage.bind(result._storage.node)
+                return target
+    return elementwise.update(function, target, other)

@@ -1,0 +1,267 @@
+"""Random programs, run on this namespace and on a NumPy model of it.
+
+    python -m tests.random_programs --device webgpu --count 10000
+
+Values stay small whole numbers, so every result must match exactly.
+"""
+
+import argparse
+import concurrent.futures
+import multiprocessing
+import random
+
+import numpy as np
+
+import tenferro_array_api as xp
+
+# On both sides of the CPU's threshold for deferring, and of vector, pack and tile edges.
+SHAPES = [(), (1,), (5,), (0, 3), (4, 4), (2, 3, 4), (63, 65), (16383,), (16384,), (128, 128)]
+SHAPES += [(129, 129), (5471, 3), (2, 8200), (17, 32, 33), (1025, 17), (260, 260)]
+DTYPES = ["int8", "int32", "int64", "float32", "float64", "complex64"]
+LIMIT = 100
+MAX_SIZE = 300_000
+
+
+class Program:
+    """Holds pairs of our array and its model, which share memory in the same way."""
+
+    def __init__(self, seed):
+        self.rng, self.data = random.Random(seed), np.random.default_rng(seed)
+        self.shapes, self.dtypes = self.rng.sample(SHAPES, 2), self.rng.sample(DTYPES, 2)
+        self.pairs, self.outside, self.log = [], [], []
+
+    def fresh(self, shape=None, dtype=None):
+        shape = self.rng.choice(self.shapes) if shape is None else shape
+        return np.asarray(self.data.integers(-3, 4, shape), dtype or self.rng.choice(self.dtypes))
+
+    def pick(self, suits=lambda model: True):
+        found = [pair for pair in self.pairs if suits(pair[1])]
+        return self.rng.choice(found[-3:] if self.rng.random() < 0.6 else found) if found else None
+
+    def partner(self, shape, suits=lambda model: True):
+        """A pair that broadcasts to ``shape``; often a rearrangement of one that exists."""
+
+        def fits(model):
+            tail = shape[len(shape) - model.ndim :]
+            return model.ndim <= len(shape) and all(n in (1, m) for n, m in zip(model.shape, tail))
+
+        pair = self.pick(lambda model: fits(model) and suits(model))
+        if pair is None:
+            return None
+        x, model = pair
+        if model.ndim and self.rng.random() < 0.2:
+            return x[::-1], model[::-1]
+        return (x.T, model.T) if fits(model.T) and self.rng.random() < 0.3 else pair
+
+    def keep(self, x, model, is_view=False):
+        model = model if is_view else np.array(model)
+        assert (x.shape, x.dtype) == (model.shape, model.dtype)
+        if model.size <= MAX_SIZE and np.abs(model).max(initial=0) <= LIMIT:
+            self.pairs.append((x, model))
+
+    def key(self, shape):
+        def item(extent):
+            cut = self.rng.randint(0, min(3, extent))
+            slices = [
+                slice(None),
+                slice(cut, None),
+                slice(extent - cut),
+                slice(1, -1),
+                slice(None, None, -1),
+            ]
+            return self.rng.choice(
+                [*slices, slice(cut, None, 2), cut if cut < extent else slice(None)]
+            )
+
+        return (*map(item, shape[: self.rng.randint(1, 3)]), ...)
+
+    def create(self):
+        model = self.fresh()
+        if self.rng.random() < 0.3:
+            return self.keep(xp.full(model.shape, 2, dtype=model.dtype), np.full_like(model, 2))
+        return self.keep(xp.asarray(model, copy=True), model)
+
+    def view(self):
+        x, model = self.pick()
+        key = self.rng.choice(
+            [self.key(model.shape), (..., None), (None, ...)][: 1 + 2 * (model.ndim < 3)]
+        )
+        choices = [
+            lambda a, m: a[key],
+            lambda a, m: a.T,
+            lambda a, m: m.broadcast_to(a, (2, *a.shape)),
+        ]
+        change = self.rng.choice(choices[: 2 + (0 < model.size and model.ndim < 3)])
+        self.keep(change(x, xp), change(model, np), is_view=True)
+
+    def convert(self):
+        x, model = self.pick()
+        dtype = model.dtype if model.dtype.kind == "c" else self.rng.choice(self.dtypes)
+        if self.rng.random() < 0.5:
+            return self.keep(xp.astype(x, dtype), model.astype(dtype))
+        return self.keep(xp.reshape(x, x.shape[::-1], copy=True), model.reshape(model.shape[::-1]))
+
+    def compute(self):
+        x, model = self.pick()
+        y, other = self.partner(model.shape) if self.rng.random() < 0.8 else (2, 2)
+        name = self.rng.choice(["add", "subtract", "multiply", "where"])
+        if name == "where":
+            return self.keep(xp.where(x == 1, y, -x), np.where(model == 1, other, -model))
+        return self.keep(getattr(xp, name)(y, x), getattr(np, name)(other, model))
+
+    def chain(self):
+        """Long enough to be cut."""
+        x, model = self.pick()
+        y, _ = self.partner(model.shape, lambda other: other.dtype == model.dtype)
+        for _ in range(self.rng.randint(1, 90)):
+            x = (x + y) - y
+        self.keep(x, model)
+
+    def reduce(self):
+        x, model = self.pick()
+        if model.ndim and model.size:
+            names = [
+                "sum",
+                "cumulative_sum",
+                *["max", "argmin", "sort"] * (model.dtype.kind != "c"),
+            ]
+            name, axis = self.rng.choice(names), self.rng.randrange(model.ndim)
+            self.keep(getattr(xp, name)(x, axis=axis), getattr(np, name)(model, axis=axis))
+
+    def combine(self):
+        x, model = self.pick()
+        if not model.ndim or not model.size:
+            return
+        index, matrix = (
+            self.data.integers(-len(model), len(model), len(model)),
+            self.fresh((model.shape[-1], 2)),
+        )
+        function = self.rng.choice(
+            [
+                lambda a, m: a[m.asarray(index)],
+                lambda a, m: a[a != 0],
+                lambda a, m: m.concat([a, a[:1] + 1]),
+                lambda a, m: a @ m.asarray(matrix),
+            ]
+        )
+        self.keep(function(x, xp), function(model, np))
+
+    def write(self):
+        pair = self.pick(lambda model: model.flags.writeable)
+        if pair is None:
+            return
+        x, model = pair
+        key = self.key(model.shape) if self.rng.random() < 0.6 else ...
+        found = self.partner(model[key].shape, lambda other: other.dtype == model.dtype)
+        y, other = found if found and self.rng.random() < 0.7 else (x[key], model[key])
+        kind = self.rng.choice(["assign", "computed", "add", "mask", "indices"])
+        if kind == "assign":
+            x[key], model[key] = y, other.copy()
+        elif kind == "computed":
+            value, copy = -y, np.array(-other)
+            x[key], model[key] = value, copy
+            self.keep(value, copy)
+        elif kind == "add" and np.abs(model[key] + other).max(initial=0) <= LIMIT:
+            x[key] += y
+            model[key] += other.copy()
+        elif kind == "mask":
+            x[key][y != x[key]] = 1
+            model[key][other != model[key]] = 1
+        elif model.ndim and model.size:
+            index = self.data.integers(0, len(model), len(model))
+            x[xp.asarray(index)], model[index] = x, model.copy()
+
+    def share(self):
+        """Memory that outside code writes later."""
+        if xp.ones(()).device != "cpu":
+            x, model = self.pick(lambda model: model.flags.writeable) or self.pick()
+            return self.pairs.append((xp.from_dlpack(x), model))
+        if self.rng.random() < 0.5 and (pair := self.pick(lambda model: model.flags.writeable)):
+            return self.outside.append((np.asarray(pair[0]), pair[1]))
+        host, model = (
+            self.rng.choice(self.outside)
+            if self.outside and self.rng.random() < 0.4
+            else [None] * 2
+        )
+        if host is None:
+            host = self.fresh()
+            self.outside.append((host, model := host.copy()))
+        return self.pairs.append((self.rng.choice([xp.asarray, xp.from_dlpack])(host), model))
+
+    def write_outside(self):
+        if self.outside:
+            host, model = self.rng.choice(self.outside)
+            host[...] = model[...] = self.fresh(host.shape, host.dtype)
+
+    def drop(self):
+        items = self.rng.choice([self.pairs, self.pairs, self.outside])
+        if len(items) > (items is self.pairs):
+            del items[self.rng.randrange(len(items))]
+
+    def check(self, pair=None):
+        x, model = pair or self.pick()
+        key = self.key(model.shape) if pair is None and self.rng.random() < 0.5 else ...
+        assert np.array_equal(np.array(x[key]), model[key])
+
+    def run(self, steps=40):
+        actions = [
+            self.create,
+            self.view,
+            self.convert,
+            self.compute,
+            self.chain,
+            self.reduce,
+            self.combine,
+        ]
+        actions += [self.write, self.share, self.write_outside, self.drop, self.check]
+        self.create()
+        for action in self.rng.choices(actions, [2, 5, 2, 9, 0.5, 3, 2, 7, 1, 1, 5, 2], k=steps):
+            self.log.append(action.__name__)
+            action()
+            if self.rng.random() < 0.002:
+                xp.runtime.engine().reset_buffer_pool()
+            if self.rng.random() < 0.00002:
+                xp.runtime.engine().clear_runtime_caches()
+        for pair in self.pairs:
+            self.check(pair)
+
+
+def failures(seeds, device):
+    """A line for each program whose results differ from the model's."""
+    found = []
+    with xp.session(device):
+        for seed in seeds:
+            program = Program(seed)
+            try:
+                program.run()
+            except Exception as error:
+                found.append(f"seed {seed}, after {program.log[-3:]}: {error!r:.200}")
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0, help="seed")
+    parser.add_argument("--processes", type=int, default=2)
+    options = parser.parse_args()
+    seeds = range(options.first, options.first + options.count)
+    batches = [seeds[start : start + 50] for start in range(0, len(seeds), 50)]
+    failed, spawn = 0, multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(options.processes, spawn) as pool:
+        for batch, found in zip(
+            batches, pool.map(failures, batches, [options.device] * len(batches))
+        ):
+            failed += len(found)
+            print(
+                *found,
+                f"{batch.stop - seeds.start} programs, {failed} failed",
+                sep="\n",
+                flush=True,
+            )
+    raise SystemExit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()
