@@ -98,8 +98,7 @@ class Engine(abc.ABC):
         self.name, self.description, self.pool = name, description, pool
         self.lock = threading.RLock()
         self.plans = Cache(MAX_PLANS)
-        # By function and operand types: how to defer a call, and how to run a small one at once.
-        self.recipes, self.shortcuts = Memo(MAX_PLANS), Memo(MAX_KERNELS)
+        self.recipes = Memo(MAX_PLANS)  # how to defer a function of these dtypes and layouts
         self.contractions = Cache(MAX_CONTRACTIONS)
         self.kernels = Cache(MAX_KERNELS, lambda kernel: kernel.size)
         self.kernels_compiled = self.kernels_launched = 0
@@ -236,7 +235,7 @@ class Engine(abc.ABC):
         return order
 
     def caches(self) -> list[Cache | Memo]:
-        return [self.recipes, self.shortcuts, self.contractions, self.plans, self.kernels]
+        return [self.recipes, self.contractions, self.plans, self.kernels]
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for all work that was started."""

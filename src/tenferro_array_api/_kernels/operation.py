@@ -60,6 +60,8 @@ class Function:
     host: Any = None
     host_kinds: str = "biuf"
     keeps_bool: bool = False  # else bool operands are computed as 0 and 1
+    # By each operand's type in turn: what computes small CPU arrays, and the result's dtype.
+    shortcuts: dict[Any, Any] = field(default_factory=dict, repr=False)
     _resolved: dict[Any, Operation] = field(default_factory=dict, repr=False)
 
     def resolve(self, given: tuple[DType | type, ...], has_64_bits: bool = True) -> Operation:

@@ -13,7 +13,6 @@ import numpy as np
 
 from .. import _layout
 from .._dtypes import convert_scalar
-from .._engines.cpu.engine import CPU
 from .._engines.cpu.host import quiet
 from .._fusion.nodes import Storage
 from .._kernels.operation import Function
@@ -25,7 +24,6 @@ from ..errors import ShapeError
 from . import elementwise
 
 Binary: TypeAlias = Callable[[Any, Any], Tensor]
-_shortcuts = CPU.shortcuts
 # While one thread is inside this context, another gets RuntimeError and takes the general path.
 _quietly = quiet().run
 _ORDINARY = 1e38  # a float of smaller magnitude suits either float dtype as it is
@@ -47,7 +45,7 @@ def unary(function: Function, x: Any) -> Tensor:
         return elementwise.apply(function, x)
     layout, storage = x._layout, x._storage
     if x._small is not None:
-        shortcut = _shortcuts.get((function, x._dtype))
+        shortcut = function.shortcuts.get(x._dtype)
         if shortcut and layout.is_dense:
             result = quiet().run(shortcut[0], x._small)
             return from_small(
@@ -108,38 +106,42 @@ def binary_entry(
 ) -> Binary:
     """A function of two operands. It leaves unfamiliar ones to ``otherwise(function, a, b)``."""
 
+    shortcuts = function.shortcuts
+
     def call(a: Any, b: Any, /) -> Tensor:
-        kind, values = type(a), None
         try:
-            if type(b) is kind:
-                if (x := a._small) is not None and (y := b._small) is not None:
-                    host, dtype = _shortcuts[function, a._dtype, b._dtype]
-                    layout, placed = a._layout, a._placed or b._placed
-                    if (b._layout is layout and layout.is_dense) or (
-                        layout := _plain_layout(layout, b._layout)
-                    ):
-                        values = _quietly(host, x, y)
+            layout: Any = None
+            if type(a) is type(b):
+                x = a._small
+                y = b._small
+                if x is not None and y is not None:
+                    array, placed, layout = a, a._placed or b._placed, a._layout
+                    host, dtype = shortcuts[a._dtype][b._dtype]
+                    if b._layout is not layout or not layout.is_dense:
+                        layout = _plain_layout(layout, b._layout)
             elif (array := a if isinstance(a, Tensor) else b)._small is not None:
                 if array is a:
-                    x, y, (host, dtype) = a._small, b, _shortcuts[function, a._dtype, type(b)]
+                    x, y, (host, dtype) = a._small, b, shortcuts[a._dtype][type(b)]
                 else:
-                    x, y, (host, dtype) = a, b._small, _shortcuts[function, kind, b._dtype]
-                kind, layout, placed = type(array), array._layout, array._placed
-                if layout.is_dense or (layout := _plain_layout(layout)):
-                    values = _quietly(host, x, y)
+                    x, y, (host, dtype) = a, b._small, shortcuts[type(a)][b._dtype]
+                placed, layout = array._placed, array._layout
+                if not layout.is_dense:
+                    layout = _plain_layout(layout)
+            if layout is not None:
+                result: Tensor = type(array)()
+                result._small = (
+                    _quietly(host, x, y) if layout.shape else np.asarray(_quietly(host, x, y))
+                )
+                result._dtype = dtype
+                result._layout = layout
+                result._placed = placed
+                result._offset = 0
+                result._storage = None
+                return result
         except (AttributeError, KeyError, OverflowError, RuntimeError):
             pass
-        if values is None:
-            found = _defer_binary(function, a, b)
-            return otherwise(function, a, b) if found is None else found
-        result: Tensor = kind()
-        result._small = values if layout.shape else np.asarray(values)
-        result._dtype = dtype
-        result._layout = layout
-        result._placed = placed
-        result._offset = 0
-        result._storage = None
-        return result
+        found = _defer_binary(function, a, b)
+        return otherwise(function, a, b) if found is None else found
 
     return call
 
@@ -160,7 +162,9 @@ def update(function: Function, target: Tensor, other: Any) -> Tensor:
             (other._small, other._dtype) if isinstance(other, Tensor) else (other, type(other))
         )
         shortcut = (
-            y is not None and layout.is_packed and _shortcuts.get((function, target._dtype, kind))
+            y is not None
+            and layout.is_packed
+            and function.shortcuts.get(target._dtype, {}).get(kind)
         )
         if shortcut and shortcut[1] is target._dtype and isinstance(shortcut[0], np.ufunc):
             try:

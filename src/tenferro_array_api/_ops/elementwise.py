@@ -86,8 +86,11 @@ def _remember(function: Function, operands: Sequence[Any], op: Operation, result
     if len(given) > 2 or not tensors or op is not function.known(given, graph.engine.has_64_bits):
         return
     if result._small is not None:
-        if (function, *given) not in CPU.shortcuts and (host := small.shortcut(CPU, op, given)):
-            CPU.shortcuts.put((function, *given), (host, op.dtype))
+        known = (
+            function.shortcuts.setdefault(given[0], {}) if len(given) > 1 else function.shortcuts
+        )
+        if given[-1] not in known and (host := small.shortcut(CPU, op, given)):
+            known[given[-1]] = host, op.dtype
     elif layout.size >= max(1, graph.engine.small_size):
         layouts = [x._layout for x in tensors]
         recipe = op, *_layout.align(function.name, *layouts)
