@@ -137,7 +137,7 @@ def test_products_use_full_precision(device, dtype):
     assert_same(x @ xp.eye(256, dtype=dtype), np.full((256, 256), 1.000244140625, dtype))
 
 
-@pytest.mark.parametrize("length", [1, 2, 30, 97, 1001, 4096, 10_007])
+@pytest.mark.parametrize("length", [1, 2, 30, 97, 512, 1001, 4096, 10_007])
 def test_fourier_transforms(device, length, dtype):
     x = random((3, length, 2), dtype)
     for name, data in (("fft", x), ("ifft", x), ("rfft", x.real), ("ihfft", x.real)):
@@ -145,6 +145,8 @@ def test_fourier_transforms(device, length, dtype):
         assert_close(
             getattr(xp.fft, name)(put(data), **options), getattr(np.fft, name)(data, **options)
         )
+    rows = x.reshape(6, length)
+    assert_close(xp.fft.ifft(put(rows)), np.fft.ifft(rows))
     assert_close(
         xp.fft.irfftn(xp.fft.rfftn(put(x.real), axes=(0, 1)), s=(3, length), axes=(0, 1)), x.real
     )

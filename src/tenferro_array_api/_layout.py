@@ -230,3 +230,9 @@ def pieces(total: int, size: int) -> int:
 def power_of_two_above(number: int) -> int:
     """The smallest that is at least ``number``."""
     return 1 << max(0, number - 1).bit_length()
+
+
+@_memoised
+def reduced(shape: Shape, axes: Shape) -> Layout:
+    """Of a reduction's result, with those axes kept."""
+    return dense(tuple(1 if axis in axes else extent for axis, extent in enumerate(shape)))

@@ -87,4 +87,4 @@ class Operators:
             raise ShapeError("matmul", f"cannot store shape {product.shape} in shape {self.shape}")
         elementwise.require_storable("matmul", product.dtype, self)
         self[...] = product
-        return self  # type: ignore[no-any-return]
+        return self

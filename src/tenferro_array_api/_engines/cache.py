@@ -64,7 +64,7 @@ class Memo(dict[Any, Any]):
     def __init__(self, max_entries: int) -> None:
         self._max_entries, self._misses, self._evictions = max_entries, 0, 0
 
-    def put(self, key: Hashable, value: Any) -> None:
+    def put(self, key: Any, value: Any) -> None:
         if len(self) >= self._max_entries:
             self._evictions += len(self)
             self.clear()

@@ -17,7 +17,7 @@ from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.nest import Nest, nest
 from .._kernels.operation import conversion
-from .._kernels.program import LOAD, Program
+from .._kernels.program import LOAD, Program, single_step
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
@@ -79,7 +79,7 @@ class EngineStats:
 
 
 def copying(source: DType, target: DType) -> Program:
-    return Program(((LOAD, source), (conversion(target), 0)), (1,))
+    return single_step(conversion(target), (LOAD, source))
 
 
 class Engine(abc.ABC):
@@ -124,8 +124,9 @@ class Engine(abc.ABC):
             raise ResourceLimitError(op, message, device=self.name)
 
     def allocate(self, size: int, dtype: DType) -> Buffer:
-        self.require_room("allocate", size, dtype)
-        return self.pool.take(size * dtype.itemsize)
+        if (needed := size * dtype.itemsize) > self.max_bytes:
+            self.require_room("allocate", size, dtype)
+        return self.pool.take(needed)
 
     def empty(self, shape: Shape, dtype: DType) -> View:
         layout = _layout.dense(shape)

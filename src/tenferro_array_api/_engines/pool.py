@@ -41,8 +41,10 @@ class Pool:
         self.on_eviction: Callable[[], None] = lambda: None
 
     def take(self, size: int) -> Lease:
-        step = max(_SMALLEST_BLOCK, 1 << size.bit_length() >> 4)
-        capacity = min(-(-size // step) * step or step, self._largest)
+        capacity = _SMALLEST_BLOCK
+        if size > capacity:
+            step = 1 << size.bit_length() >> 4 if size > 8 * capacity else capacity
+            capacity = min(-(-size // step) * step, self._largest)
         with self.lock:
             if blocks := self._free.get(capacity):
                 block = blocks.pop()

@@ -64,7 +64,7 @@ def _labelled(expression: Any, shapes: tuple[Shape, ...]) -> tuple[list[Labels],
             raise ShapeError(_OP, message)
     counts = collections.Counter(label for term in terms for label in term if label is not ...)
     if output is None:
-        single = [label for label, count in counts.items() if count == 1]
+        single: list[Any] = [label for label, count in counts.items() if count == 1]
         try:
             output = (..., *sorted(single))
         except TypeError:
@@ -120,7 +120,7 @@ def _plan(expression: Any, shapes: tuple[Shape, ...], optimize: Any) -> _Plan:
         terms[number] = kept = tuple(label for label in term if uses[label] > 1)
         lonely = tuple(label for label in term if uses[label] == 1)
         tidied.append(None if kept == given[number] else (kept + lonely, len(lonely)))
-    steps = []
+    steps: list[tuple[int, int, Labels]] = []
     for group in _path(terms, output, extents, optimize):
         positions = sorted(group, reverse=True)
         if len(positions) == 1 and len(terms) > 1:

@@ -30,7 +30,8 @@ class Fusion:
         self._scalars: list[Any] = []
         self._views: dict[Node, int] = {}  # elements of each node that views have asked for
         self._stores: list[tuple[int, View]] = []
-        self._folds: list[tuple[tuple[Any, ...], list[View]]] = []
+        self._folds: list[tuple[Any, ...]] = []
+        self._results: list[View] = []
         self._filled: list[tuple[Node, Buffer]] = []
         self._outside: tuple[Any, dict[Node, list[Node]]] = None, {}
         self.leaves: list[Ref] = []
@@ -41,8 +42,7 @@ class Fusion:
     @property
     def room(self) -> int:
         """How many more accesses fit. Negative if the program is too large in any way."""
-        outputs = len(self._stores) + sum(len(views) for _, views in self._folds)
-        used = len(self.leaves) + len(self.tables) + outputs
+        used = len(self.leaves) + len(self.tables) + len(self._stores) + len(self._results)
         return self._engine.max_accesses - used if len(self._steps) <= MAX_STEPS else -1
 
     def add(self, root: Ref) -> int:
@@ -74,7 +74,7 @@ class Fusion:
                 step.append(number)
             else:
                 if not waiting:
-                    return step[0]  # type: ignore[no-any-return]
+                    return step[0]
                 if ref[0].table is not None:
                     self.tables.append(ref[0].table)
                 number = numbers[ref] = len(steps)
@@ -169,7 +169,8 @@ class Fusion:
         self.store(self._numbers[ref], View(self.fill(node), node.dtype, layout))
 
     def fold(self, reducer: Any, numbers: Sequence[int], results: list[View]) -> None:
-        self._folds.append(((reducer, *numbers), results))
+        self._folds.append((reducer, *numbers))
+        self._results += results
 
     def outside_readers(self) -> dict[Node, list[Node]]:
         """Of the inlined nodes that have any."""
@@ -190,7 +191,7 @@ class Fusion:
         self, anchor: Layout, spared: Container[Node], is_cut: bool = False
     ) -> None:
         """Store the intermediates that are wanted later and have become dear to recompute."""
-        if not anchor.is_packed:
+        if not (anchor.is_packed and self.inlined):
             return
         shared = self.outside_readers()
         stored = {number for number, _ in self._stores}
@@ -227,12 +228,10 @@ class Fusion:
 
     def run(self, reduced: Shape | None = None) -> list[tuple[Node, Buffer]]:
         """Launch, and give each node that was computed with its buffer."""
-        outputs = [view for _, view in self._stores] + [
-            v for _, views in self._folds for v in views
-        ]
+        outputs = [view for _, view in self._stores] + self._results
         if outputs:
             stores = tuple([number for number, _ in self._stores])
-            program = Program(tuple(self._steps), stores, tuple([fold for fold, _ in self._folds]))
+            program = Program(tuple(self._steps), stores, tuple(self._folds))
             layouts = tuple([leaf[1] for leaf in self.leaves] + [view.layout for view in outputs])
             offsets = [leaf[2] for leaf in self.leaves] + [view.offset for view in outputs]
             buffers = [leaf[0].buffer for leaf in self.leaves] + [view.buffer for view in outputs]

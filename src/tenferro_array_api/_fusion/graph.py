@@ -10,10 +10,11 @@ from typing import Any
 from .. import _layout, _settings
 from .._engines.engine import Engine, View
 from .._kernels.operation import conversion
+from .._kernels.program import INDEX, LOAD, SCALAR, single_step
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from .fusion import BYTE_COST, Fusion
-from .nodes import POSITIONS, Node, Ref, dependents
+from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless
 
 # A graph is cut past SOFT_LIMIT where one was cut before, so that a loop settles on few kernels,
 # and past HARD_LIMIT anywhere. A node weighs 1, or more if its operation is heavy.
@@ -43,7 +44,7 @@ class Graph:
 
     def computed(self, view: View) -> Node:
         """A node for a whole buffer."""
-        node = Node(view.dtype, view.layout, view.buffer)
+        node = leaf(view.dtype, view.layout, view.buffer)
         self._track(node)
         return node
 
@@ -65,7 +66,12 @@ class Graph:
         """A pending result. Unless it is a reduction, the layouts in ``args`` have its shape."""
         if self._unaudited > ORPHAN_BYTES:
             self._release_orphans()
-        node = Node(op.dtype, layout)
+        node = Node()
+        node.dtype = op.dtype
+        node.layout = layout
+        node.buffer = node.op = None
+        node.name = nameless
+        node.readers = []
         reader, widest, cost = weakref.ref(node), 0, op.cost
         oldest = clock = self._clock = self._clock + 1 + (cost >> 4)
         for source, view, _ in args:
@@ -109,8 +115,7 @@ class Graph:
         return node
 
     def defer_reduction(self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape) -> Node:
-        shape = tuple([1 if axis in axes else n for axis, n in enumerate(args[0][1].shape)])
-        node = self.defer(reducer, args, _layout.dense(shape), None, axes)
+        node = self.defer(reducer, args, _layout.reduced(args[0][1].shape, axes), None, axes)
         node.cost, node.widest = 0, node.layout.size
         self._reductions.append(weakref.ref(node))
         return node
@@ -144,13 +149,15 @@ class Graph:
             del alive, orphans
             self.evaluate(waiting)
 
-    def evaluate(self, nodes: Iterable[Node], is_cut: bool = False) -> None:
+    def evaluate(self, nodes: Sequence[Node], is_cut: bool = False) -> None:
         """Compute ``nodes``. A cut leaves pending those that only a few steps remain of."""
+        if len(nodes) == 1 and not is_cut and self._run_alone(nodes[0]):
+            return
         stack = [(group, is_cut) for group in _groups(nodes)]
         while stack:
             group, is_cut = stack.pop()
             group = [node for node in group if node.op is not None]
-            if not group:
+            if not group or (len(group) == 1 and not is_cut and self._run_alone(group[0])):
                 continue
             fusion = Fusion(self.engine)
             if group[0].reduced is None:
@@ -163,6 +170,42 @@ class Graph:
             elif first:
                 stack += [(group, is_cut), *[(earlier, False) for earlier in _groups(first)]]
 
+    def _run_alone(self, node: Node) -> bool:
+        """One operation on computed arrays has nothing to fuse, so it starts without a walk."""
+        op, engine, reduced = node.op, self.engine, node.reduced if node.op else None
+        if op is None or node.table is not None:
+            return op is None
+        kinds, layouts, buffers, offsets = [], [], [], []
+        scalars: list[Any] = []
+        for source, view, offset in node.args:
+            if source is None:
+                kinds.append((SCALAR, view))
+                scalars += (offset.real, offset.imag) if type(offset) is complex else (offset,)
+            elif source.op is None:
+                kinds.append((INDEX if source.buffer is None else LOAD, source.dtype))
+                layouts.append(view)
+                buffers.append(source.buffer)
+                offsets.append(offset)
+            else:
+                return False
+        written = node.layout
+        if reduced is not None:
+            if len(node.args[0][0].pending_readers()) > 1 or self._unrolled_axis(node) is not None:
+                return False
+            written = _layout.broadcast("", written, layouts[0].shape)
+        for dtype in (node.dtype,) if reduced is None else op.dtypes:
+            layouts.append(written)
+            buffers.append(buffer := engine.allocate(node.layout.size, dtype))
+            offsets.append(0)
+        engine.run(single_step(op, *kinds), tuple(layouts), reduced, buffers, offsets, scalars)
+        self._settle(node, buffer)
+        return True
+
+    def _settle(self, node: Node, buffer: Any) -> None:
+        node.buffer, node.op = buffer, None
+        node.args, node.table = (), None
+        self._track(node)
+
     def fused(self, ref: Ref) -> tuple[Fusion, int]:
         """A program that can run, and its step for ``ref``, with room for one output."""
         while True:
@@ -174,9 +217,7 @@ class Graph:
 
     def run(self, fusion: Fusion, reduced: Shape | None = None) -> None:
         for node, buffer in fusion.run(reduced):
-            node.buffer, node.op = buffer, None
-            node.args, node.table = (), None
-            self._track(node)
+            self._settle(node, buffer)
 
     def copy(self, ref: Ref) -> Ref:
         """The distinct elements that ``ref`` reads, computed now into a buffer of their own."""
@@ -248,7 +289,7 @@ class Graph:
     def _unrolled_axis(self, node: Node) -> int | None:
         """A tiny kept axis that runs fastest, as in vectors of x, y and z, is a few reductions."""
         layout = node.args[0][1]
-        if layout.size * 16 < self.engine.launch_cost:
+        if layout.size * 16 < self.engine.launch_cost or min(layout.shape) > _TINY_AXIS:
             return None
         moving = [axis for axis in _layout.memory_order(layout) if layout.strides[axis]]
         is_tiny = moving and layout.shape[moving[-1]] <= _TINY_AXIS

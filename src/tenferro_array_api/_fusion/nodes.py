@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Ref: TypeAlias = tuple[Any, Any, Any]
 
 
-def _nameless() -> None:
+def nameless() -> None:
     return None
 
 
@@ -34,6 +34,12 @@ class Node:
         *("__weakref__", "args", "buffer", "cost", "dtype", "layout", "name", "oldest", "op"),
         *("readers", "reduced", "spent", "table", "widest"),
     )
+    dtype: DType
+    layout: Layout
+    buffer: Buffer
+    op: Any
+    name: Callable[[], Storage | None]
+    readers: list[weakref.ref[Node]]
     args: tuple[Ref, ...]
     reduced: Shape | None  # the axes, if `op` is a reducer
     table: Node | None
@@ -41,14 +47,6 @@ class Node:
     widest: int  # distinct elements of the largest array read
     oldest: int  # the graph's clock when the earliest pending node below was made
     spent: int  # on computing it without storing it
-
-    def __init__(self, dtype: DType, layout: Layout, buffer: Buffer = None) -> None:
-        self.dtype = dtype
-        self.layout = layout
-        self.buffer = buffer
-        self.op: Any = None
-        self.name: Callable[[], Storage | None] = _nameless
-        self.readers: list[weakref.ref[Node]] = []
 
     @property
     def byte_count(self) -> int:
@@ -69,8 +67,15 @@ class Node:
         return alive
 
 
+def leaf(dtype: DType, layout: Layout, buffer: Buffer = None) -> Node:
+    node = Node()
+    node.dtype, node.layout, node.buffer, node.op = dtype, layout, buffer, None
+    node.name, node.readers = nameless, []
+    return node
+
+
 # Computed nodes with no buffer: reading one gives the position read.
-POSITIONS = {dtype: Node(dtype, _layout.dense(())) for dtype in (dtypes.int32, dtypes.int64)}
+POSITIONS = {dtype: leaf(dtype, _layout.dense(())) for dtype in (dtypes.int32, dtypes.int64)}
 
 
 def dependents(sources: Iterable[Node]) -> list[Node]:
@@ -97,22 +102,29 @@ class Storage:
     """What an array and its views share."""
 
     __slots__ = ("__weakref__", "graph", "node", "read_only", "sharing")
-
-    def __init__(self, graph: Graph, node: Node, sharing: Sharing = Sharing.NEVER) -> None:
-        self.graph = graph
-        self.node = node
-        self.sharing = sharing
-        self.read_only = False
-        node.name = weakref.ref(self)
+    graph: Graph
+    node: Node
+    sharing: Sharing
+    read_only: bool
 
     def bind(self, node: Node) -> None:
         old, node.name, self.node = self.node, weakref.ref(self), node
-        old.name = _nameless
+        old.name = nameless
 
     def is_exposed(self) -> bool:
         if self.sharing is Sharing.WHILE_REFERENCED and not _is_referenced(self.node):
             self.sharing = Sharing.NEVER
         return self.sharing is not Sharing.NEVER
+
+
+def new_storage(graph: Graph, node: Node, sharing: Sharing = Sharing.NEVER) -> Storage:
+    storage = Storage()
+    storage.graph = graph
+    storage.node = node
+    storage.sharing = sharing
+    storage.read_only = False
+    node.name = weakref.ref(storage)
+    return storage
 
 
 def _is_referenced(node: Node) -> bool:

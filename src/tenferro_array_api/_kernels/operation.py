@@ -25,7 +25,7 @@ class Operation:
     operands: tuple[DType, ...]
     dtype: DType
     cost: int  # in float32 additions
-    host: Callable[..., Any] | None = None  # a NumPy function that gives the same bits
+    host: Any = None  # a NumPy function that gives the same bits
     table: DType | None = None  # of an array that `body` takes first and reads anywhere
 
     def trace(self, values: Sequence[Element], *table: element.Elements) -> Element:

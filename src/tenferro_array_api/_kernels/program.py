@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -90,3 +91,13 @@ class Body:
                 values.append(next(scalars) if head == SCALAR else element.cast(next(given), *rest))
         terms = [fold[0].term([values[n] for n in fold[1:]]) for fold in self.program.folds]
         return [values[number] for number in self.program.stores], terms
+
+
+@functools.lru_cache(maxsize=1024)
+def single_step(op: Operation | Reducer, *leaves: tuple[str, DType]) -> Program:
+    step = (op, *range(len(leaves)))
+    return (
+        Program(leaves, (), (step,))
+        if isinstance(op, Reducer)
+        else Program((*leaves, step), (len(leaves),))
+    )

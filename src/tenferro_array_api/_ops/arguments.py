@@ -43,7 +43,7 @@ def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
         if is_python and dtype is not None and array.dtype.kind in "biufc" and array.dtype != dtype:
             if array.dtype.kind == "c" and dtype.kind not in "bc":
                 raise TypeError(f"cannot convert complex values to {dtype}")
-            array = quiet().run(np.asarray, value, dtype)
+            array = quiet().run(lambda: np.asarray(value, dtype))
     except OverflowError as error:
         raise ScalarOverflowError(op, str(error), dtype=dtype) from None
     except TypeError as error:

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _layout
 from .._dtypes import convert_scalar
 from .._engines.cpu.host import quiet
-from .._fusion.nodes import Storage
+from .._fusion.nodes import new_storage
 from .._kernels.operation import Function
 from .._layout import Layout
 from .._settings import SMALL_SIZE
@@ -56,7 +56,7 @@ def unary(function: Function, x: Any) -> Tensor:
         if recipe := graph.engine.recipes.get((function, x._dtype, layout)):
             with graph.engine.lock:
                 node = graph.defer(recipe[0], ((storage.node, layout, x._offset),), recipe[1])
-                return from_storage(Storage(graph, node), recipe[1], 0, x._placed)
+                return from_storage(new_storage(graph, node), recipe[1], 0, x._placed)
     return elementwise.apply(function, x)
 
 
@@ -79,7 +79,7 @@ def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
             node = graph.defer(
                 op, ((storage.node, left, a._offset), (other.node, right, b._offset)), layout
             )
-            return from_storage(Storage(graph, node), layout, 0, placed or b._placed)
+            return from_storage(new_storage(graph, node), layout, 0, placed or b._placed)
     value = b if is_left else a
     key = (
         (function, x._dtype, type(value), x._layout)
@@ -98,7 +98,7 @@ def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
     with engine.lock:
         array, scalar = (storage.node, own, x._offset), (None, dtype, value)
         node = graph.defer(op, (array, scalar) if is_left else (scalar, array), layout)
-        return from_storage(Storage(graph, node), layout, 0, placed)
+        return from_storage(new_storage(graph, node), layout, 0, placed)
 
 
 def binary_entry(

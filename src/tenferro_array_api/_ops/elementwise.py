@@ -17,7 +17,7 @@ from .._engines.cpu.host import as_numpy
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
-from .._fusion.nodes import Node, Ref, Storage
+from .._fusion.nodes import Node, Ref, Storage, new_storage
 from .._kernels import functions
 from .._kernels.operation import Function, Operation, Rule, conversion
 from .._layout import Layout
@@ -35,7 +35,8 @@ def _prepare(
     function: Function, operands: Sequence[Any], graph: Graph | None = None
 ) -> tuple[Operation, list[Any], Graph, bool]:
     """The operation, its operands as tensors on one device or Python scalars, and that device."""
-    name, values, given = function.name, list(operands), []
+    name, values = function.name, list(operands)
+    given: list[Any] = []
     found, placed, is_mixed = graph, False, False
     for position, x in enumerate(values):
         if not isinstance(x, Tensor):
@@ -111,7 +112,8 @@ def _is_small(graph: Graph, layout: Layout, operands: Sequence[Any]) -> bool:
 def _refs(
     op: Operation, operands: Sequence[Any], layouts: Sequence[Layout], result_bytes: int
 ) -> tuple[tuple[Ref, ...], bool]:
-    refs, is_urgent, spread = [], False, iter(layouts)
+    refs: list[Ref] = []
+    is_urgent, spread = False, iter(layouts)
     for x, dtype in zip(operands, op.operands):
         if not isinstance(x, Tensor):
             refs.append((None, dtype, x))
@@ -160,7 +162,7 @@ def run(
         if is_urgent:
             graph.evaluate([node])
             return tensor.from_node(graph, node, placed)
-        return from_storage(Storage(graph, node), layout, 0, placed)
+        return from_storage(new_storage(graph, node), layout, 0, placed)
 
 
 def _compute_small(op: Operation, operands: Sequence[Any], layout: Layout) -> np.ndarray:

@@ -13,6 +13,7 @@ from .. import _layout
 from .._dtypes import DType
 from .._engines.cpu import small
 from .._engines.cpu.engine import CPU
+from .._fusion.nodes import new_storage
 from .._kernels import functions, reducers
 from .._kernels.reducers import Reducer
 from .._layout import Shape
@@ -29,7 +30,7 @@ _EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what fo
 @functools.lru_cache(maxsize=1024)
 def _shapes(shape: Shape, axes: Shape) -> tuple[Shape, Shape, int]:
     """The result's shape with and without the reduced axes, and the terms in each element."""
-    kept = tuple(1 if axis in axes else n for axis, n in enumerate(shape))
+    kept = _layout.reduced(shape, axes).shape
     dropped = tuple(n for axis, n in enumerate(shape) if axis not in axes)
     return kept, dropped, math.prod(shape[axis] for axis in axes)
 
@@ -54,7 +55,8 @@ def _defer(reducer: Reducer, x: Tensor, axes: Shape, shape: Shape, *more: Any) -
         node = graph.defer_reduction(reducer, (ref, *more), axes)
         if is_urgent:
             graph.evaluate([node])
-        return views.reshape(tensor.from_node(graph, node, x._placed), shape)
+            return views.reshape(tensor.from_node(graph, node, x._placed), shape)
+        return tensor.from_storage(new_storage(graph, node), _layout.dense(shape), 0, x._placed)
 
 
 def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None = None) -> Tensor:
@@ -68,8 +70,8 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
             raise ShapeError(name, "a reduction over no elements has no value")
         return creation.full(creation.beside(x), shape, reducer.neutral[0], dtype)
     if _is_small(x):
-        total = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
-        return tensor.from_small(total, dtype, _layout.dense(shape), x._placed)
+        array = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
+        return tensor.from_small(array, dtype, _layout.dense(shape), x._placed)
     if terms > _EXPANDED_TERMS or (x._storage.sharing and x._storage.is_exposed()):
         return _defer(reducer, x, axes, shape)
     parts = [elementwise.cast(x, dtype)]
@@ -94,8 +96,8 @@ def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
     """Of a sum or product: integers widen to the default size."""
     own = x._dtype
     default = own if own.kind in "fc" else dtypes.uint64 if own.kind == "u" else dtypes.int64
-    if dtype is None and x._storage is None:
-        return default
+    if dtype is None:
+        return default if x._storage is None else x._storage.graph.engine.fitting(default)
     chosen = creation.beside(x).dtype(op, dtype, default)
     if own.kind == "c" and chosen.kind != "c":
         raise DTypeError(op, f"cannot accumulate {own} in {chosen}")

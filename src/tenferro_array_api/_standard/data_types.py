@@ -88,7 +88,7 @@ def result_type(*arrays_and_dtypes: Array | complex | DType) -> DType:
     """The dtype that promotion gives. Python scalars count by their kind alone."""
     if not arrays_and_dtypes:
         raise InvalidArgumentError("result_type", "at least one array or dtype is needed")
-    given = [
+    given: list[Any] = [
         type(x) if type(x) in dtypes.OF_PYTHON_TYPE else _dtype_of("result_type", x)
         for x in arrays_and_dtypes
     ]

@@ -14,7 +14,7 @@ from .._engines.cpu.host import as_numpy, layout_of, spanned
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
-from .._fusion.nodes import Node, Ref, Sharing, Storage
+from .._fusion.nodes import Node, Ref, Sharing, Storage, leaf, new_storage
 from .._layout import Layout, Shape
 from .._settings import SMALL_SIZE
 from ..errors import InvalidArgumentError
@@ -71,7 +71,7 @@ def from_node(graph: Graph, node: Node, placed: bool) -> Array:
         return from_small(
             as_numpy(View(node.buffer, node.dtype, layout)), node.dtype, layout, placed
         )
-    return from_storage(Storage(graph, node), layout, 0, placed)
+    return from_storage(new_storage(graph, node), layout, 0, placed)
 
 
 def from_view(graph: Graph, view: View, placed: bool) -> Array:
@@ -103,10 +103,10 @@ def storage_of(x: Tensor) -> Storage:
             if x._storage is None:
                 # NumPy writes small arrays directly, so to pending readers they count as exposed.
                 buffer, whole = spanned(x._small, x._layout)
-                storage = Storage(HOST, Node(x._dtype, whole, buffer), Sharing.ALWAYS)
+                storage = new_storage(HOST, leaf(x._dtype, whole, buffer), Sharing.ALWAYS)
                 storage.read_only = not x._small.flags.writeable
                 x._storage = storage
-    return x._storage  # type: ignore[no-any-return]
+    return x._storage
 
 
 def view_of(x: Tensor, layout: Layout, offset: int) -> Array:
@@ -125,7 +125,7 @@ def ref_of(x: Tensor, layout: Layout, result_bytes: int) -> tuple[Ref, bool]:
         return ref, False
     if x._small is not None and x._layout.size < layout.size:
         private = np.array(x._small, order="C")
-        node = Node(x._dtype, layout_of(private), private)
+        node = leaf(x._dtype, layout_of(private), private)
         return (node, _layout.broadcast("", node.layout, layout.shape), 0), False
     if layout.distinct * x._dtype.itemsize < result_bytes:
         return storage.graph.copy(ref), False
@@ -155,7 +155,7 @@ def computed(x: Tensor, in_place: bool = False) -> View:
 
 def host_array(x: Tensor) -> np.ndarray:
     """The elements of a CPU tensor, for reading."""
-    return as_numpy(computed(x)) if x._small is None else x._small  # type: ignore[no-any-return]
+    return as_numpy(computed(x)) if x._small is None else x._small
 
 
 def require_writable(op: str, x: Tensor) -> None:
@@ -173,8 +173,11 @@ def writable(x: Tensor) -> View:
 
 
 def synchronize(tensors: tuple[Tensor, ...]) -> None:
-    storages = [x._storage for x in tensors if x._storage is not None]
-    for graph in dict.fromkeys([storage.graph for storage in storages]):
+    wanted: dict[Graph, list[Node]] = {}
+    for x in tensors:
+        if (storage := x._storage) is not None:
+            wanted.setdefault(storage.graph, []).append(storage.node)
+    for graph, nodes in wanted.items():
         with graph.engine.lock:
-            graph.evaluate([storage.node for storage in storages if storage.graph is graph])
+            graph.evaluate(nodes)
         graph.engine.synchronize()

@@ -13,7 +13,7 @@ from .._dtypes import DType
 from .._engines.cpu.host import as_numpy, layout_of, quiet, spanned
 from .._engines.engine import View
 from .._fusion.graph import Graph
-from .._fusion.nodes import Sharing, Storage
+from .._fusion.nodes import Sharing, new_storage
 from .._settings import SMALL_SIZE
 from ..errors import DeviceMismatchError, ScalarOverflowError, UnsupportedDTypeError
 from . import Tensor, tensor
@@ -42,7 +42,7 @@ def adopt(graph: Graph, view: View, sharing: Sharing, placed: bool) -> Tensor:
     whole = (
         layout if layout.is_packed and not offset else _layout.dense((offset + layout.high + 1,))
     )
-    storage = Storage(graph, graph.computed(View(buffer, dtype, whole)), sharing)
+    storage = new_storage(graph, graph.computed(View(buffer, dtype, whole)), sharing)
     return tensor.from_storage(storage, layout, offset, placed)
 
 
@@ -116,7 +116,7 @@ def is_read_only(x: Tensor) -> bool:
 def export(x: Tensor) -> np.ndarray:
     """A NumPy array on the memory of a CPU tensor."""
     if x._storage is None and x._layout.distinct == x._layout.size:
-        return x._small.view()  # type: ignore[no-any-return]
+        return x._small.view()
     array = as_numpy(expose(x))
     if is_read_only(x):
         array.flags.writeable = False

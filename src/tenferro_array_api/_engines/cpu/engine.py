@@ -114,8 +114,8 @@ class CpuEngine(LibraryEngine):
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
         from . import compiler
 
-        recipe, *rest = schedule.schedule(program, loops, span, placement, compiler.VECTOR_BYTES)
-        return Launch(self.kernel(*recipe), *rest)
+        chosen = schedule.schedule(program, loops, span, placement, compiler.VECTOR_BYTES)
+        return Launch(self.kernel(*chosen.recipe), *chosen[1:])
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
         from . import compiler, printer

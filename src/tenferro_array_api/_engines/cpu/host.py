@@ -21,7 +21,7 @@ quiet: Callable[[], contextvars.Context] = _context.copy
 def as_numpy(view: View) -> np.ndarray:
     buffer, dtype, layout, offset = view
     if layout.size == buffer.size and layout.is_dense and dtype is buffer.dtype and buffer.ndim < 2:
-        return buffer.reshape(layout.shape)  # type: ignore[no-any-return]
+        return buffer.reshape(layout.shape)
     size = dtype.itemsize
     strides = [stride * size for stride in layout.strides]
     flat = buffer if buffer.flags.c_contiguous else buffer.ravel("K")

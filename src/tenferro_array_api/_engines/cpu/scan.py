@@ -6,7 +6,7 @@ from ... import _layout
 from ..._dtypes import DType, int64
 from ..._kernels import ir, reducers
 from ..._kernels.element import Elements
-from ..._kernels.program import LOAD, Program
+from ..._kernels.program import LOAD, single_step
 from ..._kernels.reducers import Accumulator, Reducer
 from ..engine import Engine, View
 from .loops import MAX_COLUMNS
@@ -88,7 +88,7 @@ def run(engine: Engine, reducer: Reducer, source: View, result: View) -> None:
         shape = (slabs, chunks - 1, chunk)
         read = _layout.strided(shape, (strides[0], chunk * strides[1], strides[1]))
         layouts = read, _layout.strided(shape, (chunks, 1, 0))
-        program = Program(((LOAD, source.dtype),), (), ((reducer, 0),))
+        program = single_step(reducer, (LOAD, source.dtype))
         engine.run(program, layouts, (2,), [source.buffer, seeds.buffer], [source.offset, 0], [])
         buffers.append(seeds.buffer)
     kernel = engine.kernel(_along_rows, reducer, source.dtype, chunks > 1)

@@ -14,7 +14,7 @@ from ... import _layout
 from ..._kernels import element
 from ..._kernels.nest import nest
 from ..._kernels.operation import Operation, conversion
-from ..._kernels.program import INDEX, LOAD, SCALAR, Program
+from ..._kernels.program import INDEX, LOAD, SCALAR, Program, single_step
 from ..._kernels.reducers import Reducer
 from ..._layout import Layout, Shape
 from ..engine import View
@@ -33,7 +33,7 @@ def _one_step(
     steps = [
         (SCALAR, d) if kind is None else (LOAD, kind) for kind, d in zip(kinds, operation.operands)
     ]
-    program = Program((*steps, (operation, *range(len(steps)))), (len(steps),))
+    program = single_step(operation, *steps)
     offsets = (0,) * len(program.access_dtypes)
     loops = nest([_layout.dense((2,))] * len(offsets), None, 0)
     kernel, dtype = engine.schedule(program, loops, 0, False).kernel, operation.dtype
@@ -45,7 +45,8 @@ def _one_step(
     ]
 
     def call(*operands: Any) -> np.ndarray:
-        inputs, numbers = [operands[n] for n in arrays], []
+        inputs = [operands[n] for n in arrays]
+        numbers: list[Any] = []
         shape = inputs[0].shape if inputs else ()
         for x in inputs:
             if x.shape != shape or not x.flags.c_contiguous:
@@ -97,7 +98,7 @@ def apply(
         ]
         values = typed[0] if is_copy else np.asarray(quiet().run(operation.host, *typed))
     if values.shape == shape and values.flags.c_contiguous and values is not operands[0]:
-        return values  # type: ignore[no-any-return]
+        return values
     result = np.empty(shape, operation.dtype)
     result[...] = values
     return result
@@ -108,7 +109,7 @@ def cast(engine: CpuEngine, x: np.ndarray, dtype: dtypes.DType) -> np.ndarray:
         return x
     if x.dtype.kind in "fc" and dtype.kind in "iu":
         # What NumPy gives for a value out of range depends on the processor and the array's size.
-        return _kernel_function(engine, conversion(dtype), (x.dtype,))(x)  # type: ignore[no-any-return]
+        return _kernel_function(engine, conversion(dtype), (x.dtype,))(x)
     return quiet().run((x.real if dtype.kind == "f" else x).astype, dtype, "C")
 
 
@@ -127,8 +128,8 @@ def fold(reducer: Reducer, x: np.ndarray, axes: Shape, keepdims: bool) -> np.nda
             return np.expand_dims(totals, axes) if keepdims else totals
     total = quiet().run(reducer.host.reduce, x, axes, carried, out=..., keepdims=keepdims)
     if carried is dtype and total.flags.c_contiguous:
-        return total  # type: ignore[no-any-return]
-    return quiet().run(total.astype, dtype, "C")  # type: ignore[no-any-return]
+        return total
+    return quiet().run(total.astype, dtype, "C")
 
 
 def _locate(reducer: Reducer, x: np.ndarray, index: np.ndarray, axes: Shape) -> list[np.ndarray]:
@@ -148,7 +149,8 @@ def interpret(
     offsets: Sequence[int],
     scalars: Sequence[Any],
 ) -> None:
-    shape, values = layouts[0].shape, []
+    shape = layouts[0].shape
+    values: list[Any] = []
     accesses, tables = zip(buffers, layouts, offsets), iter(buffers[len(layouts) :])
     numbers = iter(scalars)
 

@@ -48,6 +48,7 @@ _ROUTINES = (
     "svd",
     "svdvals",
 )
+_LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
 
 
@@ -224,6 +225,16 @@ class CudaEngine(GpuEngine, LibraryEngine):
     def receive(self, source: Any) -> View:
         with self._cupy("from_dlpack"):
             return self._as_view("from_dlpack", cupy.from_dlpack(source))
+
+    def sort(self, source: View, positions: bool) -> View:
+        rows, length = source.layout.shape
+        if positions or rows > 1 or length < _LONG_SORT or source.dtype.kind not in "iuf":
+            return super().sort(source, positions)
+        result = self.empty((length,), source.dtype)
+        with self._cupy("sort"):
+            self.copy(source._replace(layout=result.layout), result)
+            self._as_cupy(result).sort()
+        return result
 
     def multiply(self, target: View, left: View, right: View) -> None:
         dtype, (batch, m, n), k = target.dtype, target.layout.shape, left.layout.shape[2]

@@ -64,7 +64,8 @@ def _panel(dtype: DType) -> None:
         sync()
 
 
-def _reflect(engine: Engine, target: View, v: View, t: View, adjoint: bool) -> None:
+def _reflect(engine: Engine, target: View, reflectors: tuple[View, View], adjoint: bool) -> None:
+    v, t = reflectors
     batch, _, width = target.layout.shape
     inner, scaled = (engine.empty((batch, v.layout.shape[2], width), v.dtype) for _ in range(2))
     gemm.multiply(engine, inner, transposed(v), target, conjugates="left")
@@ -90,7 +91,7 @@ def factorize(engine: Engine, a: View, v: View, t: View, q: View) -> None:
         views = [block(a, below, slice(start, stop)), *reflectors]
         run(engine, (_panel, a.dtype), batch, threads_for(engine, (rows - start) * PANEL), views)
         if stop < columns:
-            _reflect(engine, block(a, below, slice(stop, None)), *reflectors, adjoint=True)
+            _reflect(engine, block(a, below, slice(stop, None)), reflectors, adjoint=True)
         panels.append((below, reflectors))
     for below, reflectors in reversed(panels):
-        _reflect(engine, block(q, below, below), *reflectors, adjoint=False)
+        _reflect(engine, block(q, below, below), reflectors, adjoint=False)

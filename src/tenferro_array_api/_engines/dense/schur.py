@@ -66,7 +66,7 @@ def _shift(h: Matrix, last: Value, iterations: Value) -> Complex:
     root = complex_functions.sqrt(half * half + product)
     divisor = half + choose((conjugate(half) * root).real < 0, -root, root)
     nearest = choose(_size(divisor) > 0, d - product / divisor * scale, d)
-    return choose(iterations % 10 == 9, d + Complex(_size(c) * 0.75, _size(c) * 0.4), nearest)  # type: ignore[no-any-return]
+    return choose(iterations % 10 == 9, d + Complex(_size(c) * 0.75, _size(c) * 0.4), nearest)
 
 
 def _iterate(dtype: DType) -> None:

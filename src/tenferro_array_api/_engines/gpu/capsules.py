@@ -32,4 +32,4 @@ def head(capsule: Any, mark_copied: bool = False) -> TensorHead:
         return TensorHead.from_address(_pointer(capsule, b"dltensor"))
     managed = _Versioned.from_address(_pointer(capsule, name))
     managed.flags |= _IS_COPIED * mark_copied
-    return managed.tensor  # type: ignore[no-any-return]
+    return managed.tensor

@@ -50,8 +50,8 @@ class GpuEngine(Engine):
 
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
         self.require_usable()
-        recipe, *rest = schedule.schedule(program, loops, span, placement, self.has_64_bits)
-        return Launch(self.kernel(*recipe, threads=THREADS), *rest)
+        chosen = schedule.schedule(program, loops, span, placement, self.has_64_bits)
+        return Launch(self.kernel(*chosen.recipe, threads=THREADS), *chosen[1:])
 
     def scan(self, reducer: Reducer, source: View) -> View:
         return scan.scan(self, reducer, source)

@@ -20,7 +20,7 @@ TILE = 32
 class Packing(NamedTuple):
     """Each thread takes ``repeats`` packs of ``width`` neighbours, which it moves as one."""
 
-    index: DType
+    index_dtype: DType
     width: int = 1
     repeats: int = 1
     is_ragged: bool = False  # the last pack may be partial
@@ -45,7 +45,8 @@ class _Pack:
         self._inputs = [self._load(access) for access in body.inputs]
 
     def _is(self, access: int, step: int) -> bool:
-        return isinstance(self._steps[access], int) and self._steps[access] == step
+        own = self._steps[access]
+        return isinstance(own, int) and own == step
 
     def _position(self, access: int, k: int) -> Value:
         return self._at[access] + self._moves[k] * self._steps[access] if k else self._at[access]

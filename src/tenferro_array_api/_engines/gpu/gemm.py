@@ -9,7 +9,7 @@ from ..._dtypes import DType, int32
 from ..._kernels import element, ir, reducers
 from ..._kernels.element import Cell, Element, Elements
 from ..._kernels.ir import Value
-from ..._kernels.program import LOAD, Program
+from ..._kernels.program import LOAD, single_step
 from ..._layout import pieces
 from ..dense.matrices import Matrix, arguments, transposed
 from ..engine import Engine, View
@@ -161,7 +161,7 @@ def multiply(
     )
     if splits > 1:
         layouts = parts.layout, _layout.broadcast("", target.layout, parts.layout.shape)
-        program = Program(((LOAD, dtype),), (), ((reducers.reducer("sum", dtype), 0),))
+        program = single_step(reducers.reducer("sum", dtype), (LOAD, dtype))
         with engine.lock:
             engine.run(
                 program, layouts, (0,), [parts.buffer, target.buffer], [0, target.offset], []

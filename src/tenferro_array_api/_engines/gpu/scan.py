@@ -13,7 +13,7 @@ from ... import _layout
 from ..._dtypes import DType, uint32
 from ..._kernels import element, ir, reducers, workgroup
 from ..._kernels.element import Elements
-from ..._kernels.program import LOAD, Program
+from ..._kernels.program import LOAD, single_step
 from ..._kernels.reducers import Accumulator, Reducer
 from ..._layout import pieces, power_of_two_above
 from ..engine import Engine, View
@@ -103,7 +103,7 @@ def _run(
         totals = engine.empty((slabs, chunks - 1, width), reducer.dtypes[0])
         read = _layout.strided(shape, (strides[0], chunk * strides[1], *strides[1:]))
         written = _layout.broadcast("", _layout.dense((slabs, chunks - 1, 1, width)), shape)
-        program = Program(((LOAD, source.dtype),), (), ((reducer, 0),))
+        program = single_step(reducer, (LOAD, source.dtype))
         engine.run(
             program, (read, written), (2,), [source.buffer, totals.buffer], [source.offset, 0], []
         )
@@ -130,7 +130,7 @@ def compact(engine: Engine, mask: View, values: View | None) -> View:
     size, counter = mask.layout.size, reducers.reducer("sum", engine.index_dtype)
     total = engine.empty((), engine.index_dtype)
     layouts = mask.layout, _layout.strided((size,), (0,))
-    program = Program(((LOAD, mask.dtype),), (), ((counter, 0),))
+    program = single_step(counter, (LOAD, mask.dtype))
     engine.run(program, layouts, (0,), [mask.buffer, total.buffer], [mask.offset, 0], [])
     count = int(engine.download(total.buffer, total.dtype, 0, 1)[0])
     result = engine.empty((count,), total.dtype if values is None else values.dtype)

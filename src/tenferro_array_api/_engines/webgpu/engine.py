@@ -202,7 +202,7 @@ class WebGpuEngine(GpuEngine):
                 if buffer.capacity > _MIRRORED_BYTES:
                     return self._queue.download(buffer.block, start, size).view(dtype)
                 buffer.host_copy = self._queue.download(buffer.block, 0, buffer.capacity)
-        return buffer.host_copy[start : start + size].copy().view(dtype)  # type: ignore[no-any-return]
+        return buffer.host_copy[start : start + size].copy().view(dtype)
 
     def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
         if stream is not None:

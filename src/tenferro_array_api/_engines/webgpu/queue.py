@@ -39,7 +39,7 @@ class Queue:
             size=_STAGE_BYTES, usage=_USAGE.MAP_READ | _USAGE.COPY_DST
         )
         self._parameters = bytearray()
-        self._encoder: Any = None
+        self._encoder, self._has_work = device.create_command_encoder(), False
         self._pass: Any = None
         self._dispatches = self._groups = self._submissions = 0
         self.bind_groups: dict[Any, Any] = {}
@@ -85,8 +85,8 @@ class Queue:
             key, self._bind_group(pipeline, buffers)
         )
         if self._pass is None:
-            self._encoder = self._encoder or self._device.create_command_encoder()
             self._pass = self._encoder.begin_compute_pass()
+        self._has_work = True
         at = len(self._parameters)
         self._parameters += parameters.ljust(pipeline.parameter_bytes, b"\0")
         self._pass.set_pipeline(pipeline.compute)
@@ -103,22 +103,26 @@ class Queue:
         finished, self._pass = self._pass, None
         if finished is not None:
             finished.end()
-        self._encoder = self._encoder or self._device.create_command_encoder()
+        self._has_work = True
         return self._encoder
 
     def submit(self) -> None:
         encoder, parameters = self._end_pass(), self._parameters
         if parameters:
             self._device.queue.write_buffer(self._ring, 0, parameters)
-        commands, self._encoder, self._parameters = encoder.finish(), None, bytearray()
-        self._device.queue.submit([commands])
+        try:
+            self._device.queue.submit([encoder.finish()])
+        finally:
+            # Opening the next pass now overlaps the device's work.
+            self._encoder, self._parameters = self._device.create_command_encoder(), bytearray()
+            self._pass, self._has_work = self._encoder.begin_compute_pass(), False
         self._dispatches = self._groups = 0
         self._submissions += 1
         if self._submissions >= _UNFINISHED_SUBMISSIONS:
             self.wait()
 
     def wait(self) -> None:
-        if self._encoder is not None:
+        if self._has_work:
             self.submit()
         # The public way to wait goes through another thread, and takes several times as long.
         self._device._poll_wait()
@@ -126,7 +130,7 @@ class Queue:
 
     def upload(self, buffer: Any, host: np.ndarray) -> None:
         """Of bytes. Writes run before the next submission, so earlier commands go first."""
-        if self._encoder is not None:
+        if self._has_work:
             self.submit()
         for number, start in enumerate(range(0, host.size, _STAGE_BYTES)):
             chunk = host[start : start + _STAGE_BYTES]
