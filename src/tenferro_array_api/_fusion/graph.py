@@ -72,7 +72,7 @@ class Graph:
         node.buffer = node.op = None
         node.name = nameless
         node.readers = []
-        reader, widest, cost = weakref.ref(node), 0, op.cost
+        reader, widest, cost, barrier = weakref.ref(node), 0, op.cost, None
         oldest = clock = self._clock = self._clock + 1 + (cost >> 4)
         for source, view, _ in args:
             if source is None:
@@ -82,6 +82,7 @@ class Graph:
                 width = source.widest
                 if source.oldest < oldest:
                     oldest = source.oldest
+                barrier = source if source.reduced is not None else source.barrier or barrier
             elif source.buffer is None:
                 continue
             else:
@@ -104,6 +105,7 @@ class Graph:
             table.readers.append(reader)
         node.args = args
         node.table = table
+        node.barrier = barrier
         node.reduced = reduced
         node.cost = cost if cost < _MAX_COST else _MAX_COST
         node.oldest = oldest
@@ -159,6 +161,9 @@ class Graph:
             group = [node for node in group if node.op is not None]
             if not group or (len(group) == 1 and not is_cut and self._run_alone(group[0])):
                 continue
+            if (barrier := group[0].barrier) is not None and barrier.op is not None:
+                stack += [(group, is_cut), ([barrier], False)]
+                continue
             fusion = Fusion(self.engine)
             if group[0].reduced is None:
                 first = self._run_maps(fusion, group, is_cut)
@@ -203,7 +208,7 @@ class Graph:
 
     def _settle(self, node: Node, buffer: Any) -> None:
         node.buffer, node.op = buffer, None
-        node.args, node.table = (), None
+        node.args, node.table, node.barrier = (), None, None
         self._track(node)
 
     def fused(self, ref: Ref) -> tuple[Fusion, int]:

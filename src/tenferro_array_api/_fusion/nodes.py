@@ -32,7 +32,7 @@ class Node:
 
     __slots__ = (
         *("__weakref__", "args", "buffer", "cost", "dtype", "layout", "name", "oldest", "op"),
-        *("readers", "reduced", "spent", "table", "widest"),
+        *("readers", "reduced", "barrier", "spent", "table", "widest"),
     )
     dtype: DType
     layout: Layout
@@ -43,6 +43,7 @@ class Node:
     args: tuple[Ref, ...]
     reduced: Shape | None  # the axes, if `op` is a reducer
     table: Node | None
+    barrier: Node | None  # a reduction that it reads, however indirectly
     cost: int  # for each element, with all that is pending below
     widest: int  # distinct elements of the largest array read
     oldest: int  # the graph's clock when the earliest pending node below was made

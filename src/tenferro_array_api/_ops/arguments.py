@@ -23,6 +23,8 @@ from ..errors import (
     ShapeError,
 )
 
+_PLAIN_INTEGER = frozenset([int])
+
 
 def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
     """``value`` as a NumPy array, without a copy if it has memory. Python data takes ``dtype``."""
@@ -90,6 +92,8 @@ def count(op: str, name: str, value: Any, least: int = 0) -> int:
 
 def integers(op: str, name: str, value: Any) -> Shape:
     """One integer or several."""
+    if type(value) is tuple and _PLAIN_INTEGER.issuperset(map(type, value)):
+        return value
     is_many = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
     return tuple([integer(op, name, item) for item in (value if is_many else (value,))])
 

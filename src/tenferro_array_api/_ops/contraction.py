@@ -159,7 +159,7 @@ def contract(
         result = _skinny(engine, *operands, order, layout)
     else:
         result = engine.matmul(_stack(a, left, plan.loops), _stack(b, right, plan.loops))
-    return tensor.from_view(graph, result._replace(layout=layout), placed), order
+    return tensor.from_view(graph, View(result.buffer, dtype, layout), placed), order
 
 
 def _stack(x: Tensor, side: _Side, loops: Shape) -> View:

@@ -71,14 +71,52 @@ def device_count() -> int:
         return 0
 
 
+class _Calling:
+    """A block of library calls, with the device and stream current and errors given our types."""
+
+    def __init__(self, engine: CudaEngine, op: str, stream: Any = None) -> None:
+        engine.require_usable()
+        self._name, self._number, self._op, self._stream = (
+            engine.name,
+            engine.dlpack_device[1],
+            op,
+            stream,
+        )
+
+    def __enter__(self) -> None:
+        self._previous = cupy.cuda.runtime.getDevice()
+        cupy.cuda.runtime.setDevice(self._number)
+        if self._stream is not None:
+            self._stream.__enter__()
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if self._stream is not None:
+            self._stream.__exit__(kind, error, traceback)
+        if self._previous != self._number:
+            cupy.cuda.runtime.setDevice(self._previous)
+        if kind is np.linalg.LinAlgError:
+            message = "the matrix is singular or not positive definite, or an iteration failed"
+            raise LinAlgError(self._op, message, device=self._name) from error
+        if kind is not None and (library := _LIBRARIES.get(kind.__name__)):
+            status = getattr(error, "status", getattr(error, "result", None))
+            raise ProviderError(
+                self._op,
+                str(error),
+                device=self._name,
+                library=library,
+                call=self._op,
+                status=status,
+            ) from error
+
+
 class CudaEngine(GpuEngine, LibraryEngine):
     library = cupy
     max_accesses = 48
 
     def __init__(self, number: int) -> None:
-        self._device, self.dlpack_device = cupy.cuda.Device(number), (2, number)
+        self.dlpack_device = 2, number
         self.name, self.failure = f"cuda:{number}", ""
-        with self._provider("device"):
+        with _Calling(self, "device"):
             properties = cupy.cuda.runtime.getDeviceProperties(number)
             self._queue = Queue()
         self._architecture = f"sm_{properties['major']}{properties['minor']}"
@@ -87,36 +125,17 @@ class CudaEngine(GpuEngine, LibraryEngine):
         super().__init__(self.name, properties["name"].decode(), pool)
 
     @contextlib.contextmanager
-    def _provider(self, op: str) -> Iterator[None]:
-        """Makes the device current, and gives the libraries' errors our types."""
-        self.require_usable()
-        try:
-            with cupy.cuda.Device(self._device.id):
-                yield
-        except np.linalg.LinAlgError as error:
-            message = f"the matrix is singular or not positive definite, or no iteration converged ({error})"
-            raise LinAlgError(op, message, device=self.name) from None
-        except RuntimeError as error:
-            if (library := _LIBRARIES.get(type(error).__name__)) is None:
-                raise
-            status = getattr(error, "status", getattr(error, "result", None))
-            raise ProviderError(
-                op, str(error), device=self.name, library=library, call=op, status=status
-            ) from error
-
-    @contextlib.contextmanager
     def _cupy(self, op: str) -> Iterator[None]:
         """CuPy works on our stream, with our pool."""
         with (
             self.lock,
-            self._provider(op),
-            self._queue.stream,
+            _Calling(self, op, self._queue.stream),
             cupy.cuda.using_allocator(self._lend),
         ):
             yield
 
     def _create_block(self, capacity: int) -> Block:
-        with self._provider("cudaMalloc"):
+        with _Calling(self, "cudaMalloc"):
             try:
                 memory = cupy.cuda.Memory(capacity)
             except cupy.cuda.runtime.CUDARuntimeError as error:
@@ -127,7 +146,7 @@ class CudaEngine(GpuEngine, LibraryEngine):
 
     def _pointer(self, buffer: Any) -> Any:
         memory = cupy.cuda.UnownedMemory(
-            buffer.block.address, buffer.capacity, buffer, self._device.id
+            buffer.block.address, buffer.capacity, buffer, self.dlpack_device[1]
         )
         return cupy.cuda.MemoryPointer(memory, 0)
 
@@ -178,7 +197,7 @@ class CudaEngine(GpuEngine, LibraryEngine):
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
         cubin = compiler.cubin(Printer(kernel).source(), self._architecture)
-        with self._provider("compile"):
+        with _Calling(self, "compile"):
             module = self._queue.load(cubin, kernel.threads)
         return Kernel(
             module, struct.Struct("Q" * len(kernel.arguments) + kernel.parameter_format), len(cubin)
@@ -202,14 +221,14 @@ class CudaEngine(GpuEngine, LibraryEngine):
     def upload(self, host: np.ndarray) -> Buffer:
         buffer: Lease = self.allocate(host.size, host.dtype)
         if host.size:
-            with self._provider("upload"):
+            with _Calling(self, "upload"):
                 self._queue.upload(buffer.block.address, host.view(np.uint8))
         self.bytes_to_device += host.nbytes
         return buffer
 
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
         host = np.empty(count, dtype)
-        with self._provider("download"):
+        with _Calling(self, "download"):
             self._queue.download(host.view(np.uint8), buffer.block.address + start * dtype.itemsize)
         self.bytes_to_host += host.nbytes
         return host
@@ -255,7 +274,7 @@ class CudaEngine(GpuEngine, LibraryEngine):
         (a_way, a), (b_way, b), (_, c) = map(operand, (left, right, target))
         one, zero = _factors(dtype)[1:]
         function = getattr(cublas, f"{_BLAS_PREFIX[dtype.char]}gemmStridedBatched")
-        with self.lock, self._provider("gemmStridedBatched"), self._queue.stream:
+        with self.lock, _Calling(self, "gemmStridedBatched", self._queue.stream):
             self.kernels_launched += 1
             function(self._blas, b_way, a_way, n, m, k, one, *b, *a, zero, *c, batch)
         return None

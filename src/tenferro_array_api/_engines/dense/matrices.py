@@ -24,7 +24,7 @@ def block(view: View, rows: slice, columns: slice) -> View:
 
 
 def transposed(view: View) -> View:
-    return view._replace(layout=_layout.permuted(view.layout, (0, 2, 1)))
+    return View(view.buffer, view.dtype, _layout.permuted(view.layout, (0, 2, 1)), view.offset)
 
 
 def arguments(*views: View) -> tuple[list[Buffer], list[int]]:

@@ -122,6 +122,11 @@ def _factorize(
 ) -> None:
     """The columns from ``start`` to ``stop``, updating those up to ``end``. Recursive (Toledo)."""
     batch, rows, _ = a.layout.shape
+    if stop - start > PANEL and batch * (rows - start) * (stop - start) * 64 <= engine.launch_cost:
+        # So little work that the number of launches decides: update everything after each panel.
+        for first in range(start, stop, PANEL):
+            _factorize(engine, a, pivots, first, min(first + PANEL, stop), max(stop, end))
+        return
     if stop - start > PANEL:
         middle = start + pieces((stop - start) // 2, PANEL) * PANEL
         _factorize(engine, a, pivots, start, middle, stop)

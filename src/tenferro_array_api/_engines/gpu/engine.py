@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from typing import Any
@@ -67,11 +68,10 @@ class GpuEngine(Engine):
 
     def stack_of(self, view: View) -> View:
         """With all the leading axes as one, copied if their strides do not allow that."""
-        *loops, rows, columns = view.layout.shape
-        shape = (_layout.dense(tuple(loops)).size, rows, columns)
+        shape = (math.prod(view.layout.shape[:-2]), *view.layout.shape[-2:])
         layout = _layout.reshaped(view.layout, shape)
         if layout is not None:
-            return view._replace(layout=layout)
+            return View(view.buffer, view.dtype, layout, view.offset)
         copy = self.empty(view.layout.shape, view.dtype)
         with self.lock:
             self.copy(view, copy)

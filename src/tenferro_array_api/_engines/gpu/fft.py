@@ -112,7 +112,7 @@ def _stage(dtype: DType, radix: int, is_first: bool) -> None:
             ends.write((base + (j - phase) * radix + phase + done * r) * width + column, y)
 
 
-def _first_stages(dtype: DType, factors: tuple[int, ...]) -> None:
+def _first_stages(dtype: DType, factors: tuple[int, ...], is_whole: bool) -> None:
     """Several stages in shared memory, along the last axis. Each thread holds _HELD elements.
 
     A group transforms a few of the ``stride`` interleaved sequences of a row, whose results lie
@@ -133,7 +133,8 @@ def _first_stages(dtype: DType, factors: tuple[int, ...]) -> None:
     def padded(slot: Value) -> Value:
         return slot + slot // _HELD
 
-    side_by_side = ir.smaller(stride, tile // length)
+    stride = stride.like(1) if is_whole else stride
+    side_by_side = stride.like(1 if is_whole else tile // length)
     with ir.loosely():
         for slot in slots:
             # Neighbouring threads read neighbouring sequences where a row has several.
@@ -192,7 +193,12 @@ def transform(
     if width == 1 and length >= _HELD and not length & length - 1:
         taken = len(factors) if length <= tile else 2
         first, factors = tuple(factors[:taken]), factors[taken:]
-        source = run((_first_stages, dtype, first), tile, tile // _HELD, length // math.prod(first))
+        source = run(
+            (_first_stages, dtype, first, not factors),
+            tile,
+            tile // _HELD,
+            length // math.prod(first),
+        )
         done = math.prod(first)
     for radix in factors or [1] * (done == 1):
         source = run(

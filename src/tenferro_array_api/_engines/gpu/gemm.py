@@ -17,6 +17,7 @@ from .fused import THREADS
 
 _QUAD = 4
 _SIDE = 16  # threads along each side of a tile
+_DEPTH = 16  # terms that pass through shared memory at once
 _FULL_DEVICE = 256  # groups
 _MAX_DEPTH = 1 << 16  # terms that one thread adds up
 
@@ -91,7 +92,9 @@ def _multiply(dtype: DType, depth: int, left: _Operand, right: _Operand, subtrac
     c.origin += split * split_step
     begin, stop = split * split_depth, ir.smaller((split + 1) * split_depth, a.columns)
     panels = _Panel(a, left, depth, first_row), _Panel(b, right, depth, first_column)
-    lanes = ir.thread_number() // _SIDE, ir.thread_number() % _SIDE
+    # Each 32 threads cover 4 by 8 lanes, so that they share most of what they read.
+    warp, within = ir.thread_number() // 32, ir.thread_number() % 32
+    lanes = warp // 2 * 4 + within // 8, warp % 2 * 8 + within % 8
     zero = element.constant(0, dtype)
     totals = [[Cell(zero) for _ in range(right.quads * _QUAD)] for _ in range(left.quads * _QUAD)]
     for panel in panels:
@@ -134,7 +137,7 @@ def multiply(
     """Of three-dimensional views. ``conjugates`` names an operand, "left" or "right"."""
     (batch, m, n), k, dtype = target.layout.shape, left.layout.shape[2], target.dtype
     quads = 2 if dtype.itemsize <= 4 and batch * (m // 128) * (n // 128) >= _FULL_DEVICE // 2 else 1
-    side, depth = quads * _SIDE * _QUAD, 8 if dtype.itemsize > 8 else 16
+    side, depth = quads * _SIDE * _QUAD, _DEPTH // (2 if dtype.itemsize > 8 else 1)
     tiles = batch * pieces(m, side) * pieces(n, side)
     # Few tiles over a long sum are split along it, and the parts are added afterwards.
     wanted = 1 if subtracts else min(_FULL_DEVICE // tiles, k // 512)

@@ -22,6 +22,7 @@ from ..engine import Engine, View
 from .fused import THREADS
 from .schedule import NARROW_INDICES
 
+_MAX_ITEMS = 11  # for each thread
 _SHARED_BYTES = 24 << 10
 _Reader = Callable[[Value], Element]
 
@@ -181,7 +182,9 @@ def sort(engine: Engine, source: View, positions: bool) -> View:
         )
     members = (source.dtype, uint32)[: 1 + positions]
     # An odd count keeps the threads' runs in different banks of shared memory.
-    items = min(11, _SHARED_BYTES // THREADS // sum(max(4, d.itemsize) for d in members) - 1 | 1)
+    items = min(
+        _MAX_ITEMS, _SHARED_BYTES // THREADS // sum(max(4, d.itemsize) for d in members) - 1 | 1
+    )
     size = items * THREADS
     capacity = min(size, items * power_of_two_above(pieces(length, items)))
     per_row = pieces(length, capacity)
