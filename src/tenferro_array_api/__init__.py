@@ -21,7 +21,25 @@ from ._dtypes import (
 )
 from ._extensions.dot_general import DotGeneralConfig, dot_general
 from ._extensions.einsum import einsum
+from ._extensions.manipulation import diagonal, pad, put_along_axis, swapaxes, transpose
 from ._extensions.sessions import Session, session, synchronize
+from ._extensions.statistics import (
+    bincount,
+    cumprod,
+    cumsum,
+    median,
+    nanmax,
+    nanmean,
+    nanmedian,
+    nanmin,
+    nanprod,
+    nanquantile,
+    nanstd,
+    nansum,
+    nanvar,
+    quantile,
+)
+from ._interop import numpy_protocols as _numpy_protocols
 from ._standard.creation import (
     arange,
     asarray,
@@ -150,6 +168,7 @@ from ._tensor.devices import Device
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 newaxis = None
+_numpy_protocols.install()
 
 __all__ = [
     "Array",
@@ -176,6 +195,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -197,8 +217,11 @@ __all__ = [
     "cos",
     "cosh",
     "count_nonzero",
+    "cumprod",
+    "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "diagonal",
     "diff",
     "divide",
     "dot_general",
@@ -255,12 +278,22 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
     "moveaxis",
     "multiply",
     "nan",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "negative",
     "newaxis",
     "nextafter",
@@ -268,11 +301,14 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
     "pow",
     "prod",
+    "put_along_axis",
+    "quantile",
     "real",
     "reciprocal",
     "remainder",
@@ -296,6 +332,7 @@ __all__ = [
     "std",
     "subtract",
     "sum",
+    "swapaxes",
     "synchronize",
     "take",
     "take_along_axis",
@@ -303,6 +340,7 @@ __all__ = [
     "tanh",
     "tensordot",
     "tile",
+    "transpose",
     "tril",
     "triu",
     "trunc",

@@ -194,6 +194,10 @@ class Array(tensor.Tensor, Operators):
             device,
         )
 
+    def __sizeof__(self) -> int:
+        """Counts the elements, as NumPy does; Dask's memory manager relies on that."""
+        return object.__sizeof__(self) + self.nbytes
+
     def __copy__(self) -> Array:
         return elementwise.copy(self)
 
@@ -204,12 +208,42 @@ class Array(tensor.Tensor, Operators):
         """A copy in row-major order."""
         return views.dense_copy(self)
 
-    def astype(self, dtype: DType, *, copy: bool = True) -> Array:
+    def astype(self, dtype: DType, *, copy: bool = True, casting: Any = "unsafe") -> Array:
+        if casting != "unsafe" and not np.can_cast(self._dtype, dtype, casting):
+            raise DTypeError(
+                "astype", f"cannot cast {self._dtype} to {dtype} under the rule {casting!r}"
+            )
         return creation.convert("astype", self, dtype, None, copy or None)
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
         extents = arguments.integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
         return views.reshape(self, extents, copy)
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with the axes in this order, or reversed."""
+        if not axes or axes[0] is None:
+            return self.T
+        return views.permute(
+            self, arguments.permutation("transpose", axes[0] if len(axes) == 1 else axes, self.ndim)
+        )
+
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        order = list(range(self.ndim))
+        a, b = (arguments.axis("swapaxes", axis, self.ndim) for axis in (axis1, axis2))
+        order[a], order[b] = b, a
+        return views.permute(self, order)
+
+    def squeeze(self, axis: _Axes = None) -> Array:
+        """A view without these axes of extent 1, or without all such axes."""
+        ones = tuple(number for number, extent in enumerate(self.shape) if extent == 1)
+        axes = ones if axis is None else arguments.axes("squeeze", axis, self.ndim)
+        if not set(axes) <= set(ones):
+            raise ShapeError("squeeze", f"axis {axis} of shape {self.shape} does not have extent 1")
+        return views.squeeze(self, axes)
+
+    def flatten(self) -> Array:
+        """The elements as a new vector."""
+        return views.reshape(self, (self.size,), copy=True)
 
     def ravel(self) -> Array:
         """The elements as a vector, a view where that is possible."""
@@ -234,6 +268,12 @@ class Array(tensor.Tensor, Operators):
 
     def mean(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
         return reductions.mean(self, reductions.sorted_axes("mean", self, axis), keepdims)
+
+    def var(self, axis: _Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
+        return reductions.variance("var", self, axis, ddof, keepdims)
+
+    def std(self, axis: _Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
+        return unary(functions.sqrt, reductions.variance("std", self, axis, ddof, keepdims))
 
     def min(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
         return reductions.reduce("min", self, axis, keepdims)

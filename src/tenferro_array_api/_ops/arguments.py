@@ -124,6 +124,12 @@ def axes(op: str, value: Any, rank: int) -> Shape:
     return found
 
 
+def permutation(op: str, value: Any, rank: int) -> Shape:
+    if len(order := axes(op, value, rank)) != rank:
+        raise AxisError(op, f"{value} is not a permutation of {rank} axes")
+    return order
+
+
 def choice(op: str, name: str, value: Any, *allowed: Any) -> None:
     if not isinstance(value, str | None) or value not in allowed:
         raise InvalidArgumentError(op, f"{name} must be one of {allowed}, got {value!r}")

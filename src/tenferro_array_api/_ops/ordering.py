@@ -10,6 +10,7 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._kernels import functions, lookups
 from .._tensor import Tensor, tensor, transfer
+from .._tensor.devices import HOST
 from . import creation, elementwise, indexing, reductions, views
 from .dispatch import BINARY
 
@@ -97,3 +98,26 @@ def is_in(elements: Any, candidates: Tensor) -> Tensor:
     ordered = sort(flat, 0)
     at = BINARY[functions.minimum](search("isin", ordered, elements, False), flat.size - 1)
     return indexing.take("isin", ordered, at, 0, checked=True) == elements
+
+
+def totals_by_key(keys: Tensor, weights: Tensor | None, count: int) -> Tensor:
+    """For each of ``count`` keys from 0 on, how often it occurs, or the sum of its weights."""
+    at = creation.beside(keys)
+    engine = at.graph.engine
+    engine.require_room("bincount", count, engine.index_dtype)
+    keys = elementwise.cast(keys, engine.index_dtype)
+    if at.graph is HOST:
+        given = None if weights is None else tensor.host_array(weights)
+        return tensor.from_numpy(np.bincount(tensor.host_array(keys), given, count), at.placed)
+    if weights is None:
+        bounds = search("bincount", sort(keys, 0), creation.iota(at, count + 1), right=False)
+        return bounds[1:] - bounds[:-1]
+    order = sort(keys, 0, positions=True)
+    keys, totals = keys[order], elementwise.cast(weights, engine.fitting(dtypes.float64))[order]
+    # Each run of equal keys adds up by doubling, so no sum passes through another key's weights.
+    for step in (1 << n for n in range(max(0, keys.size - 1).bit_length())):
+        joined = elementwise.where(keys[step:] == keys[:-step], totals[step:], 0) + totals[:-step]
+        totals = creation.concatenate("bincount", [joined, totals[-step:]], 0)
+    result, starts = creation.full(at, (count,), 0, totals._dtype), runs(keys).starts
+    result[keys[starts]] = totals[starts]
+    return result

@@ -28,7 +28,7 @@ _EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what fo
 
 
 @functools.lru_cache(maxsize=1024)
-def _shapes(shape: Shape, axes: Shape) -> tuple[Shape, Shape, int]:
+def shapes(shape: Shape, axes: Shape) -> tuple[Shape, Shape, int]:
     """The result's shape with and without the reduced axes, and the terms in each element."""
     kept = _layout.reduced(shape, axes).shape
     dropped = tuple(n for axis, n in enumerate(shape) if axis not in axes)
@@ -41,7 +41,7 @@ def sorted_axes(op: str, x: Tensor, axis: Any) -> Shape:
 
 
 def term_count(x: Tensor, axes: Shape) -> int:
-    return _shapes(x._layout.shape, axes)[2]
+    return shapes(x._layout.shape, axes)[2]
 
 
 def _is_small(x: Tensor) -> bool:
@@ -63,7 +63,7 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     """sum, prod, max, min, any or all over sorted axes, computed in ``dtype``."""
     dtype = dtype or x._dtype
     reducer = reducers.reducer(name, dtype)
-    kept, dropped, terms = _shapes(x._layout.shape, axes)
+    kept, dropped, terms = shapes(x._layout.shape, axes)
     shape = kept if keepdims else dropped
     if not x._layout.size:
         if not terms and reducer.host.identity is None:
@@ -115,7 +115,7 @@ def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
     """argmax or argmin."""
     x = arguments.as_tensor(name, x)
     axes = sorted_axes(name, x, axis if axis is None else arguments.integer(name, "axis", axis))
-    kept, dropped, terms = _shapes(x._layout.shape, axes)
+    kept, dropped, terms = shapes(x._layout.shape, axes)
     graph, shape = tensor.graph_of(x), kept if keepdims else dropped
     if not terms:
         raise ShapeError(name, "a reduction over no elements has no value")

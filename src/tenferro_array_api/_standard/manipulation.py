@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 from .. import _dtypes as dtypes
 from .. import _layout
@@ -84,10 +83,7 @@ def moveaxis(
 def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
     """A view whose axis ``i`` is axis ``axes[i]`` of ``x``."""
     x = as_tensor("permute_dims", x)
-    order = arguments.axes("permute_dims", axes, x.ndim)
-    if len(order) != x.ndim:
-        raise AxisError("permute_dims", f"{axes} is not a permutation of {x.ndim} axes")
-    return views.permute(x, order)
+    return views.permute(x, arguments.permutation("permute_dims", axes, x.ndim))
 
 
 def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
@@ -148,12 +144,7 @@ def roll(
 
 def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
     """A view without these axes, which must have extent 1."""
-    x = as_tensor("squeeze", x)
-    ones: Any = [number for number, extent in enumerate(x.shape) if extent == 1]
-    axes = ones if axis is None else arguments.axes("squeeze", axis, x.ndim)
-    if not set(axes) <= set(ones):
-        raise ShapeError("squeeze", f"axis {axis} of shape {x.shape} does not have extent 1")
-    return views.squeeze(x, axes)
+    return as_tensor("squeeze", x).squeeze(axis)
 
 
 def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:

@@ -1,0 +1,227 @@
+"""Statistics beyond the standard, as in NumPy. Those named nan... skip NaN."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .. import _dtypes as dtypes
+from .._array import Array
+from .._dtypes import DType
+from .._kernels import functions
+from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
+from .._ops.arguments import as_tensor
+from .._ops.dispatch import BINARY, unary
+from .._ops.elementwise import where
+from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
+from .._tensor import transfer
+from ..errors import InvalidArgumentError, ShapeError
+
+_METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+
+
+def _is_nan(x: Array) -> Array:
+    return unary(functions.isnan, x)
+
+
+def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str) -> Array:
+    arguments.choice(op, "method", method, *_METHODS)
+    x, given = reductions.as_floating(as_tensor(op, x)), as_tensor(op, q)
+    dtypes.require_kind(op, x.dtype, "f")
+    if reductions.any_true(~((given >= 0) & (given <= 1))):
+        raise InvalidArgumentError(op, "quantiles must lie between 0 and 1")
+    axes = reductions.sorted_axes(op, x, axis)
+    kept, dropped, terms = reductions.shapes(x.shape, axes)
+    shape = (*given.shape, *(kept if keepdims else dropped))
+    if not terms:
+        return creation.full(creation.beside(x), shape, math.nan, x.dtype)
+    others = [n for n in range(x.ndim) if n not in axes]
+    rows = ordering.sort(
+        views.reshape(views.permute(x, [*others, *axes]), (math.prod(dropped), terms)), 1
+    )
+    at = creation.beside(rows)
+    last = (~_is_nan(rows)).sum(1, keepdims=True) - 1 if op.startswith("nan") else terms - 1
+    fractions = transfer.bring(op, reductions.as_floating(views.reshape(given, (1, -1))), at.graph)
+    position = BINARY[functions.maximum](fractions * last, 0)
+    lower, upper = unary(functions.floor, position), unary(functions.ceil, position)
+    if method in ("lower", "higher", "nearest"):
+        lower = upper = {"lower": lower, "higher": upper}.get(
+            method, unary(functions.round, position)
+        )
+    below, above = (
+        indexing.take_along_axis(
+            op, rows, elementwise.cast(n, at.graph.engine.index_dtype), 1, checked=True
+        )
+        for n in (lower, upper)
+    )
+    weight = elementwise.cast(
+        position * 0 + 0.5 if method == "midpoint" else position - lower, x.dtype
+    )
+    gap = above - below
+    between = where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
+    result = where(below == above, below, (below + above) / 2 if op.endswith("median") else between)
+    if not op.startswith("nan"):
+        result = where(_is_nan(rows[:, -1:]), math.nan, result)
+    return views.reshape(result.T, shape)
+
+
+def quantile(
+    x: Array,
+    q: float | Array,
+    /,
+    *,
+    axis: Axes = None,
+    keepdims: bool = False,
+    method: str = "linear",
+) -> Array:
+    """The values below which the fractions ``q`` of the data lie, with the axes of ``q`` first.
+
+    Between two values, ``method`` takes the "linear", "lower", "higher", "nearest" or "midpoint".
+    """
+    return _quantiles("quantile", x, q, axis, keepdims, method)
+
+
+def nanquantile(
+    x: Array,
+    q: float | Array,
+    /,
+    *,
+    axis: Axes = None,
+    keepdims: bool = False,
+    method: str = "linear",
+) -> Array:
+    """`quantile` without the NaNs."""
+    return _quantiles("nanquantile", x, q, axis, keepdims, method)
+
+
+def median(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The middle value, or the mean of the middle two."""
+    return _quantiles("median", x, 0.5, axis, keepdims, "linear")
+
+
+def nanmedian(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """`median` without the NaNs."""
+    return _quantiles("nanmedian", x, 0.5, axis, keepdims, "linear")
+
+
+def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
+    """How often each of 0, 1, 2 and so on occurs, or the sum of the weights where it does."""
+    op = "bincount"
+    x, minlength = arguments.with_rank(op, x, 1, 1), arguments.count(op, "minlength", minlength)
+    dtypes.require_kind(op, x.dtype, "biu")
+    if weights is not None:
+        x, weights = transfer.together(op, x, as_tensor(op, weights))[2]
+        if weights.shape != x.shape:
+            raise ShapeError(op, f"weights must have shape {x.shape}, got {weights.shape}")
+        dtypes.require_kind(op, weights.dtype, "biuf")
+    extremes = [x.min(), x.max()] if x.size else [0, -1]
+    if int(extremes[0]) < 0:
+        raise InvalidArgumentError(op, "the values must not be negative")
+    return ordering.totals_by_key(x, weights, max(minlength, int(extremes[1]) + 1))
+
+
+def _without_nan(op: str, x: Any, stand_in: float) -> Array:
+    x = as_tensor(op, x)
+    return where(_is_nan(x), stand_in, x) if x.dtype.kind in "fc" else x
+
+
+def nansum(
+    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> Array:
+    """The sum without the NaNs."""
+    return _without_nan("nansum", x, 0).sum(axis, dtype, keepdims=keepdims)
+
+
+def nanprod(
+    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> Array:
+    """The product without the NaNs."""
+    return _without_nan("nanprod", x, 1).prod(axis, dtype, keepdims=keepdims)
+
+
+def _extreme(name: str, x: Any, axis: Axes, keepdims: bool) -> Array:
+    x = as_tensor(f"nan{name}", x)
+    found = reductions.reduce(
+        name, _without_nan(name, x, math.inf if name == "min" else -math.inf), axis, keepdims
+    )
+    return (
+        where(_is_nan(x).all(axis, keepdims=keepdims), math.nan, found)
+        if x.dtype.kind in "fc"
+        else found
+    )
+
+
+def nanmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The largest element that is not NaN, or NaN if there is none."""
+    return _extreme("max", x, axis, keepdims)
+
+
+def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The smallest element that is not NaN, or NaN if there is none."""
+    return _extreme("min", x, axis, keepdims)
+
+
+def _mean_where(
+    values: Array, counts: Array, axis: Axes, keepdims: bool, correction: float = 0
+) -> Array:
+    total = where(counts, values, 0).sum(axis, keepdims=keepdims)
+    count = (
+        elementwise.cast(counts.sum(axis, keepdims=keepdims), dtypes.component(total.dtype))
+        - correction
+    )
+    return BINARY[functions.divide_parts](total, where(count > 0, count, math.nan))
+
+
+def _floating(op: str, x: Any, dtype: DType | None) -> Array:
+    return reductions.as_floating(creation.convert(op, as_tensor(op, x), dtype, None, None))
+
+
+def nanmean(
+    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> Array:
+    """The mean without the NaNs."""
+    x = _floating("nanmean", x, dtype)
+    return _mean_where(x, ~_is_nan(x), axis, keepdims)
+
+
+def nanvar(
+    x: Array,
+    /,
+    *,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    ddof: float = 0,
+    correction: float = 0,
+    keepdims: bool = False,
+) -> Array:
+    """The variance without the NaNs. ``ddof`` is NumPy's other name for ``correction``."""
+    x = _floating("nanvar", x, dtype)
+    squares = unary(functions.magnitude_squared, x - nanmean(x, axis=axis, keepdims=True))
+    return _mean_where(squares, ~_is_nan(x), axis, keepdims, correction or ddof)
+
+
+def nanstd(
+    x: Array,
+    /,
+    *,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    ddof: float = 0,
+    correction: float = 0,
+    keepdims: bool = False,
+) -> Array:
+    """The square root of `nanvar`."""
+    variance = nanvar(x, axis=axis, dtype=dtype, correction=correction or ddof, keepdims=keepdims)
+    return unary(functions.sqrt, variance)
+
+
+def cumsum(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
+    """`cumulative_sum`, of the flattened array if no axis is given."""
+    x = as_tensor("cumsum", x)
+    return cumulative_sum(x.ravel() if axis is None else x, axis=axis, dtype=dtype)
+
+
+def cumprod(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
+    """`cumulative_prod`, of the flattened array if no axis is given."""
+    x = as_tensor("cumprod", x)
+    return cumulative_prod(x.ravel() if axis is None else x, axis=axis, dtype=dtype)

@@ -1,0 +1,1 @@
+"""The hooks through which other libraries reach this one."""

@@ -1,0 +1,97 @@
+"""The functions beyond the standard, against NumPy's."""
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import assert_close, assert_same, put, random, stats
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def with_gaps(n):
+    host = random((n, 4))
+    host[::3, 1] = host[:, 2] = np.nan
+    return host
+
+
+@pytest.mark.parametrize(
+    "name", "nansum nanprod nanmax nanmin nanmean nanvar nanstd median nanmedian".split()
+)
+def test_statistics(device, n, name):
+    host = with_gaps(n)
+    for axis in (None, 0, 1):
+        assert_close(getattr(xp, name)(put(host), axis=axis), getattr(np, name)(host, axis=axis))
+
+
+@pytest.mark.parametrize("method", ["linear", "lower", "higher", "nearest", "midpoint"])
+def test_quantiles(device, n, method):
+    host, options = with_gaps(n), {"axis": 0, "keepdims": True, "method": method}
+    for name in ("quantile", "nanquantile"):
+        for q in (0.3, [0, 0.25, 0.77, 1]):
+            assert_close(
+                getattr(xp, name)(put(host), q, **options), getattr(np, name)(host, q, **options)
+            )
+    with pytest.raises(xp.errors.InvalidArgumentError):
+        xp.quantile(put(host), 1.5)
+
+
+def test_bincount(device, n):
+    keys, weights = random(n, "uint8"), random(n)
+    weights[keys == keys[0]] = np.inf
+    assert_same(xp.bincount(put(keys), minlength=12), np.bincount(keys, minlength=12))
+    assert_close(xp.bincount(put(keys), put(weights)), np.bincount(keys, weights), 1000)
+    assert xp.bincount(put(keys[:0])).shape == (0,)
+    with pytest.raises(xp.errors.InvalidArgumentError):
+        xp.bincount(xp.asarray([1, -1]))
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "wrap", "reflect", "symmetric"])
+def test_pad(device, n, mode):
+    host = random((n, 3), "int16")
+    for widths in (2, (0, 9), [(1, 0), (7, 4)]):
+        assert_same(xp.pad(put(host), widths, mode), np.pad(host, widths, mode))
+
+
+def test_rearrangements(device, n):
+    host, order = random((3, n, 4)), np.argsort(random((3, n, 2)), 2)
+    x = put(host)
+    assert_same(xp.diagonal(x, 1, 2, 0), np.diagonal(host, 1, 2, 0))
+    assert_same(xp.swapaxes(xp.transpose(x), 0, 1), host.T.swapaxes(0, 1))
+    xp.put_along_axis(x, put(order), put(host[..., 2:]), 2)
+    np.put_along_axis(host, order, host[..., 2:], 2)
+    assert_same(x, host)
+
+
+NUMPY_CALLS = [
+    np.sin,
+    np.add.reduce,
+    np.cumsum,
+    lambda a: np.float32(2) ** np.ones(3) * a,
+    lambda a: np.std(a, 0, ddof=1),
+    lambda a: np.nanmean(a, axis=1, dtype=np.float32),
+    lambda a: np.concatenate([a, a], 1),
+    lambda a: np.where(a > 0, np.clip(a, 0, 1), np.zeros_like(a, shape=3)),
+    lambda a: np.linalg.inv(np.dot(np.transpose(a), a)),
+    lambda a: np.fft.rfft(a, axis=0),
+    lambda a: np.multiply(a, 2, out=a),
+]
+
+
+@pytest.mark.parametrize("call", NUMPY_CALLS)
+def test_numpy_functions_stay_on_the_device(device, call):
+    host = random((20, 3))
+    x, before = put(host), stats().bytes_to_host
+    result = call(x)
+    assert result.device == x.device and stats().bytes_to_host - before < 8
+    assert_close(result, call(host))
+
+
+def test_numpy_does_the_rest_itself(device):
+    host = random(5)
+    assert_same(np.cbrt(put(host)), np.cbrt(host))
+    assert_same(np.convolve(put(host), [1, 2]), np.convolve(host, [1, 2]))
+    total = np.zeros(5)
+    total += put(host)
+    assert_same(total, host)
