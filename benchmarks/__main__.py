@@ -2,13 +2,14 @@
 
 import argparse
 import functools
+import re
 import statistics
 import sys
 import time
 
 import numpy as np
 
-from . import contractions, fused, libraries, operations
+from . import contractions, ecosystem, fused, libraries, operations, sweep
 
 SUITES = {
     "fused": fused.cases,
@@ -16,6 +17,9 @@ SUITES = {
     "small": operations.small_cases,
     "factorizations": operations.factorization_cases,
     "contractions": contractions.cases,
+    "ecosystem": ecosystem.cases,
+    "sweep": sweep.cases,
+    "sweep-strided": functools.partial(sweep.cases, strided=True),
 }
 COMPILED = "jax.jit"
 
@@ -39,7 +43,7 @@ def measure(library, case, inputs, seconds):
         )
         for r in results
     ]
-    return times[0], statistics.median(times[1:]), np.concatenate(samples)
+    return times[0], statistics.median(times[1:]), np.concatenate(samples) + 0.0
 
 
 def run_case(case, everyone, seconds):
@@ -60,8 +64,8 @@ def run_case(case, everyone, seconds):
             print(f"{library.name} cannot run {case.name}: {error!r:.100}", file=sys.stderr)
     reference = [sample for name, sample in samples.items() if name != COMPILED][-1]
     for name, sample in samples.items():
-        error = np.abs(sample - reference).mean() / np.abs(reference).mean()
-        if not error <= case.tolerance:
+        error = np.abs(sample - reference).mean()
+        if not error <= case.tolerance * np.abs(reference).mean():
             raise SystemExit(f"{case.name}: {name} differs from the others by {error:.2g}")
     return firsts, medians
 
@@ -69,8 +73,8 @@ def run_case(case, everyone, seconds):
 def run_suite(cases, own, peers, seconds):
     names = [library.name for library in own + peers]
     print(
-        f"\n{'median ms':28}",
-        *(f"{name[-10:]:>10}" for name in names),
+        f"\n{'median ms':40}",
+        *(f"{name.split()[-1]:>10}" for name in names),
         " | first call, ×eager, ×jit",
     )
     ratios = {library.name: ([], []) for library in own}
@@ -84,7 +88,7 @@ def run_suite(cases, own, peers, seconds):
                 if rival:
                     series.append(rival / medians[name])
                     cells.append(f"{series[-1]:6.2f}")
-        print(f"{case.name:28}", *cells, flush=True)
+        print(f"{case.name:40}", *cells, flush=True)
     for name, found in ratios.items():
         for series, rival in zip(found, ("the fastest eager peer", COMPILED)):
             if series:
@@ -97,18 +101,26 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", default=["fused"], help=", ".join(SUITES))
     parser.add_argument("--device", nargs="+", default=["cpu"], help="the CPU, or one or more GPUs")
-    parser.add_argument("--log2-size", type=int, help="23 on the CPU and 26 on a GPU if not given")
+    parser.add_argument(
+        "--size", type=float, help="2**23 on the CPU and 2**26 on a GPU if not given"
+    )
+    parser.add_argument(
+        "--shared", action="store_true", help="also time CPU arrays on NumPy's memory"
+    )
     parser.add_argument("--peers", nargs="*", help="numpy, cupy, torch, jax; all if not given")
     parser.add_argument("--cpu-peers", action="store_true", help="run the peers on the CPU")
-    parser.add_argument("--match", default="", help="only the cases whose name contains this")
+    parser.add_argument(
+        "--match", default="", help="only the cases whose name matches this pattern"
+    )
     parser.add_argument("--seconds", type=float, default=0.3, help="spent timing each entry")
     options = parser.parse_args()
     device = options.device[0]
-    size = 2 ** (options.log2_size or (23 if device == "cpu" else 26))
+    size = int(options.size or 2 ** (23 if device == "cpu" else 26))
     own = [libraries.ours(name, f"{libraries.OURS} {name}") for name in options.device]
+    own += [libraries.ours_on_shared_memory()] * options.shared
     peers = libraries.peers("cpu" if options.cpu_peers else device, options.peers)
     for suite in options.suites:
-        cases = [case for case in SUITES[suite](size) if options.match in case.name]
+        cases = [case for case in SUITES[suite](size) if re.search(options.match, case.name)]
         run_suite(cases, own, peers, options.seconds)
 
 

@@ -1,9 +1,10 @@
 """The libraries under test, each behind the same few calls."""
 
+import functools
 import importlib.util
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ def ours(device: str, name: str = OURS) -> Library:
     return Library(
         name, xp, lambda a: xp.asarray(a, device=device, copy=True), lambda r: xp.synchronize(*r)
     )
+
+
+def ours_on_shared_memory() -> Library:
+    """As when a program wraps NumPy arrays that it goes on using."""
+    share = functools.partial(tenferro_array_api.asarray, device="cpu")
+    return replace(ours("cpu", f"{OURS} shared"), put=share)
 
 
 def _numpy(on_gpu: bool) -> list[Library]:

@@ -33,6 +33,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.option.project == "sklearn":
         _replace_sklearn_namespaces()
+    elif config.option.project == "extra":
+        # Its own configuration, which is not installed, makes warnings errors.
+        config.addinivalue_line("filterwarnings", "error")
 
 
 def _replace_sklearn_namespaces():

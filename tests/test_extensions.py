@@ -95,3 +95,17 @@ def test_numpy_does_the_rest_itself(device):
     total = np.zeros(5)
     total += put(host)
     assert_same(total, host)
+
+
+def test_views_as_another_dtype_share_memory(device, n):
+    host = random((n, 2), "complex64")
+    x = put(host) + 0
+    parts = x[1:].view(xp.float32)
+    earlier = x * 2
+    parts[:, 1] = 7
+    assert_same(earlier, host * 2)
+    host[1:].view("float32")[:, 1] = 7
+    assert_same(x, host)
+    assert_same(parts.view(xp.int32), host[1:].view("int32"))
+    with pytest.raises(xp.errors.ShapeError):
+        x.T.view(xp.float32)

@@ -145,3 +145,15 @@ def test_array_api_compat_helpers(device):
     assert array_api_compat.is_array_api_obj(x) and array_api_compat.is_writeable_array(x)
     assert array_api_compat.size(x) == 6
     assert array_api_compat.device(array_api_compat.to_device(x, "cpu")) == "cpu"
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64", "complex128"])
+def test_host_data_takes_the_dtype_asked_for(device, dtype):
+    for source in (
+        np.arange(3),
+        np.arange(3, dtype="float32"),
+        np.int8(1),
+        [0, 1],
+        np.float16([1]),
+    ):
+        assert_same(xp.asarray(source, dtype=dtype), np.asarray(source, dtype))

@@ -1,5 +1,7 @@
 """Libraries that wrap our arrays or take them as a backend."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -88,6 +90,8 @@ def test_einops(device):
 
 def test_quimb_compresses_a_matrix_product_state(device):
     state = pytest.importorskip("quimb.tensor").MPS_rand_state(6, bond_dim=3, seed=0)
+    reduced_svd = functools.partial(xp.linalg.svd, full_matrices=False)
+    pytest.importorskip("autoray").register_function(xp.__name__, "linalg.svd", reduced_svd)
     doubled = state + state
     doubled.apply_to_arrays(put)
     doubled.compress(max_bond=3, cutoff=1e-12)

@@ -219,6 +219,12 @@ class Array(tensor.Tensor, Operators):
         extents = arguments.integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
         return views.reshape(self, extents, copy)
 
+    def view(self, dtype: DType | None = None) -> Array:
+        """The same memory, read as another dtype if one is given."""
+        return transfer.reinterpret(
+            self, self._dtype if dtype is None else dtypes.as_dtype("view", dtype)
+        )
+
     def transpose(self, *axes: Any) -> Array:
         """A view with the axes in this order, or reversed."""
         if not axes or axes[0] is None:

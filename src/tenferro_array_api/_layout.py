@@ -96,7 +96,7 @@ def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
                 result[axis] = extent
             elif extent not in (1, result[axis]):
                 listed = " and ".join(map(str, shapes))
-                raise ShapeError(op, f"shapes {listed} do not broadcast together")
+                raise ShapeError(op, f"shapes {listed} could not be broadcast together")
     return tuple(result)
 
 
@@ -104,7 +104,7 @@ def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
 def broadcast(op: str, layout: Layout, shape: Shape) -> Layout:
     added = len(shape) - len(layout.shape)
     if added < 0 or any(n not in (1, m) for n, m in zip(layout.shape, shape[added:])):
-        raise ShapeError(op, f"cannot broadcast shape {layout.shape} to {shape}")
+        raise ShapeError(op, f"shape {layout.shape} could not be broadcast to {shape}")
     return strided(shape, (0,) * added + layout.strides)
 
 

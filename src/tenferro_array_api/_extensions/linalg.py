@@ -72,14 +72,16 @@ def lu(x: Array, /) -> LUResult:
     return LUResult(elementwise.cast(rows == order[..., None, :], x.dtype), lower, upper)
 
 
-def lstsq(x1: Array, x2: Array, /, *, rtol: float | Array | None = None) -> LstsqResult:
+def lstsq(
+    x1: Array, x2: Array, /, *, rtol: float | Array | None = None, rcond: float | None = None
+) -> LstsqResult:
     """The shortest X that minimises ``|x1 @ X - x2|``, by the SVD, with the squares that remain.
 
-    Singular values below ``rtol`` times the largest count as zero.
+    Singular values below ``rtol`` times the largest count as zero. ``rcond`` is NumPy's name for it.
     """
     a, b, is_vector = linear_system("lstsq", x1, x2, square=False)
     u, values, vh = svd(a, full_matrices=False)
-    counts = significant("lstsq", a, values, rtol)
+    counts = significant("lstsq", a, values, rcond if rtol is None else rtol)
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]
     solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
     residuals = unary(functions.magnitude_squared, a @ solution - b).sum(-2)

@@ -31,7 +31,7 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
     return views.diagonal(matrices, arguments.integer("diagonal", "offset", offset))
 
 
-def put_along_axis(x: Array, indices: Array, values: Array | complex, /, axis: int = -1) -> None:
+def put_along_axis(x: Array, indices: Array, values: Array | complex, axis: int = -1) -> None:
     """Write ``values`` where `take_along_axis` would read."""
     op = "put_along_axis"
     x = as_tensor(op, x)

@@ -33,7 +33,7 @@ def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
             raise DTypeError(op, "the array has masked elements; fill them first")
         return np.asarray(value)
     if value is None or isinstance(value, str):
-        raise DTypeError(op, f"cannot make an array from {type(value).__name__}")
+        raise DTypeError(op, f"Unsupported input: {type(value).__name__} is not numeric data")
     is_python = isinstance(value, list | tuple | range | bool | int | float | complex)
     try:
         array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)

@@ -148,6 +148,6 @@ def from_host(op: str, value: Any, dtype: Any, device: Any, copy: bool | None) -
     else:
         x = convert(op, from_host(op, array, None, "cpu", None), wanted, None, None)
         return transfer.upload(op, tensor.host_array(x), *at)
-    if wanted in (None, own) and (is_fresh or not copy):
+    if (wanted is None or wanted is own) and (is_fresh or not copy):
         return x
     return convert(op, x, wanted, None, copy)

@@ -248,7 +248,7 @@ def update(function: Function, target: Tensor, *others: Any) -> Tensor:
 
 def require_storable(op: str, dtype: DType, target: Tensor) -> None:
     if not np.can_cast(dtype, target._dtype, "same_kind"):
-        raise DTypeError(op, f"cannot store a {dtype} result in a {target._dtype} array")
+        raise DTypeError(op, f"cannot cast the {dtype} result to the target's {target._dtype}")
 
 
 def unplaced(value: Any, graph: Graph) -> Any:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal
 
+import numpy as np
+
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._dtypes import DType
@@ -186,12 +188,14 @@ def linspace(
     at, is_complex = creation.place(device), any(isinstance(end, complex) for end in ends)
     dtype = at.dtype("linspace", dtype, dtypes.complex128 if is_complex else dtypes.float64)
     steps, intervals = creation.iota(at, num), max(1, num - bool(endpoint))
-    wide = elementwise.cast(steps, at.graph.engine.fitting(dtypes.float64))
+    # As in NumPy, ends that are float32 arrays are spaced in float32.
+    typed = [end.dtype if hasattr(end, "dtype") else float for end in (start, stop)]
+    real = dtypes.component(dtypes.promote(*typed, float))
+    wide = elementwise.cast(steps, at.graph.engine.fitting(real))
 
     def spaced(first: float, last: float) -> Array:
-        step = (last - first) / intervals
-        if math.isfinite(step * intervals * 2) and wide.dtype is dtypes.float64:
-            values = wide * step + first
+        if max(abs(first), abs(last)) < float(np.finfo(wide.dtype).max) / 4:
+            values = wide * (float(real.type(last - first)) / intervals) + first
         else:
             values = (wide * (last / intervals / 2 - first / intervals / 2) + first / 2) * 2
         values = elementwise.where(steps == 0, first, values)

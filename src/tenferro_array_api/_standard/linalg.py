@@ -141,7 +141,7 @@ def significant(op: str, x: Array, values: Array, rtol: Any) -> Array:
     """Which singular values of ``x`` exceed the relative tolerance."""
     if rtol is None:
         rtol = max(x.shape[-2:]) * finfo(x).eps
-    elif not isinstance(rtol, int | float):
+    elif type(rtol) not in (int, float):
         rtol = as_tensor(op, rtol)[..., None]
     return values > values[..., :1] * rtol
 

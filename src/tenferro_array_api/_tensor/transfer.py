@@ -15,7 +15,7 @@ from .._engines.engine import View
 from .._fusion.graph import Graph
 from .._fusion.nodes import Sharing, new_storage
 from .._settings import SMALL_SIZE
-from ..errors import DeviceMismatchError, ScalarOverflowError, UnsupportedDTypeError
+from ..errors import DeviceMismatchError, ScalarOverflowError, ShapeError, UnsupportedDTypeError
 from . import Tensor, tensor
 from .devices import HOST
 
@@ -161,3 +161,33 @@ def bring(op: str, x: Any, graph: Graph) -> Any:
 def together(op: str, *operands: Tensor) -> tuple[Graph, bool, list[Tensor]]:
     graph, placed = meeting_place(op, operands)
     return graph, placed, [bring(op, x, graph) for x in operands]
+
+
+def reinterpret(x: Tensor, dtype: DType) -> Tensor:
+    """The same memory as another dtype. If the item size changes, so does the last axis."""
+    shape, strides, old, new = x._layout.shape, x._layout.strides, x._dtype.itemsize, dtype.itemsize
+    if dtype is x._dtype:
+        return tensor.view_of(x, x._layout, x._offset)
+    graph = tensor.graph_of(x)
+    require_dtype("view", graph, dtype)
+    if old != new:
+        starts = (*shape[-1:], *strides[:-1], x._offset)
+        if (
+            not shape
+            or (strides[-1] != 1 and shape[-1] > 1 and x._layout.size)
+            or any(n * old % new for n in starts)
+        ):
+            raise ShapeError(
+                "view", f"the last axis must be contiguous and hold whole {dtype} items"
+            )
+        shape, strides = (
+            (*shape[:-1], shape[-1] * old // new),
+            (*(n * old // new for n in strides[:-1]), 1),
+        )
+    if graph is HOST:
+        array = export(x).view(dtype)
+        if not is_shareable(array):
+            raise ShapeError("view", f"the memory is not aligned for {dtype}")
+        return share(array, dtype, x._placed)
+    view = View(expose(x).buffer, dtype, _layout.strided(shape, strides), x._offset * old // new)
+    return adopt(graph, view, Sharing.ALWAYS, x._placed)
