@@ -1,0 +1,128 @@
+"""Random numbers as functions of a key and a position in its stream.
+
+The bits are Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw), which needs only 32-bit
+sums, rotations and exclusive ors. Every operation here starts with the same operands: an element's
+index, then the low and high words of the first element's position, then the key's two words.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .. import _dtypes as dtypes
+from .._dtypes import DType, uint32, uint64
+from . import ir, special
+from .ir import Value, select
+from .math import error_function
+from .math.floats import Pair
+from .operation import Operation
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+_KEY_PARITY = 0x1BD11BDA
+_BLOCK_COST = 115
+_TOP_BIT = 1 << 31
+
+
+class _Draw(NamedTuple):
+    position: Pair
+    key: Pair
+
+    def words(self) -> Pair:
+        """The high and low halves of 64 random bits."""
+        keys = (*self.key, self.key[0] ^ self.key[1] ^ _KEY_PARITY)
+        x, y = self.position[0] + keys[0], self.position[1] + keys[1]
+        for group in range(1, 6):
+            for distance in _ROTATIONS[(group - 1) % 2]:
+                x = x + y
+                y = (y << distance | y >> 32 - distance) ^ x
+            x, y = x + keys[group % 3], y + (keys[(group + 1) % 3] + group)
+        return x, y
+
+    def long_word(self) -> Value:
+        high, low = self.words()
+        return high.to(uint64) << 32 | low.to(uint64)
+
+    def twin(self) -> _Draw:
+        """More bits for the same element, from the half of the stream that is never reached."""
+        return _Draw((self.position[0], self.position[1] ^ _TOP_BIT), self.key)
+
+
+def _operation(
+    body: Callable[..., Value], index: DType, dtype: DType, cost: int, *more: DType
+) -> Operation:
+    def draw(
+        index: Value, low: Value, high: Value, key0: Value, key1: Value, *rest: Value
+    ) -> Value:
+        total = low + index.to(uint32)
+        high = high + (total < low).to(uint32)
+        if index.dtype.itemsize == 8:
+            high = high + (index >> 32).to(uint32)
+        return body(_Draw((total, high), (key0, key1)), *rest)
+
+    return Operation("random", draw, (index, *[uint32] * 4, *more), dtype, _BLOCK_COST + cost)
+
+
+@functools.cache
+def bits(index: DType, word: int | None) -> Operation:
+    """The high (0) or low (1) word, or for None both as one uint64."""
+    if word is None:
+        return _operation(_Draw.long_word, index, uint64, 4)
+    return _operation(lambda draw: draw.words()[word], index, uint32, 0)
+
+
+@functools.cache
+def uniform(index: DType, dtype: DType) -> Operation:
+    """In [0, 1). Every step is exact, so all devices agree."""
+
+    def body(draw: _Draw) -> Value:
+        high, low = draw.words()
+        if dtype is dtypes.float32:
+            return (high >> 8).to(dtypes.int32).to(dtype) * 2.0**-24
+        return high.to(dtype) * 2.0**-32 + (low >> 11).to(dtypes.int32).to(dtype) * 2.0**-53
+
+    return _operation(body, index, dtype, 6)
+
+
+@functools.cache
+def normal(index: DType, dtype: DType) -> Operation:
+    """By inversion. One bit is the sign and 63 choose the tail, so both tails reach equally far."""
+
+    def body(draw: _Draw) -> Value:
+        high, low = draw.words()
+        tail = (high & _TOP_BIT - 1).to(dtype) * 2.0**-32 + (low.to(dtype) + 0.5) * 2.0**-64
+        below = error_function.ndtri(tail)
+        return select(high >= _TOP_BIT, -below, below)
+
+    return _operation(body, index, dtype, (special.ndtri.cost + 8) * dtype.itemsize // 4)
+
+
+def _high_product(a: Value, b: Value) -> Value:
+    """The upper half of the double-length product."""
+    if a.dtype is uint32 and ir.target().has_64_bits:
+        return (a.to(uint64) * b.to(uint64) >> 32).to(uint32)
+    half = 4 * a.dtype.itemsize
+    mask = (1 << half) - 1
+    first = (a >> half) * (b & mask) + ((a & mask) * (b & mask) >> half)
+    second = (a & mask) * (b >> half) + (first & mask)
+    return (a >> half) * (b >> half) + (first >> half) + (second >> half)
+
+
+@functools.cache
+def integers(index: DType, dtype: DType, word: DType) -> Operation:
+    """(..., lowest, count - 1) -> lowest + floor(count * u), where u has two words of bits.
+
+    So the probabilities differ from 1 / count by less than one part in 2**32.
+    """
+
+    def body(draw: _Draw, lowest: Value, last: Value) -> Value:
+        high, low = draw.words() if word is uint32 else (draw.long_word(), draw.twin().long_word())
+        count = last + 1
+        middle = high * count
+        carry = (middle + _high_product(low, count) < middle).to(word)
+        offset = select(count == 0, high, _high_product(high, count) + carry)
+        return lowest + offset.to(lowest.dtype)
+
+    cost = 16 if word is uint32 else _BLOCK_COST + 80
+    return _operation(body, index, dtype, cost, dtypes.uint8 if dtype.kind == "b" else dtype, word)
