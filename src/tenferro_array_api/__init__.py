@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import errors, fft, linalg, runtime
+from . import errors, fft, linalg, random, runtime, special
 from ._array import Array, _unpickle  # noqa: F401
 from ._dtypes import bool_ as bool
 from ._dtypes import (
@@ -273,6 +273,7 @@ __all__ = [
     "positive",
     "pow",
     "prod",
+    "random",
     "real",
     "reciprocal",
     "remainder",
@@ -289,6 +290,7 @@ __all__ = [
     "sin",
     "sinh",
     "sort",
+    "special",
     "sqrt",
     "square",
     "squeeze",
