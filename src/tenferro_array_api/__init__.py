@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import errors, fft, linalg, runtime
+from . import errors, fft, linalg, random, runtime, special
 from ._array import Array, _unpickle  # noqa: F401
 from ._dtypes import bool_ as bool
 from ._dtypes import (
@@ -309,6 +309,7 @@ __all__ = [
     "prod",
     "put_along_axis",
     "quantile",
+    "random",
     "real",
     "reciprocal",
     "remainder",
@@ -325,6 +326,7 @@ __all__ = [
     "sin",
     "sinh",
     "sort",
+    "special",
     "sqrt",
     "square",
     "squeeze",
