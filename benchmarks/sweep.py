@@ -10,7 +10,7 @@ from tenferro_array_api._standard import elementwise
 from .case import Case
 
 # x and y are float matrices, v a vector, z complex, i and j integers, m and k masks, p row numbers,
-# q positions in v, s a stack of well-conditioned 4×4 matrices, a one of moderate size.
+# q positions in v, s a stack of well-conditioned 4 by 4 matrices, a one of moderate size.
 EXPRESSIONS = """
 x + y; x * 2.0; -x; x < y; x ** 2; x ** 2.5; x // y; x % y; i // 7; i % j; i ** 3; i & j; ~m
 x + x[0]; x + x[:, :1]; x + i; z * z; z / (z + 1); abs(z); xp.exp(z); xp.where(m, x, y); xp.clip(x, 0.2, 0.7)
@@ -25,7 +25,8 @@ xp.cumulative_sum(v); xp.cumulative_sum(x, axis=0); xp.cumulative_prod(x * 0 + 1
 xp.sort(v); xp.sort(x); xp.sort(x, axis=0); xp.argsort(v); xp.argsort(x); xp.sort(i)
 xp.searchsorted(xp.sort(x[0]), y); xp.unique_values(i); xp.unique_counts(i)[1]; xp.unique_inverse(i)[1]
 xp.isin(i, j[0] * 2); xp.nonzero(m)[1]
-xp.concat([x, y]); xp.concat([x, y], axis=1); xp.stack([x, y], axis=-1); xp.roll(x, 3, axis=1); xp.tile(x[0], (x.shape[0], 1))
+xp.concat([x, y]); xp.concat([x, y], axis=1); xp.stack([x, y], axis=-1); xp.roll(x, 3, axis=1)
+xp.tile(x[0], (x.shape[0], 1))
 xp.repeat(x, 2, axis=0); xp.repeat(x, 2, axis=1); xp.repeat(v, q % 3); xp.flip(x) + 0; xp.reshape(x.T, (-1,))
 xp.take(v, q); xp.take(x, p, axis=0); xp.take(x, p, axis=1); xp.take_along_axis(x, j % x.shape[1], axis=1)
 x[m]; x[m[:, 0]]; x[p]; v[q]; x[p, p]; x[1:, ::2] + 0

@@ -65,6 +65,8 @@ def test_pow(device, dtype):
     base = base[base != 1]
     exponent = (sample("moderate", dtype, 1)[: base.size] / np.log(base)).astype(dtype)
     assert worst_ulps("pow", base, exponent) <= bound("pow", dtype, device)
+    signed = sample("moderate", dtype)
+    assert worst_ulps("pow", signed, np.resize(np.array([2, 3, 4], dtype), signed.size)) <= 1
 
 
 @pytest.mark.parametrize("dtype", REALS)

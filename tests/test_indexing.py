@@ -110,3 +110,16 @@ def test_permuted_copies(device, dtype):
     host = random((5, 6, 7, 3, 9, 11), dtype)
     for axes in ((5, 3, 1, 4, 0, 2), (0, 1, 2, 3, 5, 4), (1, 0, 2, 3, 4, 5)):
         assert_same(xp.permute_dims(put(host), axes).ravel(), host.transpose(axes).ravel())
+
+
+def test_a_mask_or_index_that_is_written_is_read_afresh(device, n):
+    x, mask, index = xp.arange(n), xp.zeros(n, dtype=xp.bool), xp.zeros(n, dtype=xp.int32)
+    assert x[mask].size == 0 and int(xp.sum(x[index])) == 0
+    mask[3] = True
+    xp.nonzero(mask)[0][...] = 0
+    assert x[mask].tolist() == [3]
+    mask |= x == 5
+    assert x[mask].tolist() == [3, 5]
+    index[1] = n
+    with pytest.raises(IndexError):
+        x[index]

@@ -15,7 +15,16 @@ from . import _dtypes as dtypes
 from ._dtypes import DType
 from ._kernels import functions
 from ._operators import Operators
-from ._ops import arguments, creation, elementwise, indexing, printing, reductions, views
+from ._ops import (
+    arguments,
+    assignment,
+    creation,
+    elementwise,
+    indexing,
+    printing,
+    reductions,
+    views,
+)
 from ._ops.dispatch import unary
 from ._tensor import devices, dlpack, tensor, transfer
 from ._tensor.devices import HOST, Device, DeviceLike
@@ -93,7 +102,7 @@ class Array(tensor.Tensor, Operators):
         return indexing.getitem(self, key)
 
     def __setitem__(self, key: Any, value: Array | complex, /) -> None:
-        indexing.setitem(self, key, value)
+        assignment.setitem(self, key, value)
 
     def __len__(self) -> int:
         if not self._layout.shape:

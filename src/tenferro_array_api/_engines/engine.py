@@ -279,12 +279,15 @@ class Engine(abc.ABC):
         """Each row of a dense matrix in stable order, or the positions that give that order."""
 
     @abc.abstractmethod
-    def compact(self, mask: View, values: View | None) -> View:
-        """The dense ``values``, or else the positions, at which a dense vector is true."""
+    def compact(self, mask: View) -> View:
+        """The positions at which a dense vector is true."""
 
     @abc.abstractmethod
-    def scatter(self, target: Buffer, size: int, positions: View, values: View) -> None:
-        """Write a vector at dense positions below ``size``. The last of equal positions wins."""
+    def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
+        """Write a vector at dense positions.
+
+        If they can repeat, ``size`` is the target's, and the last of equal positions wins.
+        """
 
     @abc.abstractmethod
     def matmul(self, left: View, right: View) -> View:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._array import Array
-from .._ops import arguments, creation, elementwise, indexing, views
+from .._ops import arguments, assignment, creation, elementwise, indexing, views
 from .._ops.arguments import as_tensor
 from .._standard.indexing import integer_indices
 from .._standard.manipulation import moveaxis, permute_dims
@@ -38,7 +38,7 @@ def put_along_axis(x: Array, indices: Array, values: Array | complex, axis: int 
     selection = indexing.along_axis(
         op, x, integer_indices(op, indices), arguments.axis(op, axis, x.ndim)
     )
-    indexing.write(op, selection, values)
+    assignment.write(op, selection, values)
 
 
 def _pairs(name: str, value: Any, rank: int) -> list[list[Any]]:

@@ -9,7 +9,7 @@ from typing import Any
 from .. import _layout
 from .._engines.engine import Buffer, Engine, View
 from .._kernels.operation import Operation
-from .._kernels.program import INDEX, LOAD, SCALAR, Program
+from .._kernels.program import INDEX, LOAD, SCALAR, Program, single_step
 from .._layout import Layout, Shape
 from .nodes import Node, Ref
 
@@ -238,3 +238,42 @@ class Fusion:
             buffers += [table.buffer for table in self.tables]
             self._engine.run(program, layouts, reduced, buffers, offsets, self._scalars)
         return self._filled
+
+
+def are_computed(args: Sequence[Ref]) -> bool:
+    for source, _, _ in args:
+        if source is not None and source.op is not None:
+            return False
+    return True
+
+
+def run_step(
+    engine: Engine,
+    op: Any,
+    args: Sequence[Ref],
+    outputs: list[Buffer],
+    written: Layout,
+    at: int,
+    reduced: Shape | None = None,
+) -> None:
+    """Run one operation or reducer on computed operands."""
+    kinds, layouts, buffers, offsets = [], [], [], []
+    scalars: list[Any] = []
+    for source, view, offset in args:
+        if source is None:
+            kinds.append((SCALAR, view))
+            scalars += (offset.real, offset.imag) if type(offset) is complex else (offset,)
+        else:
+            kinds.append((INDEX if source.buffer is None else LOAD, source.dtype))
+            layouts.append(view)
+            buffers.append(source.buffer)
+            offsets.append(offset)
+    layouts += [written] * len(outputs)
+    engine.run(
+        single_step(op, *kinds),
+        tuple(layouts),
+        reduced,
+        buffers + outputs,
+        offsets + [at] * len(outputs),
+        scalars,
+    )

@@ -10,10 +10,9 @@ from typing import Any
 from .. import _layout, _settings
 from .._engines.engine import Engine, View
 from .._kernels.operation import conversion
-from .._kernels.program import INDEX, LOAD, SCALAR, single_step
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
-from .fusion import BYTE_COST, Fusion
+from .fusion import BYTE_COST, Fusion, are_computed, run_step
 from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless
 
 # A graph is cut past SOFT_LIMIT where one was cut before, so that a loop settles on few kernels,
@@ -177,33 +176,17 @@ class Graph:
 
     def _run_alone(self, node: Node) -> bool:
         """One operation on computed arrays has nothing to fuse, so it starts without a walk."""
-        op, engine, reduced = node.op, self.engine, node.reduced if node.op else None
-        if op is None or node.table is not None:
+        op, reduced = node.op, node.reduced if node.op else None
+        if op is None or node.table is not None or not are_computed(node.args):
             return op is None
-        kinds, layouts, buffers, offsets = [], [], [], []
-        scalars: list[Any] = []
-        for source, view, offset in node.args:
-            if source is None:
-                kinds.append((SCALAR, view))
-                scalars += (offset.real, offset.imag) if type(offset) is complex else (offset,)
-            elif source.op is None:
-                kinds.append((INDEX if source.buffer is None else LOAD, source.dtype))
-                layouts.append(view)
-                buffers.append(source.buffer)
-                offsets.append(offset)
-            else:
-                return False
-        written = node.layout
+        written, dtypes = node.layout, (node.dtype,)
         if reduced is not None:
             if len(node.args[0][0].pending_readers()) > 1 or self._unrolled_axis(node) is not None:
                 return False
-            written = _layout.broadcast("", written, layouts[0].shape)
-        for dtype in (node.dtype,) if reduced is None else op.dtypes:
-            layouts.append(written)
-            buffers.append(buffer := engine.allocate(node.layout.size, dtype))
-            offsets.append(0)
-        engine.run(single_step(op, *kinds), tuple(layouts), reduced, buffers, offsets, scalars)
-        self._settle(node, buffer)
+            written, dtypes = _layout.broadcast("", written, node.args[0][1].shape), op.dtypes
+        buffers = [self.engine.allocate(node.layout.size, dtype) for dtype in dtypes]
+        run_step(self.engine, op, node.args, buffers, written, 0, reduced)
+        self._settle(node, buffers[-1])
         return True
 
     def _settle(self, node: Node, buffer: Any) -> None:

@@ -102,15 +102,16 @@ class Sharing(enum.IntEnum):
 class Storage:
     """What an array and its views share."""
 
-    __slots__ = ("__weakref__", "graph", "node", "read_only", "sharing")
+    __slots__ = ("__weakref__", "fact", "graph", "node", "read_only", "sharing")
     graph: Graph
     node: Node
     sharing: Sharing
     read_only: bool
+    fact: Any  # something dear that was worked out from the contents; a write drops it
 
     def bind(self, node: Node) -> None:
         old, node.name, self.node = self.node, weakref.ref(self), node
-        old.name = nameless
+        old.name, self.fact = nameless, None
 
     def is_exposed(self) -> bool:
         if self.sharing is Sharing.WHILE_REFERENCED and not _is_referenced(self.node):
@@ -124,6 +125,7 @@ def new_storage(graph: Graph, node: Node, sharing: Sharing = Sharing.NEVER) -> S
     storage.node = node
     storage.sharing = sharing
     storage.read_only = False
+    storage.fact = None
     node.name = weakref.ref(storage)
     return storage
 

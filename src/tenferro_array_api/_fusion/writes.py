@@ -6,7 +6,7 @@ from .. import _layout
 from .._engines.engine import Buffer, View
 from .._kernels.operation import Operation, conversion
 from .._layout import Layout
-from .fusion import Fusion
+from .fusion import Fusion, are_computed, run_step
 from .graph import Graph
 from .nodes import Node, Ref, Storage, dependents
 
@@ -15,7 +15,7 @@ _REBUILT_BYTES = 1 << 18  # below this, one more pass costs less than a kernel f
 
 def detach(storage: Storage, spared: Node | None = None) -> Buffer:
     """The storage's buffer, once nothing pending but ``spared`` reads it."""
-    graph, node = storage.graph, storage.node
+    graph, node, storage.fact = storage.graph, storage.node, None
     if node.op is not None:
         graph.evaluate([node])
     if node.readers:
@@ -47,6 +47,8 @@ def write(
             graph.evaluate([new])
         storage.bind(new)
         return
+    if old.op is None and are_computed(args) and all([arg[0] is not old for arg in args]):
+        return run_step(graph.engine, op, args, [detach(storage)], layout, offset)
     source, source_layout, _ = args[0]
     is_plain = op is conversion(old.dtype) and source is not None and source.dtype is old.dtype
     # The caller still names a right side that is about to be dropped, so it is not stored twice.

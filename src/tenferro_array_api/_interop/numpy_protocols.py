@@ -84,7 +84,7 @@ _OPTIONS = {
     "stable",
 }
 _DEFAULTS = {"out": None, "dtype": None, "where": True, "order": "K", "subok": True, "shape": None}
-_NOT_GIVEN = np._NoValue  # type: ignore[attr-defined]
+_NOT_GIVEN = np._NoValue
 _LINALG = {"cholesky", "det", "eigh", "eigvalsh", "inv", "qr", "slogdet", "solve", "svd", "svdvals"}
 _ATTRIBUTES = {"shape", "ndim", "size"}
 

@@ -69,7 +69,7 @@ def _sign(x: Value) -> Value:
 
 
 def _power(x: Value, y: Value) -> Value:
-    return exponential.pow(x, y) if x.dtype.kind == "f" else division.integer_power(x, y)
+    return exponential.power(x, y) if x.dtype.kind == "f" else division.integer_power(x, y)
 
 
 def _half_power(x: Value) -> Value:

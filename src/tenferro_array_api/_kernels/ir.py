@@ -385,11 +385,14 @@ def any_lane(mask: Value) -> Value:
 
 
 def rarely(
-    mask: Value, usual: Sequence[Value], unusual: Callable[[], Sequence[Value]]
+    mask: Value,
+    usual: Sequence[Value],
+    unusual: Callable[[], Sequence[Value]],
+    is_cold: bool = True,
 ) -> list[Value]:
     """``unusual()`` where ``mask`` holds, else ``usual``; it runs only if some lane needs it."""
     results = [Variable(value, mask.lanes) for value in usual]
-    with _block("if", (pure("unlikely", bool_, (any_lane(mask),)),)):
+    with when(pure("unlikely", bool_, (any_lane(mask),)) if is_cold else any_lane(mask)):
         for result, special, value in zip(results, unusual(), usual):
             result.set(select(mask, special, value))
     return [result.get() for result in results]

@@ -11,8 +11,9 @@ from .. import _layout
 from .._kernels import functions, lookups
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
-from . import creation, elementwise, indexing, reductions, views
+from . import assignment, creation, elementwise, indexing, reductions, views
 from .dispatch import BINARY
+from .positions import true_positions
 
 _COMPARED_ONE_BY_ONE = 16
 
@@ -55,11 +56,11 @@ class Runs(NamedTuple):
     starts: Tensor
 
     def values(self) -> Tensor:
-        return indexing.compact(self.starts, self.ordered)
+        return self.ordered[self.starts]
 
     def counts(self) -> Tensor:
-        first = indexing.compact(self.starts)
-        end = creation.full(creation.beside(first), (1,), self.starts.size, first._dtype)
+        first = true_positions(self.starts)
+        end = creation.full(creation.beside(self.ordered), (1,), self.starts.size, first._dtype)
         return creation.concatenate("unique", [first, end], 0)[1:] - first
 
 
@@ -78,9 +79,8 @@ def unique_with_order(x: Tensor) -> tuple[Runs, Tensor, Tensor]:
     order = sort(flat, 0, positions=True)
     found = runs(indexing.take("unique", flat, order, 0, checked=True))
     inverse = creation.empty(creation.beside(x), x.shape, order._dtype)
-    indexing.scatter(
-        "unique", inverse, order, reductions.scan("sum", found.starts, 0, order._dtype) - 1
-    )
+    numbers = reductions.scan("sum", found.starts, 0, order._dtype) - 1
+    assignment.scatter("unique", inverse, order, numbers, distinct=True)
     return found, order, inverse
 
 
@@ -93,7 +93,7 @@ def is_in(elements: Any, candidates: Tensor) -> Tensor:
     if is_mixed:
         # Only what the elements' dtype can hold can match, and no wider dtype need exist.
         lowest, highest = dtypes.INTEGER_RANGE[elements._dtype]
-        held = indexing.compact((flat >= lowest) & (flat <= highest), flat)
+        held = flat[(flat >= lowest) & (flat <= highest)]
         return is_in(elements, elementwise.cast(held, elements._dtype))
     ordered = sort(flat, 0)
     at = BINARY[functions.minimum](search("isin", ordered, elements, False), flat.size - 1)

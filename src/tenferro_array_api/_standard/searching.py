@@ -6,7 +6,7 @@ from typing import Literal
 
 from .. import _dtypes as dtypes
 from .._array import Array
-from .._ops import arguments, creation, elementwise, indexing, ordering, reductions
+from .._ops import arguments, creation, elementwise, ordering, positions, reductions
 from .._ops.arguments import as_tensor
 from ..errors import ShapeError
 from .indexing import take
@@ -35,7 +35,7 @@ def count_nonzero(
 def nonzero(x: Array, /) -> tuple[Array, ...]:
     """For each axis, the indices of the elements that are not zero, in row-major order."""
     return tuple(
-        indexing.nonzero(elementwise.cast(arguments.with_rank("nonzero", x, 1), dtypes.bool_))
+        positions.nonzero(elementwise.cast(arguments.with_rank("nonzero", x, 1), dtypes.bool_))
     )
 
 

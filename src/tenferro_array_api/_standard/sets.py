@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._array import Array
-from .._ops import indexing, ordering
+from .._ops import ordering
 from .._ops.arguments import as_tensor
 from .._tensor import transfer
 
@@ -43,9 +43,7 @@ def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
 def unique_all(x: Array, /) -> UniqueAllResult:
     """The unique values, where each first occurs, which one each element is, and their counts."""
     runs, order, inverse = ordering.unique_with_order(as_tensor("unique_all", x))
-    return UniqueAllResult(
-        runs.values(), indexing.compact(runs.starts, order), inverse, runs.counts()
-    )
+    return UniqueAllResult(runs.values(), order[runs.starts], inverse, runs.counts())
 
 
 def unique_counts(x: Array, /) -> UniqueCountsResult:

@@ -182,14 +182,16 @@ class CpuEngine(LibraryEngine):
 
         return self.call("sort", in_order, source)[0]
 
-    def compact(self, mask: View, values: View | None) -> View:
-        if values is None:
-            return self.call("nonzero", np.flatnonzero, mask)[0]
-        return self.call("getitem", np.compress, mask, values)[0]
+    def compact(self, mask: View) -> View:
+        from . import selection
 
-    def scatter(self, target: Buffer, size: int, positions: View, values: View) -> None:
-        flat = as_numpy(View(target, values.dtype, _layout.dense((size,))))
-        flat[as_numpy(positions)] = as_numpy(values)
+        with self.lock:
+            return selection.compact(self, mask)
+
+    def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
+        from . import selection
+
+        selection.scatter(self, target, positions, values, in_order=size is not None)
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)

@@ -60,11 +60,12 @@ class GpuEngine(Engine):
     def sort(self, source: View, positions: bool) -> View:
         return sort.sort(self, source, positions)
 
-    def compact(self, mask: View, values: View | None) -> View:
-        return scan.compact(self, mask, values)
+    def compact(self, mask: View) -> View:
+        with self.lock:
+            return scan.compact(self, mask)
 
-    def scatter(self, target: Buffer, size: int, positions: View, values: View) -> None:
-        scatter.scatter(self, target, size, positions, values)
+    def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
+        scatter.scatter(self, target, positions, values, size)
 
     def stack_of(self, view: View) -> View:
         """With all the leading axes as one, copied if their strides do not allow that."""

@@ -6,8 +6,6 @@ start, and one kernel finishes. The order of additions is fixed, so results repe
 
 from __future__ import annotations
 
-from typing import Any
-
 from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType, uint32
@@ -25,19 +23,12 @@ _FULL_DEVICE = 1 << 19  # threads
 
 
 def _scan(
-    reducer: Reducer,
-    dtype: DType,
-    index: DType,
-    is_packed: bool,
-    seeded: bool,
-    picks: str,
-    picked: DType,
+    reducer: Reducer, dtype: DType, index: DType, is_packed: bool, seeded: bool, picks: bool
 ) -> None:
-    """Gives totals, or the "values" or "positions" that it ``picks``, with the dtype ``picked``."""
+    """Gives the totals or, if it ``picks``, the positions at which a count goes up."""
     total_dtype = reducer.dtypes[0]
-    source, result = Elements(dtype), Elements(picked)
+    source, result = Elements(dtype), Elements(total_dtype)
     seeds = Elements(total_dtype) if seeded else None
-    values = Elements(picked) if picks == "values" else None
     offset, slab_step, step, column_step, lines, length, width, chunk_size, chunks = (
         ir.parameter(index) for _ in range(9)
     )
@@ -83,14 +74,10 @@ def _scan(
                 if not picks:
                     result[at + width * k] = total
                 else:
-                    result[total.to(index) - 1] = (
-                        (at + k).to(total_dtype) if values is None else values[at + k]
-                    )
+                    result[total.to(index) - 1] = (at + k).to(total_dtype)
 
 
-def _run(
-    engine: Engine, reducer: Reducer, source: View, result: View, picks: str = "", *values: Any
-) -> None:
+def _run(engine: Engine, reducer: Reducer, source: View, result: View, picks: bool = False) -> None:
     (slabs, length, width), strides = source.layout.shape, source.layout.strides
     shares = min(THREADS, power_of_two_above(pieces(length, _ITEMS))) if width == 1 else 1
     step, wanted = shares * _ITEMS, pieces(_FULL_DEVICE, slabs * width * shares)
@@ -113,11 +100,9 @@ def _run(
     starts = (length, strides[0], source.offset)
     is_packed = width == strides[1] == 1 and not any(n % _ITEMS for n in starts)
     arguments = source.offset, *strides, lines, length, width, chunk, chunks, shares
-    recipe = _scan, reducer, source.dtype, index, is_packed, chunks > 1, picks, result.dtype
+    recipe = _scan, reducer, source.dtype, index, is_packed, chunks > 1, picks
     wrapped = [n % (1 << 8 * index.itemsize) for n in arguments]
-    engine.dispatch(
-        recipe, pieces(lines * shares, THREADS), [*buffers, *values], *wrapped, threads=THREADS
-    )
+    engine.dispatch(recipe, pieces(lines * shares, THREADS), buffers, *wrapped, threads=THREADS)
 
 
 def scan(engine: Engine, reducer: Reducer, source: View) -> View:
@@ -126,15 +111,14 @@ def scan(engine: Engine, reducer: Reducer, source: View) -> View:
     return result
 
 
-def compact(engine: Engine, mask: View, values: View | None) -> View:
+def compact(engine: Engine, mask: View) -> View:
     size, counter = mask.layout.size, reducers.reducer("sum", engine.index_dtype)
     total = engine.empty((), engine.index_dtype)
     layouts = mask.layout, _layout.strided((size,), (0,))
     program = single_step(counter, (LOAD, mask.dtype))
     engine.run(program, layouts, (0,), [mask.buffer, total.buffer], [mask.offset, 0], [])
     count = int(engine.download(total.buffer, total.dtype, 0, 1)[0])
-    result = engine.empty((count,), total.dtype if values is None else values.dtype)
+    result = engine.empty((count,), total.dtype)
     if count:
-        picked = ["positions"] if values is None else ["values", values.buffer]
-        _run(engine, counter, mask._replace(layout=_layout.dense((1, size, 1))), result, *picked)
+        _run(engine, counter, mask._replace(layout=_layout.dense((1, size, 1))), result, picks=True)
     return result

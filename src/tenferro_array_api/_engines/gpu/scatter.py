@@ -36,14 +36,16 @@ def _write(index: DType, dtype: DType, is_contested: bool) -> None:
             target[at] = values[offset + number.to(index) * step]
 
 
-def scatter(engine: Engine, target: Buffer, size: int, positions: View, values: View) -> None:
+def scatter(
+    engine: Engine, target: Buffer, positions: View, values: View, size: int | None
+) -> None:
     count, (step,), index = positions.layout.size, values.layout.strides, positions.dtype
     if count >= 2**31:
         raise ResourceLimitError("assignment", "a GPU takes fewer than 2**31 indices at once")
     groups, buffers = pieces(count, THREADS), [positions.buffer, values.buffer, target]
-    if step:
+    if step and size:
         buffers.append(engine.allocate(size, uint32))
         for clears in (True, False):
             engine.dispatch((_claim, index, clears), groups, buffers[::3], count, threads=THREADS)
-    recipe = _write, index, values.dtype, bool(step)
+    recipe = _write, index, values.dtype, bool(step and size)
     engine.dispatch(recipe, groups, buffers, count, values.offset, step, threads=THREADS)

@@ -225,3 +225,18 @@ def pow(x: Value, y: Value) -> Value:
     undefined = isnan(x) | isnan(y) | ((x < 0) & floats.isfinite(x) & ~whole)
     result = select(undefined, math.nan, select(odd, flip_sign(magnitude, x), magnitude))
     return select((y == 0) | (x == 1), 1, result)
+
+
+def power(x: Value, y: Value) -> Value:
+    """`pow`, but by exact products for the exponents of moments, which often come as arrays."""
+    square, error = floats.two_product(x, x)
+    is_cube = y == 3
+    high, low = floats.pair_product(
+        (square, error), (select(is_cube, x, square), select(is_cube, 0, error))
+    )
+    # The products' errors must neither overflow nor underflow.
+    limit = 2.0 ** (format_of(x).bias // 6)
+    is_moderate = (abs(x) < limit) & ((abs(x) > 1 / limit) | (x == 0))
+    is_easy = (y == 2) | ((is_cube | (y == 4)) & is_moderate)
+    easy = select(y == 2, square, select(x == 0, high, high + low))
+    return ir.rarely(~is_easy, [easy], lambda: [pow(x, y)], is_cold=False)[0]
