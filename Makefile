@@ -2,13 +2,22 @@ PYTHON ?= python3
 # Add cuda13 or cuda12 to use an NVIDIA GPU, as in: make demo EXTRAS=webgpu,cuda13
 EXTRAS ?= webgpu
 
-.PHONY: demo test lint
+.PHONY: demo test test-neighbours lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py
 
 test: .venv-test/installed
 	.venv-test/bin/python -m pytest -q -n auto
+
+# A fixed sample of SciPy's and scikit-learn's own tests.
+test-neighbours: .venv-test/installed
+	for device in cpu webgpu; do \
+		.venv-test/bin/python -m conformance scipy --device $$device --sample 100 -m "not slow" \
+			--modules scipy.stats scipy.fft scipy.optimize scipy.integrate || exit; \
+		.venv-test/bin/python -m conformance sklearn --device $$device --sample 20 \
+			--modules sklearn.metrics sklearn.preprocessing sklearn.decomposition || exit; \
+	done
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

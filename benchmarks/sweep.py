@@ -23,7 +23,7 @@ xp.max(x); xp.min(x, axis=0); xp.max(x, axis=1); xp.std(x); xp.var(x, axis=0); x
 xp.argmax(x); xp.argmin(x, axis=0); xp.argmax(x, axis=1); xp.any(m, axis=1); xp.all(m, axis=0); xp.count_nonzero(m)
 xp.cumulative_sum(v); xp.cumulative_sum(x, axis=0); xp.cumulative_prod(x * 0 + 1, axis=1); xp.diff(x)
 xp.sort(v); xp.sort(x); xp.sort(x, axis=0); xp.argsort(v); xp.argsort(x); xp.sort(i)
-xp.searchsorted(xp.sort(x[0]), y); xp.unique_values(i); xp.unique_counts(i)[1]; xp.unique_inverse(i)[1]
+xp.searchsorted(xp.sort(x[0]), y); xp.sort(xp.unique_values(i)); xp.unique_counts(i)[1]; xp.unique_inverse(i)[1]
 xp.isin(i, j[0] * 2); xp.nonzero(m)[1]
 xp.concat([x, y]); xp.concat([x, y], axis=1); xp.stack([x, y], axis=-1); xp.roll(x, 3, axis=1)
 xp.tile(x[0], (x.shape[0], 1))
@@ -49,7 +49,7 @@ def _elementwise_calls():
     for name, function in inspect.getmembers(elementwise, inspect.isfunction):
         if function.__module__ == elementwise.__name__ and name != "clip":
             operands = "ij" if "bitwise" in name else "mk" if "logical" in name else "xy"
-            operands = "z" if name in ("conj", "imag", "real") else operands
+            operands = "z" if name in ("conj", "imag", "positive", "real") else operands
             call = (
                 f"xp.{name}({', '.join(operands[: len(inspect.signature(function).parameters)])})"
             )

@@ -1,5 +1,6 @@
 """SciPy and scikit-learn on our arrays, and the programs that the docs show."""
 
+import concurrent.futures
 import re
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import tenferro_array_api as xp
 from benchmarks import fused
 from examples import demo
+from tools import generate_reference
 
 from .helpers import assert_close, put, run_python, stats
 
@@ -24,7 +26,7 @@ def test_library_calls_run_through_kernels(device, name):
     assert stats().kernels_launched > before
 
 
-@pytest.mark.parametrize("case", fused.cases(1 << 16), ids=lambda case: case.name)
+@pytest.mark.parametrize("case", list(fused.cases(1 << 16)), ids=lambda case: case.name)
 def test_benchmark_workloads(device, case):
     inputs = case.inputs()
     ours, theirs = case.function(xp, *map(put, inputs)), case.function(np, *inputs)
@@ -37,3 +39,30 @@ def test_benchmark_workloads(device, case):
 def test_the_code_in_the_docs_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert run_python("\n".join([*blocks, "print('done')"])).endswith("done")
+
+
+def test_gpu_inputs_while_the_default_device_is_the_cpu(gpu):
+    from scipy import differentiate, integrate, stats
+    from scipy.optimize import elementwise
+
+    def results(m, c):
+        return (
+            stats.ttest_ind(c, c * c).pvalue,
+            integrate.simpson(c * c, x=c),
+            elementwise.find_root(lambda x, c: x * x - c, (c * 0, c + 1), args=(c,)).x,
+            integrate.tanhsinh(m.exp, c * 0, c).integral,
+            differentiate.derivative(m.sin, c).df,
+        )
+
+    host = np.linspace(1, 2, 5)
+    # A new thread is outside the fixture's session.
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        ours = pool.submit(results, xp, put(host)).result()
+    # The iterative ones write into arrays that they make on the default device.
+    assert all(str(found.device).startswith(gpu) for found in ours[:2])
+    for found, expected in zip(ours, results(np, host)):
+        np.testing.assert_allclose(np.asarray(found), expected, rtol=1e-9)
+
+
+def test_the_reference_is_current():
+    assert (ROOT / "docs/reference.md").read_text() == generate_reference.page()

@@ -7,8 +7,9 @@ import pytest
 
 import tenferro_array_api as xp
 from tenferro_array_api import errors
+from tenferro_array_api._tensor import devices
 
-from .helpers import assert_same, run_python
+from .helpers import assert_same, put, random, run_python
 
 BAD_CALLS = [
     (errors.ShapeError, lambda x: x + xp.ones(2)),
@@ -90,3 +91,68 @@ def test_running_out_of_memory_leaves_the_array_pending():
         print(np.asarray(x)[-1])
     """
     assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["BACKEND_FAILURE", "2.0"]
+
+
+@pytest.mark.parametrize("step", ["compile", "launch", "allocate"])
+@pytest.mark.parametrize(
+    "fault", [KeyboardInterrupt, errors.OutOfMemoryError("allocate")], ids=["interrupt", "memory"]
+)
+def test_a_fault_during_evaluation_loses_nothing(device, monkeypatch, step, fault):
+    host, engine = random((300, 200), "int32"), devices.graph_for(device).engine
+    x = put(host)
+    pending = xp.sum((x - xp.max(x, axis=0)) * 3, axis=1)
+
+    def fail(*_):
+        raise fault
+
+    xp.runtime.engine().clear_runtime_caches()
+    with monkeypatch.context() as patch:
+        patch.setattr(engine, step, fail)
+        for attempt in (
+            lambda: xp.synchronize(pending),
+            lambda: x.__setitem__(slice(1, None), x[:-1] * 2),
+        ):
+            with pytest.raises((KeyboardInterrupt, errors.OutOfMemoryError)):
+                attempt()
+    assert_same(x, host)
+    assert_same(pending, ((host - host.max(0)) * 3).sum(1))
+
+
+def test_absurd_input_is_refused_under_a_memory_cap():
+    source = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (8 << 30, -1))
+        x = xp.ones(3)
+        for call in (
+            lambda: xp.empty((2**20, 2**20)),
+            lambda: xp.arange(1e18),
+            lambda: xp.eye(2**30),
+            lambda: xp.repeat(x, 2**50),
+            lambda: xp.repeat(x, xp.asarray([1, 2**40, 1])),
+            lambda: xp.tile(x, (2**30, 2**30)),
+            lambda: xp.fft.fft(x, n=2**40),
+            lambda: xp.bincount(xp.asarray([2**40])),
+            lambda: xp.pad(x, 2**40, "wrap"),
+            lambda: xp.asarray(range(2**40)),
+            lambda: xp.asarray(np.broadcast_to(np.zeros(1, ">f8"), 2**40)),
+        ):
+            try:
+                xp.synchronize(call())
+            except (xp.errors.ResourceLimitError, xp.errors.OutOfMemoryError):
+                print("refused")
+    """
+    assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["refused"] * 11
+
+
+def test_the_interpreter_exits_cleanly_with_work_in_flight(device):
+    source = """
+        import threading
+        def work():
+            while True:
+                float(xp.sum(xp.exp(xp.arange(1e6) / 1e6)))
+                done.set()
+        done, pending = threading.Event(), xp.ones(10**6) * 2
+        threading.Thread(target=work, daemon=True).start()
+        print(done.wait())
+    """
+    assert run_python(source, TENFERRO_DEVICE=device) == "True"

@@ -127,7 +127,31 @@ def test_neighbouring_narrow_writes_are_not_lost(gpu, dtype):
 
 
 def test_more_groups_than_one_grid_dimension_holds(gpu):
-    x = xp.arange(70_000_000, dtype=xp.uint32) // 2**20
-    bytes_ = xp.astype(x, xp.uint8)
+    bytes_ = (xp.arange(67, dtype=xp.uint8)[:, None] + xp.zeros(2**20, dtype=xp.uint8)).ravel()
     xp.synchronize(bytes_)
     assert bytes_[:: 2**20].tolist() == list(range(67))
+
+
+def test_a_lost_device_is_a_typed_error(device):
+    if device != "webgpu":
+        pytest.skip("about WebGPU")
+    source = """
+        import wgpu
+        from tenferro_array_api._tensor import devices
+
+        def lose(*_):
+            raise wgpu.GPUValidationError("Parent device is lost")
+
+        x = xp.ones(9) + 1
+        xp.synchronize(x)
+        devices.graph_for("webgpu").engine._queue.dispatch = lose
+        for _ in range(2):
+            try:
+                float(xp.sum(x))
+            except xp.errors.TenferroError as error:
+                print(type(error).__name__)
+    """
+    assert run_python(source, TENFERRO_DEVICE="webgpu").split() == [
+        "ProviderError",
+        "DeviceUnavailableError",
+    ]

@@ -157,3 +157,9 @@ def test_host_data_takes_the_dtype_asked_for(device, dtype):
         np.float16([1]),
     ):
         assert_same(xp.asarray(source, dtype=dtype), np.asarray(source, dtype))
+
+
+def test_pandas_columns(device, n):
+    pandas, host = pytest.importorskip("pandas"), random((n, 3))
+    frame = pandas.DataFrame(host, columns=list("abc"))
+    assert_same(xp.asarray(frame["b"]) + xp.asarray(frame)[:, 2], host[:, 1] + host[:, 2])

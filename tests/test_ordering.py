@@ -19,6 +19,7 @@ def test_sorts_are_stable(device, dtype, shape):
 def test_nan_sorts_last_and_zeros_keep_their_order(device, n):
     host = np.resize([4, np.nan, -0.0, -1, 0.0, np.inf, 2], n)
     assert np.asarray(xp.sort(put(host))).tobytes() == np.sort(host, stable=True).tobytes()
+    assert_same(xp.argsort(put(host)), np.argsort(host, stable=True))
     keys = np.resize([1, 3, 1, 2], n)
     assert_same(xp.argsort(put(keys), descending=True), np.argsort(-keys, stable=True))
 

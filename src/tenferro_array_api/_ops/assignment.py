@@ -15,7 +15,7 @@ from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
 from . import creation, elementwise, positions, views
 from .arguments import as_tensor
-from .keys import Selection, as_numpy_index, is_basic, select
+from .keys import Selection, for_numpy, select
 
 _EXACT_SCALARS = {dtype: kind for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}
 
@@ -132,15 +132,13 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         is_exact = (
             value._dtype is x._dtype if is_array else _EXACT_SCALARS.get(x._dtype) is type(value)
         )
-        mask = as_numpy_index(key) if not is_array and x._dtype is not dtypes.bool_ else None
-        if (
-            is_exact
-            and given is not None
-            and (is_basic(key) or (mask is not None and mask.dtype == bool))
-        ):
+        if is_exact and given is not None:
             try:
-                small[key if mask is None else mask] = given
-                return
-            except (IndexError, OverflowError, TypeError, ValueError):
+                plain, has_arrays = for_numpy(key)
+                # With index arrays NumPy does not always see that an operand overlaps the target.
+                if not has_arrays or x._dtype.kind in "fc":
+                    small[plain] = given.copy() if is_array and has_arrays else given
+                    return
+            except (LookupError, OverflowError, TypeError, ValueError):
                 pass
     write("assignment", select(x, key), value)

@@ -36,17 +36,19 @@ def _plain_layout(*layouts: Layout) -> Layout | None:
         result = _layout.align("", *layouts)[0]
     except ShapeError:
         return None
-    is_plain = len(result.shape) < 2 or all(layout.is_dense for layout in layouts)
+    steps = [[abs(stride) for stride in layout.strides if stride] for layout in layouts]
+    is_plain = result.is_dense and all(own == sorted(set(own), reverse=True) for own in steps)
     return result if is_plain and result.size < SMALL_SIZE else None
 
 
 def unary(function: Function, x: Any) -> Tensor:
     if not isinstance(x, Tensor):
         return elementwise.apply(function, x)
-    layout, storage = x._layout, x._storage
+    layout: Any = x._layout
+    storage = x._storage
     if x._small is not None:
         shortcut = function.shortcuts.get(x._dtype)
-        if shortcut and layout.is_dense:
+        if shortcut and (layout.is_dense or (layout := _plain_layout(layout))):
             result = quiet().run(shortcut[0], x._small)
             return from_small(
                 result if layout.shape else np.asarray(result), shortcut[1], layout, x._placed

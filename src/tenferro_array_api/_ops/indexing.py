@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from .._kernels import lookups
 from .._tensor import Tensor, tensor, transfer
 from ..errors import IndexingError, ShapeError
 from . import creation, elementwise, positions
-from .keys import Selection, as_numpy_index, is_basic, select
+from .keys import Selection, for_numpy, select
 
 
 def read(op: str, selection: Selection, checked: bool = False) -> Tensor:
@@ -31,15 +32,18 @@ def read(op: str, selection: Selection, checked: bool = False) -> Tensor:
 
 def getitem(x: Tensor, key: Any) -> Tensor:
     if (small := x._small) is not None:
-        # Whatever NumPy refuses, the general path refuses with our error.
+        # Whatever NumPy refuses, the general path takes or refuses with our error.
         try:
-            if is_basic(key):
-                if type(view := small[key]) is not np.ndarray:
-                    view = small[(*key, ...) if type(key) is tuple else (key, ...)]
-                return tensor.from_small(view, x._dtype, layout_of(view), x._placed)
-            if (index := as_numpy_index(key)) is not None:
-                return tensor.from_numpy(small[index], x._placed or key._placed)
-        except (IndexError, TypeError, ValueError):
+            plain, has_arrays = for_numpy(key)
+            if type(found := small[plain]) is not np.ndarray:
+                found = small[(*plain, ...) if type(plain) is tuple else (plain, ...)]
+            if not has_arrays:
+                return tensor.from_small(found, x._dtype, layout_of(found), x._placed)
+            items = key if type(key) is tuple else (key,)
+            return tensor.from_numpy(
+                found, x._placed or any([getattr(i, "_placed", 0) for i in items])
+            )
+        except (LookupError, MemoryError, TypeError, ValueError):
             pass
     selection = select(x, key)
     return read("index", selection) if selection.arrays else selection.view
@@ -69,6 +73,11 @@ def along_axis(op: str, x: Tensor, indices: Tensor, axis: int) -> Selection:
 def take_along_axis(
     op: str, x: Tensor, indices: Tensor, axis: int, checked: bool = False
 ) -> Tensor:
+    if x._small is not None and indices._small is not None and indices._dtype is not dtypes.uint64:
+        with contextlib.suppress(IndexError, ValueError):
+            return tensor.from_numpy(
+                np.take_along_axis(x._small, indices._small, axis), x._placed or indices._placed
+            )
     selection = along_axis(op, x, indices, axis)
     if not checked:
         selection.arrays[axis] = positions.in_bounds(indices, axis, x.shape[axis])

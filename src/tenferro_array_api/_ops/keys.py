@@ -120,12 +120,17 @@ def select(x: Tensor, key: Any) -> Selection:
     return Selection(tensor.view_of(x, layout, offset), arrays, adjacent)
 
 
-def is_basic(key: Any) -> bool:
-    return type(key) in _BASIC or (type(key) is tuple and _BASIC.issuperset(map(type, key)))
-
-
-def as_numpy_index(key: Any) -> Any:
-    """A small index array that NumPy reads as we do, else None."""
-    # It would wrap a huge uint64 around, and give a view for a 0-d integer.
-    is_plain = isinstance(key, Tensor) and key._layout.shape and key._dtype is not dtypes.uint64
-    return key._small if is_plain else None
+def for_numpy(key: Any) -> tuple[Any, bool]:
+    """The key as NumPy takes it, and whether it has index arrays. KeyError if NumPy cannot."""
+    if type(key) in _BASIC:
+        return key, False
+    items, has_arrays = [], False
+    for item in key if type(key) is tuple else (key,):
+        if type(item) not in _BASIC:
+            # NumPy would wrap a huge uint64 around, and give a view for a 0-d integer.
+            is_small = isinstance(item, Tensor) and item._small is not None
+            if not is_small or not item._layout.shape or item._dtype is dtypes.uint64:
+                raise KeyError
+            item, has_arrays = item._small, True
+        items.append(item)
+    return tuple(items), has_arrays

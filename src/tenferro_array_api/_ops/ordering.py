@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
+from .._engines.cpu.host import allocating
 from .._kernels import functions, lookups
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
@@ -15,6 +16,7 @@ from . import assignment, creation, elementwise, indexing, reductions, views
 from .dispatch import BINARY
 from .positions import true_positions
 
+_SORTED_PLAINLY = 256
 _COMPARED_ONE_BY_ONE = 16
 
 
@@ -28,6 +30,10 @@ def sort(x: Tensor, axis: int, descending: bool = False, positions: bool = False
         # Reversing before and after keeps equal elements in their order.
         found = views.flip(sort(views.flip(x, [axis]), axis, False, positions), [axis])
         return length - 1 - found if positions else elementwise.copy(found)
+    if x._small is not None and x._layout.size <= _SORTED_PLAINLY and axis == x.ndim - 1:
+        return tensor.from_numpy(
+            (np.argsort if positions else np.sort)(x._small, stable=True), x._placed
+        )
     rows = views.dense(x if axis == x.ndim - 1 else views.move_axis(x, axis, -1))
     matrix = tensor.computed(rows)._replace(layout=_layout.dense((x.size // length, length)))
     ordered = graph.engine.sort(matrix, positions)._replace(layout=rows._layout)
@@ -108,7 +114,8 @@ def totals_by_key(keys: Tensor, weights: Tensor | None, count: int) -> Tensor:
     keys = elementwise.cast(keys, engine.index_dtype)
     if at.graph is HOST:
         given = None if weights is None else tensor.host_array(weights)
-        return tensor.from_numpy(np.bincount(tensor.host_array(keys), given, count), at.placed)
+        with allocating("bincount"):
+            return tensor.from_numpy(np.bincount(tensor.host_array(keys), given, count), at.placed)
     if weights is None:
         bounds = search("bincount", sort(keys, 0), creation.iota(at, count + 1), right=False)
         return bounds[1:] - bounds[:-1]

@@ -155,6 +155,10 @@ def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:
     shape, graph = x._layout.shape, tensor.graph_of(x)
     if not x._layout.size:
         return creation.empty(creation.beside(x), shape, dtype)
+    if x._small is not None:
+        return tensor.from_numpy(
+            small.scan(CPU, reducers.reducer(name, dtype), x._small, axis), x._placed
+        )
     slabs = views.reshape(x, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
     with graph.engine.lock:
         totals = graph.engine.scan(reducers.reducer(name, dtype), tensor.computed(slabs))

@@ -37,7 +37,9 @@ def arange(
         count = max(0, -((first - end) // delta) if is_whole else math.ceil((end - first) / delta))
     except (ArithmeticError, TypeError, ValueError):
         raise InvalidArgumentError("arange", f"no finite range has the arguments {given}") from None
-    steps, engine = creation.iota(at, count), at.graph.engine
+    engine = at.graph.engine
+    engine.require_room("arange", count, dtype)
+    steps = creation.iota(at, count)
     if dtype.kind not in "iu":
         wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
         return elementwise.cast(wide * float(delta) + float(first), dtype)
@@ -187,6 +189,7 @@ def linspace(
     )
     at, is_complex = creation.place(device), any(isinstance(end, complex) for end in ends)
     dtype = at.dtype("linspace", dtype, dtypes.complex128 if is_complex else dtypes.float64)
+    at.graph.engine.require_room("linspace", num, dtype)
     steps, intervals = creation.iota(at, num), max(1, num - bool(endpoint))
     # As in NumPy, ends that are float32 arrays are spaced in float32.
     typed = [end.dtype if hasattr(end, "dtype") else float for end in (start, stop)]

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
+from .._engines.cpu.host import allocating
 from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
 from .._ops.arguments import as_tensor
-from .._tensor import transfer
+from .._settings import SMALL_SIZE
+from .._tensor import tensor, transfer
+from .._tensor.devices import HOST
 from ..errors import AxisError, InvalidArgumentError, ShapeError
 
 
@@ -91,6 +95,13 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     x = as_tensor("repeat", x)
     x, axis = (views.flatten(x), 0) if axis is None else (x, arguments.axis("repeat", axis, x.ndim))
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if (
+        x._small is not None
+        and type(repeats) is int
+        and repeats >= 0
+        and repeats * x.size < SMALL_SIZE
+    ):
+        return tensor.from_numpy(x._small.repeat(repeats, axis), x._placed)
     counts = as_tensor("repeat", repeats)
     dtypes.require_kind("repeat", counts.dtype, "iu")
     if counts.size == 1:
@@ -104,8 +115,18 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     graph, placed, (x, counts) = transfer.together("repeat", x, counts)
     if reductions.any_true(counts < 0):
         raise InvalidArgumentError("repeat", "repeats must not be negative")
-    ends = reductions.scan("sum", counts, 0, graph.engine.index_dtype)
-    steps = creation.iota(creation.Place(graph, placed), int(ends[-1]) if extent else 0)
+    counts = elementwise.cast(counts, graph.engine.index_dtype)
+    total = int(counts.sum())
+    graph.engine.require_room("repeat", total * math.prod(before + after), x.dtype)
+    if graph is HOST:
+        with allocating("repeat"):
+            return tensor.from_numpy(
+                tensor.host_array(x).repeat(tensor.host_array(counts), axis), placed
+            )
+    ends, steps = (
+        reductions.scan("sum", counts, 0, counts.dtype),
+        creation.iota(creation.Place(graph, placed), total),
+    )
     return indexing.take(
         "repeat", x, ordering.search("repeat", ends, steps, True), axis, checked=True
     )

@@ -9,6 +9,8 @@ from .._ops import ordering
 from .._ops.arguments import as_tensor
 from .._tensor import transfer
 
+_FEW_VALUES = 1 << 16
+
 
 class UniqueAllResult(NamedTuple):
     values: Array
@@ -54,7 +56,15 @@ def unique_counts(x: Array, /) -> UniqueCountsResult:
 
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """The unique values, and which one each element is."""
-    runs, _, inverse = ordering.unique_with_order(as_tensor("unique_inverse", x))
+    x = as_tensor("unique_inverse", x)
+    if x.dtype.kind in "biu":
+        # Sorting values is much faster than sorting positions, and a search among few is cheap.
+        values = ordering.unique(x).values()
+        if values.size < _FEW_VALUES:
+            return UniqueInverseResult(
+                values, ordering.search("unique_inverse", values, x, right=False)
+            )
+    runs, _, inverse = ordering.unique_with_order(x)
     return UniqueInverseResult(runs.values(), inverse)
 
 

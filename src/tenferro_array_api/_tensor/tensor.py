@@ -76,6 +76,8 @@ def from_node(graph: Graph, node: Node, placed: bool) -> Array:
 
 def from_view(graph: Graph, view: View, placed: bool) -> Array:
     """Of a new buffer that ``view`` covers."""
+    if graph is HOST and view.layout.size < SMALL_SIZE:
+        return from_small(as_numpy(view), view.dtype, view.layout, placed)
     return from_node(graph, graph.computed(view), placed)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._engines.cpu.host import as_numpy, layout_of, quiet, spanned
+from .._engines.cpu.host import allocating, as_numpy, layout_of, quiet, spanned
 from .._engines.engine import View
 from .._fusion.graph import Graph
 from .._fusion.nodes import Sharing, new_storage
@@ -76,7 +76,8 @@ def upload(op: str, array: np.ndarray, graph: Graph, placed: bool) -> Tensor:
         dtype = engine.fitting(dtype)
         array = narrow(op, array, dtype)
     if array.dtype != dtype or not (array.flags.c_contiguous or array.flags.f_contiguous):
-        array = np.array(array, dtype, order="K")
+        with allocating(op):
+            array = np.array(array, dtype, order="K")
     with engine.lock:
         buffer = engine.upload(array.ravel("K"))
     return tensor.from_view(graph, View(buffer, dtype, layout_of(array)), placed)

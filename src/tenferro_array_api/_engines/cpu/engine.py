@@ -6,7 +6,7 @@ import os
 import platform
 import struct
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,12 +19,11 @@ from ..._kernels.nest import Nest
 from ..._kernels.program import Program
 from ..._kernels.reducers import Reducer
 from ..._layout import Layout, Shape
-from ...errors import LinAlgError, OutOfMemoryError
-from ..engine import Buffer, Kernel, Launch, View
-from ..library import LibraryEngine
+from ...errors import LinAlgError
+from ..engine import Buffer, Engine, Kernel, Launch, View
 from ..pool import Lease, Pool
-from . import schedule, small
-from .host import as_numpy, quiet
+from . import routines, schedule, small
+from .host import allocating, as_numpy, quiet
 
 if TYPE_CHECKING:
     from .team import Team
@@ -39,8 +38,7 @@ def _create_block(capacity: int) -> tuple[np.ndarray, int]:
     return memory, -(-memory.ctypes.data // _ALIGNMENT) * _ALIGNMENT
 
 
-class CpuEngine(LibraryEngine):
-    library = np
+class CpuEngine(Engine):
     matmul_kinds = "fc"
     small_size = _settings.SMALL_SIZE
     launch_cost = 1 << 20
@@ -135,52 +133,36 @@ class CpuEngine(LibraryEngine):
         packed = kernel.parameters.pack(*map(id, buffers), *arguments)
         self._team.run(kernel.handle[0], packed, groups)
 
-    def call(self, op: str, function: Callable[..., Any], *views: View) -> list[View]:
-        try:
-            found = quiet().run(function, *map(as_numpy, views))
-            results = [
-                np.asarray(x, order="C") for x in (found if isinstance(found, tuple) else [found])
-            ]
-        except np.linalg.LinAlgError as error:
-            raise LinAlgError(op, str(error), device=self.name) from None
-        except MemoryError as error:
-            raise OutOfMemoryError(op, str(error), device=self.name) from None
-        return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in results]
-
-    def _into(self, op: str, function: Any, result: View, *operands: View) -> View:
-        self.call(op, lambda out, *arrays: function(*arrays, out=out), result, *operands)
-        return result
-
     def scan(self, reducer: Reducer, source: View) -> View:
-        dtype = reducer.dtypes[0]
-        result = self.empty(source.layout.shape, dtype)
-        if source.layout.size >= self.small_size:
-            from . import scan
+        if source.layout.size < self.small_size:
+            totals = small.scan(self, reducer, as_numpy(source), 1)
+            return View(totals, reducer.dtype, _layout.dense(totals.shape))
+        from . import scan
 
-            with self.lock:
-                scan.run(self, reducer, source, result)
-            return result
-        carried = dtypes.promote(dtype, dtypes.float64) if reducer.is_float_sum else dtype
-        x = small.cast(self, as_numpy(source), dtype)
-        totals = quiet().run(reducer.host.accumulate, x, 1, carried)
-        quiet().run(np.copyto, as_numpy(result), totals)
+        result = self.empty(source.layout.shape, reducer.dtype)
+        scan.run(self, reducer, source, result)
         return result
 
     def sort(self, source: View, positions: bool) -> View:
-        def in_order(x: np.ndarray) -> np.ndarray:
-            if positions:
-                return np.argsort(x, kind="stable")
-            # Only zeros and NaNs of either sign can show whether a sort of values was stable.
-            ordered = np.sort(x, kind="stable" if x.dtype.kind == "c" or x.itemsize == 1 else None)
-            if x.dtype.kind == "f":
-                zeros = x == 0
-                if zeros.any():
-                    ordered[ordered == 0] = x[zeros]
-                if np.isnan(ordered[:, -1]).any():
-                    ordered[np.isnan(ordered)] = x[np.isnan(x)]
-            return ordered
+        result = self.empty(source.layout.shape, dtypes.int64 if positions else source.dtype)
+        apply = routines.argsort_rows if positions else routines.sort_rows
+        routines.in_slabs(self.thread_count, apply, 0, as_numpy(source), as_numpy(result))
+        return result
 
-        return self.call("sort", in_order, source)[0]
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+        shape, transform = list(source.layout.shape), getattr(np.fft, name)
+        shape[axis] = length // 2 + 1 if name == "rfft" else length
+        real = dtypes.component(source.dtype)
+        result = self.empty(tuple(shape), real if name == "irfft" else dtypes.complex_of(real))
+        across = next((n for n, extent in enumerate(shape) if n != axis and extent > 1), None)
+        threads, arrays = (
+            1 if across is None else self.thread_count,
+            map(as_numpy, (source, result)),
+        )
+        routines.in_slabs(
+            threads, lambda x, out: transform(x, length, axis, norm, out), across or 0, *arrays
+        )
+        return result
 
     def compact(self, mask: View) -> View:
         from . import selection
@@ -195,7 +177,8 @@ class CpuEngine(LibraryEngine):
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
-        return self._into("matmul", np.matmul, result, left, right)
+        quiet().run(lambda: np.matmul(as_numpy(left), as_numpy(right), out=as_numpy(result)))
+        return result
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         c, a, b = map(as_numpy, (target, left, right))
@@ -205,7 +188,15 @@ class CpuEngine(LibraryEngine):
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
         if not hasattr(np.linalg, name):
             return None
-        return self.call(name, lambda *x: getattr(np.linalg, name)(*x, **options), *operands)
+        try:
+            with allocating(name):
+                found = quiet().run(getattr(np.linalg, name), *map(as_numpy, operands), **options)
+        except np.linalg.LinAlgError as error:
+            raise LinAlgError(name, str(error), device=self.name) from None
+        results = [
+            np.asarray(x, order="C") for x in (found if isinstance(found, tuple) else [found])
+        ]
+        return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in results]
 
 
 CPU = CpuEngine()

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ... import _layout
 from ..._layout import Layout
+from ...errors import OutOfMemoryError
 from ..engine import View
 
 _context = contextvars.Context()
@@ -42,3 +44,14 @@ def spanned(array: np.ndarray, layout: Layout) -> tuple[np.ndarray, Layout]:
     lowest = array[(*(slice(-1, None) if s < 0 else slice(1) for s in layout.strides), ...)]
     span = (layout.high - layout.low + 1,)
     return np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,)), _layout.dense(span)
+
+
+@contextlib.contextmanager
+def allocating(op: str) -> Iterator[None]:
+    """Around NumPy calls whose results can be far larger than their operands."""
+    try:
+        yield
+    except OutOfMemoryError:
+        raise
+    except MemoryError as error:
+        raise OutOfMemoryError(op, str(error), device="cpu") from None

@@ -74,7 +74,7 @@ def shortcut(engine: CpuEngine, operation: Operation, given: tuple[Any, ...]) ->
     """A function that takes NumPy arrays and Python scalars of these types as they are, if any."""
     host, kinds = operation.host, tuple(None if isinstance(kind, type) else kind for kind in given)
     if host is None:
-        is_plain = all(k is not None or d.kind == "f" for k, d in zip(kinds, operation.operands))
+        is_plain = all(k is not None or d.kind in "fc" for k, d in zip(kinds, operation.operands))
         return _kernel_function(engine, operation, kinds) if is_plain else None
     try:
         loop = host.resolve_dtypes((*(dtypes.bool_ if k is bool else k for k in given), None))
@@ -130,6 +130,13 @@ def fold(reducer: Reducer, x: np.ndarray, axes: Shape, keepdims: bool) -> np.nda
     if carried is dtype and total.flags.c_contiguous:
         return total
     return quiet().run(total.astype, dtype, "C")
+
+
+def scan(engine: CpuEngine, reducer: Reducer, x: np.ndarray, axis: int) -> np.ndarray:
+    dtype = reducer.dtype
+    carried = dtypes.promote(dtype, dtypes.float64) if reducer.is_float_sum else dtype
+    totals = quiet().run(reducer.host.accumulate, cast(engine, x, dtype), axis, carried)
+    return quiet().run(totals.astype, dtype, "C", copy=False)
 
 
 def _locate(reducer: Reducer, x: np.ndarray, index: np.ndarray, axes: Shape) -> list[np.ndarray]:

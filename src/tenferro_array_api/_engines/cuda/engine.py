@@ -22,7 +22,6 @@ from ..cpu.host import layout_of
 from ..engine import Buffer, Kernel, View
 from ..gpu import capsules
 from ..gpu.engine import GpuEngine
-from ..library import LibraryEngine
 from ..pool import Lease, Pool
 from . import compiler
 from .driver import Queue
@@ -109,8 +108,7 @@ class _Calling:
             ) from error
 
 
-class CudaEngine(GpuEngine, LibraryEngine):
-    library = cupy
+class CudaEngine(GpuEngine):
     max_accesses = 48
 
     def __init__(self, number: int) -> None:
@@ -175,6 +173,7 @@ class CudaEngine(GpuEngine, LibraryEngine):
         )
 
     def call(self, op: str, function: Callable[..., Any], *views: View) -> list[View]:
+        """Apply ``function`` to CuPy arrays, and give each result as a dense view."""
         with self._cupy(op), cupyx.errstate(linalg="ignore" if "det" in op else "raise"):
             found = function(*[self._as_cupy(self._tidy(view)) for view in views])
             results = [
@@ -244,6 +243,10 @@ class CudaEngine(GpuEngine, LibraryEngine):
     def receive(self, source: Any) -> View:
         with self._cupy("from_dlpack"):
             return self._as_view("from_dlpack", cupy.from_dlpack(source))
+
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+        transform = getattr(cupy.fft, name)
+        return self.call(name, lambda x: transform(x, length, axis, norm), source)[0]
 
     def sort(self, source: View, positions: bool) -> View:
         rows, length = source.layout.shape
