@@ -37,9 +37,7 @@ def main():
             if number % (steps // 5) == 0:
                 used.append(resident_megabytes())
                 held = xp.runtime.engine().stats().bytes_in_use
-                print(
-                    f"{number * OPERATIONS_PER_STEP:9,} operations: {used[-1]:.0f} MiB resident, {held:,} bytes in arrays"
-                )
+                print(f"step {number}: {used[-1]:.0f} MiB resident, {held:,} bytes in arrays")
     raise SystemExit(used[-1] > used[1] * 1.05)
 
 
