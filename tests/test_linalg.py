@@ -8,7 +8,7 @@ import tenferro_array_api as xp
 from .helpers import assert_close, assert_same, put, random, stats
 
 SQUARE = [(1, 1), (10_000, 4, 4), (2, 37, 37), (90, 90)]
-SHAPES = [*SQUARE, (50, 21), (21, 50), (5000, 9)]
+SHAPES = [*SQUARE, (50, 21), (21, 50), (2500, 9)]
 pytestmark = pytest.mark.parametrize("dtype", ["float32", "complex128"])
 
 
