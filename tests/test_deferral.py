@@ -196,3 +196,16 @@ def test_fusion_modes(mode, expected):
         print(engine.stats().kernels_launched)
     """
     assert run_python(source, TENFERRO_FUSION=mode, TENFERRO_DEVICE="cpu") == expected
+
+
+def test_cutting_a_long_graph_does_not_store_a_broadcast(device):
+    engine, points = xp.runtime.engine(), put(random((10_000, 16)))
+    engine.reset_buffer_pool()
+    before, centres = stats().bytes_in_use, put(random((32, 16), seed=1))
+    for step in range(40):
+        weights = 1 / (1 + xp.sum((points[:, None] - centres) ** 2, axis=2))
+        totals = xp.sum(weights[..., None] * points[:, None], axis=0)
+        centres = totals / (xp.sum(weights, axis=0)[:, None] * 2 + step) + 0
+    xp.synchronize(centres)
+    allocated = stats().bytes_in_use - before + engine.buffer_pool_stats().retained_bytes
+    assert allocated < 10_000 * 32 * 16 * 8 / 2

@@ -200,10 +200,9 @@ class Fusion:
             if ref[1] is not anchor or node in spared or node.layout.size != anchor.size:
                 continue
             if is_cut:
-                is_dear = (
-                    len(self._reached([number], stored, _STEPS_LEFT_BY_A_CUT))
-                    > _STEPS_LEFT_BY_A_CUT
-                )
+                # A broadcast is far larger than what it reads, so a cut leaves more of it.
+                left = _STEPS_LEFT_BY_A_CUT * (8 if node.expands else 1)
+                is_dear = len(self._reached([number], stored, left)) > left
             else:
                 is_dear = self._has_become_dear(node, self._reached([number], stored), stored)
             if is_dear and self.room >= 1:

@@ -24,7 +24,6 @@ from . import creation, elementwise, reductions, views
 Labels: TypeAlias = tuple[Hashable, ...]
 
 _SKINNY = 8  # rows and columns of a matrix that one kernel applies to a large tensor
-_TINY = 16  # rows and columns of matrices that do not repay a library call each
 _LOOPED_ROWS = 64  # a matrix at least this tall is multiplied where it lies, one slab at a time
 
 
@@ -73,7 +72,14 @@ def _side(
 
 
 def _plan(
-    op: str, a: Layout, on_a: Labels, b: Layout, on_b: Labels, order: Labels, any_order: bool
+    op: str,
+    a: Layout,
+    on_a: Labels,
+    b: Layout,
+    on_b: Labels,
+    order: Labels,
+    any_order: bool,
+    tiny: int,
 ) -> _Plan:
     extent = dict(zip(on_a, a.shape))
     if any(extent.setdefault(label, n) != n for label, n in zip(on_b, b.shape)):
@@ -89,7 +95,7 @@ def _plan(
     columns = [label for label in (in_b if any_order else order) if label not in on_a]
     m, n, k = volume(rows), volume(columns), volume(summed)
     method = "matmul"
-    if min(m, n, k) == 1 or (max(m, n, k) <= _TINY and volume(batch) > 1):
+    if min(m, n, k) == 1 or (max(m, n, k) <= tiny and volume(batch) > 1):
         method = "fused"
     if (
         volume(batch) == 1
@@ -141,7 +147,7 @@ def contract(
     dtype = a._dtype if a._dtype is b._dtype else engine.fitting(dtypes.promote(a._dtype, b._dtype))
     with engine.lock:
         plan: _Plan = engine.contractions.get(
-            _plan, op, a._layout, on_a, b._layout, on_b, order, any_order
+            _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine.tiny_matrix
         )
     method, order, layout, left, right, _ = plan
     if is_small and layout.size < SMALL_SIZE:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ... import _dtypes as dtypes
 from .. import element, ir
 from ..element import Element
 from ..ir import Value, select
@@ -55,10 +56,19 @@ def fmod(a: Value, b: Value) -> Value:
 
 def _truncated_division(a: Value, b: Value) -> Pair:
     """Integer quotient and remainder that never trap, even in a vector's unused lanes."""
-    if a.dtype.kind == "u":
-        quotient = a // ir.larger(b, 1)
+    is_negation = b == -1 if a.dtype.kind == "i" else b == 0
+    divisor = select((b == 0) | is_negation, 1, b)
+    if max(a.lanes, b.lanes) == 1:
+        quotient = a // divisor
     else:
-        quotient = select(b == -1, -a, a // select((b == 0) | (b == -1), 1, b))
+        # Processors divide vectors only of floats, which is exact for numbers that they hold.
+        exact = dtypes.float32 if a.dtype.itemsize < 4 else dtypes.float64
+        x, y = a.to(exact), divisor.to(exact)
+        is_huge = (abs(x) >= 2.0**52) | (abs(y) >= 2.0**52)
+        quotient = (select(is_huge, 0, x) / y).to(a.dtype)
+        if a.dtype.itemsize == 8:
+            (quotient,) = ir.rarely(is_huge, [quotient], lambda: [a // divisor])
+    quotient = select(is_negation, -a, quotient)
     return quotient, a - quotient * b
 
 
