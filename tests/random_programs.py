@@ -128,6 +128,15 @@ class Program:
             name, axis = self.rng.choice(names), self.rng.randrange(model.ndim)
             self.keep(getattr(xp, name)(x, axis=axis), getattr(np, name)(model, axis=axis))
 
+    def centre(self):
+        """A reduction that its own operand meets again."""
+        x, model = self.pick()
+        if model.ndim and model.size and model.dtype.kind != "c":
+            options = {"axis": self.rng.choice([-1, -1, 0]), "keepdims": True}
+            top, model_top = xp.max(x, **options), model.max(**options)
+            self.keep(top, model_top)
+            self.keep(x - (top - 1), model - (model_top - 1))
+
     def combine(self):
         x, model = self.pick()
         if not model.ndim or not model.size:
@@ -213,9 +222,9 @@ class Program:
             self.reduce,
             self.combine,
         ]
-        actions += [self.write, self.share, self.write_outside, self.drop, self.check]
+        actions += [self.write, self.share, self.write_outside, self.drop, self.check, self.centre]
         self.create()
-        for action in self.rng.choices(actions, [2, 5, 2, 9, 0.5, 3, 2, 7, 1, 1, 5, 2], k=steps):
+        for action in self.rng.choices(actions, [2, 5, 2, 9, 0.5, 3, 2, 7, 1, 1, 5, 2, 2], k=steps):
             self.log.append(action.__name__)
             action()
             if self.rng.random() < 0.002:

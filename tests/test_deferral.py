@@ -209,3 +209,27 @@ def test_cutting_a_long_graph_does_not_store_a_broadcast(device):
     xp.synchronize(centres)
     allocated = stats().bytes_in_use - before + engine.buffer_pool_stats().retained_bytes
     assert allocated < 10_000 * 32 * 16 * 8 / 2
+
+
+def normalised_softmax(m, x):
+    x = (x - m.mean(x, axis=-1, keepdims=True)) / m.std(x, axis=-1, keepdims=True)
+    powers = m.exp(x - m.max(x, axis=-1, keepdims=True))
+    return powers / m.sum(powers, axis=-1, keepdims=True)
+
+
+@pytest.mark.parametrize("shape", [(300, 100), (4000, 7), (40, 5000), (9, 11, 257), (2100, 1024)])
+def test_reductions_along_rows_run_with_their_readers(device, shape):
+    host = random(shape)
+    x = put(host)
+    for formula in (
+        normalised_softmax,
+        lambda m, a: m.var(a, axis=-1),
+        lambda m, a: a * (m.argmax(a, axis=-1, keepdims=True) == m.arange(shape[-1])),
+        lambda m, a: a - m.sum(a, axis=-1, keepdims=True)[::-1] + m.max(a, axis=0),
+    ):
+        assert_close(formula(xp, x), formula(np, host))
+    if device == "cpu":
+        total = xp.sum(x, axis=-1, keepdims=True)
+        centred = (x - total / 7) / xp.max(abs(x - total), axis=-1, keepdims=True)
+        assert launches(lambda: (xp.synchronize(centred), xp.synchronize(total))) == 1
+        assert_close(total, host.sum(-1, keepdims=True))

@@ -216,8 +216,10 @@ def complement(view: Layout, offset: int, whole: Layout) -> list[tuple[Layout, i
     return slabs
 
 
-def slices(layout: Layout, offset: int, axis: int) -> list[tuple[Layout, int]]:
-    """Each position along an axis, which stays as an axis of extent 1."""
+def slices(layout: Layout, offset: int, axis: int | None) -> list[tuple[Layout, int]]:
+    """Each position along an axis, which stays as an axis of extent 1; or for None, the whole."""
+    if axis is None:
+        return [(layout, offset)]
     one = strided((*layout.shape[:axis], 1, *layout.shape[axis + 1 :]), layout.strides)
     return [(one, offset + n * layout.strides[axis]) for n in range(layout.shape[axis])]
 

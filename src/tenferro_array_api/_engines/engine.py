@@ -88,6 +88,7 @@ class Engine(abc.ABC):
     has_64_bits = True
     matmul_kinds = "iufc"  # others are multiplied by a fused reduction
     tiny_matrix = 16  # the side up to which a stack of matrices is multiplied that way too
+    cached_row = 0  # elements of the longest row that one kernel may cross several times
     max_accesses = 24
     max_threads = 1  # in a group
     max_bytes = 1 << 62  # of one array

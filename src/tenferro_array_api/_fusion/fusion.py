@@ -9,7 +9,7 @@ from typing import Any
 from .. import _layout
 from .._engines.engine import Buffer, Engine, View
 from .._kernels.operation import Operation
-from .._kernels.program import INDEX, LOAD, SCALAR, Program, single_step
+from .._kernels.program import FOLDED, INDEX, LOAD, SCALAR, Program, single_step
 from .._layout import Layout, Shape
 from .nodes import Node, Ref
 
@@ -18,6 +18,7 @@ BYTE_COST = 4  # in float32 additions
 _PARTIAL_READS = 32  # of a pending array, before it is computed whole
 _STEPS_LEFT_BY_A_CUT = 6
 _HEAVY = 100
+_MIN_ROWS = 32  # to share out among threads
 
 
 class Fusion:
@@ -34,6 +35,8 @@ class Fusion:
         self._results: list[View] = []
         self._filled: list[tuple[Node, Buffer]] = []
         self._outside: tuple[Any, dict[Node, list[Node]]] = None, {}
+        # Reductions along these axes of this shape run inside the program, a row at a time.
+        self.rows: tuple[Shape, Shape] | None = None
         self.leaves: list[Ref] = []
         self.tables: list[Node] = []
         self.inlined: list[Ref] = []  # operands before their readers
@@ -61,8 +64,13 @@ class Fusion:
                     scalars += (arg[2].real, arg[2].imag) if type(arg[2]) is complex else arg[2:]
                 elif (number := numbers.get(arg, -1)) < 0:
                     if node.op is not None:
-                        if node.reduced is None and len(steps) <= MAX_STEPS:
-                            args = node.args if arg[1] is node.layout else self._through_view(*arg)
+                        if len(steps) <= MAX_STEPS:
+                            if node.reduced is not None:
+                                args = node.args if self._is_row_total(*arg) else None
+                            else:
+                                args = (
+                                    node.args if arg[1] is node.layout else self._through_view(*arg)
+                                )
                             if args is not None:
                                 waiting.append((step, ref, operands))
                                 step, ref, operands = [node.op], arg, iter(args)
@@ -78,10 +86,20 @@ class Fusion:
                 if ref[0].table is not None:
                     self.tables.append(ref[0].table)
                 number = numbers[ref] = len(steps)
-                steps.append(tuple(step))
-                self.inlined.append(ref)
+                if ref[0].reduced is None:
+                    steps.append(tuple(step))
+                    self.inlined.append(ref)
+                else:
+                    steps.append((FOLDED, ref[0].dtype, len(self._folds)))
+                    self.fold(ref[0], step[1:], None)
                 step, ref, operands = waiting.pop()
                 step.append(number)
+
+    def _is_row_total(self, node: Node, view: Layout, offset: int) -> bool:
+        """Whether a reduction can run here, and each row reads its own result."""
+        if self.rows is None or self.rows != rows_of(self._engine, node):
+            return False
+        return not offset and view is _layout.broadcast("", node.layout, self.rows[0])
 
     def _through_view(self, node: Node, view: Layout, offset: int) -> list[Ref] | None:
         """A node's operands as a view of it reads them, or None if it is better stored first."""
@@ -89,6 +107,12 @@ class Fusion:
         earlier = self._views.get(node, 0)
         asked = self._views[node] = earlier + view.size
         storing = size * node.dtype.itemsize * 2 * BYTE_COST + launch
+        # What a row's total becomes costs little, as it is the same all along the row.
+        is_per_row = (
+            self.rows and node.barrier and node.barrier.op and size == node.barrier.layout.size
+        )
+        if is_per_row and self.rows == rows_of(self._engine, node.barrier):  # type: ignore[arg-type]
+            asked = size
         if (asked - size) * node.cost > storing:
             return None
         # Stencils of stencils would grow exponentially.
@@ -118,6 +142,9 @@ class Fusion:
             self.leaves,
             self.tables,
             self.inlined,
+            self._folds,
+            self._results,
+            self._filled,
         ]
         lengths, known, views = list(map(len, lists)), len(self._numbers), dict(self._views)
         numbers = [self.add(root) for root in roots]
@@ -168,9 +195,18 @@ class Fusion:
         node, layout, _ = ref
         self.store(self._numbers[ref], View(self.fill(node), node.dtype, layout))
 
-    def fold(self, reducer: Any, numbers: Sequence[int], results: list[View]) -> None:
-        self._folds.append((reducer, *numbers))
-        self._results += results
+    def fold(self, node: Node, numbers: Sequence[int], unrolled: int | None) -> None:
+        """Compute a reduction from these steps, which repeat for each slice of an unrolled axis."""
+        reducer, width = node.op, len(node.args)
+        unused = [self._engine.allocate(node.layout.size, dtype) for dtype in reducer.dtypes[:-1]]
+        buffers = [*unused, self.fill(node)]
+        spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
+        for piece, where in enumerate(_layout.slices(spread, 0, unrolled)):
+            self._folds.append((reducer, *numbers[piece * width : (piece + 1) * width]))
+            self._results += [View(b, dtype, *where) for b, dtype in zip(buffers, reducer.dtypes)]
+
+    def computes(self, node: Node) -> bool:
+        return any(node is filled for filled, _ in self._filled)
 
     def outside_readers(self) -> dict[Node, list[Node]]:
         """Of the inlined nodes that have any."""
@@ -229,6 +265,7 @@ class Fusion:
         """Launch, and give each node that was computed with its buffer."""
         outputs = [view for _, view in self._stores] + self._results
         if outputs:
+            reduced = self.rows[1] if self.rows and self._folds else reduced
             stores = tuple([number for number, _ in self._stores])
             program = Program(tuple(self._steps), stores, tuple(self._folds))
             layouts = tuple([leaf[1] for leaf in self.leaves] + [view.layout for view in outputs])
@@ -237,6 +274,22 @@ class Fusion:
             buffers += [table.buffer for table in self.tables]
             self._engine.run(program, layouts, reduced, buffers, offsets, self._scalars)
         return self._filled
+
+
+def rows_of(engine: Engine, reduction: Node) -> tuple[Shape, Shape] | None:
+    """The shape and axes of a pending reduction along rows that stay in the cache, else None."""
+    (source, layout, _), axes = reduction.args[0], reduction.reduced or ()
+    rows = reduction.layout.size
+    if (
+        rows < _MIN_ROWS
+        or layout.size > rows * engine.cached_row
+        or layout.size < engine.small_size
+    ):
+        return None
+    if layout.distinct < layout.size or (source.op and (source.cost > _HEAVY or source.expands)):
+        return None
+    moving = [axis for axis in _layout.memory_order(layout) if layout.strides[axis]]
+    return (layout.shape, axes) if moving and moving[-1] in axes else None
 
 
 def are_computed(args: Sequence[Ref]) -> bool:

@@ -12,7 +12,7 @@ from .._engines.engine import Engine, View
 from .._kernels.operation import conversion
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
-from .fusion import BYTE_COST, Fusion, are_computed, run_step
+from .fusion import BYTE_COST, Fusion, are_computed, rows_of, run_step
 from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless
 
 # A graph is cut past SOFT_LIMIT where one was cut before, so that a loop settles on few kernels,
@@ -160,10 +160,12 @@ class Graph:
             group = [node for node in group if node.op is not None]
             if not group or (len(group) == 1 and not is_cut and self._run_alone(group[0])):
                 continue
-            if (barrier := group[0].barrier) is not None and barrier.op is not None:
-                stack += [(group, is_cut), ([barrier], False)]
-                continue
             fusion = Fusion(self.engine)
+            if (barrier := group[0].barrier) is not None and barrier.op is not None:
+                fusion.rows = None if is_cut else self._shared_rows(group[0], barrier)
+                if fusion.rows is None:
+                    stack += [(group, is_cut), ([barrier], False)]
+                    continue
             if group[0].reduced is None:
                 first = self._run_maps(fusion, group, is_cut)
             else:
@@ -173,6 +175,13 @@ class Graph:
                 stack += [(group[middle:], is_cut), (group[:middle], is_cut)]
             elif first:
                 stack += [(group, is_cut), *[(earlier, False) for earlier in _groups(first)]]
+
+    def _shared_rows(self, node: Node, barrier: Node) -> tuple[Shape, Shape] | None:
+        """The rows on which a node can run together with a reduction that it reads."""
+        rows = rows_of(self.engine, barrier)
+        if rows is None or node.reduced is not None:
+            return rows if rows and rows == rows_of(self.engine, node) else None
+        return rows if node.layout is barrier.args[0][1] else None
 
     def _run_alone(self, node: Node) -> bool:
         """One operation on computed arrays has nothing to fuse, so it starts without a walk."""
@@ -264,10 +273,10 @@ class Graph:
                 return fusion.blockers
             if fusion.room < len(numbers):
                 return [fusion.halfway(())]
-            self._fold(fusion, root, None, numbers)
+            fusion.fold(root, numbers, None)
         for recent in list(self._reductions):
             node = recent()
-            if node and node is not root and node.op is not None and node.reduced == axes:
+            if node and node.op is not None and node.reduced == axes and not fusion.computes(node):
                 if node.args[0][1].shape == anchor.shape:
                     self._try_fold(fusion, node, tiny, sharing=True)
         fusion.keep_worthwhile(anchor, ())
@@ -284,27 +293,12 @@ class Graph:
         return moving[-1] if is_tiny and moving[-1] not in (node.reduced or ()) else None
 
     def _try_fold(self, fusion: Fusion, node: Node, tiny: int | None, sharing: bool) -> bool:
-        pieces = zip(*[_slices(layout, offset, tiny) for _, layout, offset in node.args])
+        pieces = zip(*[_layout.slices(layout, offset, tiny) for _, layout, offset in node.args])
         refs = [(arg[0], *where) for piece in pieces for arg, where in zip(node.args, piece)]
         numbers = fusion.try_add(refs, len(refs), sharing)
         if numbers is not None:
-            self._fold(fusion, node, tiny, numbers)
+            fusion.fold(node, numbers, tiny)
         return numbers is not None
-
-    def _fold(self, fusion: Fusion, node: Node, tiny: int | None, numbers: list[int]) -> None:
-        reducer, width = node.op, len(node.args)
-        unused = [self.engine.allocate(node.layout.size, dtype) for dtype in reducer.dtypes[:-1]]
-        buffers = [*unused, fusion.fill(node)]
-        spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
-        for piece, where in enumerate(_slices(spread, 0, tiny)):
-            results = [
-                View(buffer, dtype, *where) for buffer, dtype in zip(buffers, reducer.dtypes)
-            ]
-            fusion.fold(reducer, numbers[piece * width : (piece + 1) * width], results)
-
-
-def _slices(layout: Layout, offset: int, axis: int | None) -> list[tuple[Layout, int]]:
-    return [(layout, offset)] if axis is None else _layout.slices(layout, offset, axis)
 
 
 def _groups(nodes: Iterable[Node]) -> list[list[Node]]:

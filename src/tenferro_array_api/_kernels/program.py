@@ -13,7 +13,15 @@ from .operation import Operation
 from .reducers import Reducer, Term
 
 # Leaves. LOAD reads an array; INDEX is the position that a LOAD with its layout would read.
-LOAD, INDEX, SCALAR = "load", "index", "scalar"
+# FOLDED is the result of one of the program's own folds, whose number follows its dtype.
+LOAD, INDEX, SCALAR, FOLDED = "load", "index", "scalar", "folded"
+
+
+class Phase(NamedTuple):
+    """One pass over the reduced axes: which of a program's stores and folds it makes."""
+
+    stores: list[int]
+    folds: list[int]
 
 
 class Program(NamedTuple):
@@ -57,6 +65,26 @@ class Program(NamedTuple):
     def cost(self) -> int:
         return sum(operation.cost for operation in self.operations)
 
+    @property
+    def phases(self) -> list[Phase]:
+        """More than one if something reads a fold's result."""
+        levels: list[int] = []
+
+        def level_of_fold(number: int) -> int:
+            return max(levels[step] for step in self.folds[number][1:])
+
+        for head, *rest in self.steps:
+            if isinstance(head, Operation):
+                levels.append(max(levels[step] for step in rest))
+            else:
+                levels.append(level_of_fold(rest[1]) + 1 if head == FOLDED else 0)
+        phases = [Phase([], []) for _ in range(max(levels) + 1)]
+        for number, step in enumerate(self.stores):
+            phases[levels[step]].stores.append(number)
+        for number in range(len(self.folds)):
+            phases[level_of_fold(number)].folds.append(number)
+        return phases
+
     def merging(self) -> Program:
         """The program that combines partial results of this one's folds."""
         numbers = iter(range(len(self.result_dtypes)))
@@ -73,24 +101,37 @@ class Body:
         self.arrays: list[Any] = [d if d is None else Elements(d) for d in program.access_dtypes]
         self._tables = [Elements(op.table) for op in program.operations if op.table is not None]
         self._scalars = [element.parameter(s[1]) for s in program.steps if s[0] == SCALAR]
+        self.folded: dict[int, Term] = {}  # the results of earlier phases
         first_store = len(program.inputs)
         first_result = first_store + len(program.stores)
         self.inputs = range(first_store)
         self.stores = range(first_store, first_result)
         self.results = range(first_result, len(self.arrays))
 
-    def evaluate(self, inputs: Sequence[Element]) -> tuple[list[Element], list[Term]]:
-        """What to store and what to fold, given the value of each input."""
+    def evaluate(
+        self, inputs: Sequence[Element], phase: Phase | None = None
+    ) -> tuple[list[Element], list[Term]]:
+        """What to store and what to fold, in one phase or in all, given the value of each input."""
+        program = self.program
+        stores = [program.stores[n] for n in phase.stores] if phase else program.stores
+        folds = [program.folds[n] for n in phase.folds] if phase else program.folds
+        needed = {*stores, *(step for fold in folds for step in fold[1:])}
+        for number, (head, *rest) in reversed(list(enumerate(program.steps))):
+            if number in needed and isinstance(head, Operation):
+                needed.update(rest)
         given, scalars, tables = iter(inputs), iter(self._scalars), iter(self._tables)
         values: list[Element] = []
-        for head, *rest in self.program.steps:
+        for number, (head, *rest) in enumerate(program.steps):
             if isinstance(head, Operation):
                 table = [] if head.table is None else [next(tables)]
-                values.append(head.trace([values[number] for number in rest], *table))
+                operands = [values[step] for step in rest]
+                values.append(head.trace(operands, *table) if number in needed else None)
+            elif head == FOLDED:
+                values.append(self.folded.get(rest[1], [None])[-1])
             else:
                 values.append(next(scalars) if head == SCALAR else element.cast(next(given), *rest))
-        terms = [fold[0].term([values[n] for n in fold[1:]]) for fold in self.program.folds]
-        return [values[number] for number in self.program.stores], terms
+        terms = [fold[0].term([values[step] for step in fold[1:]]) for fold in folds]
+        return [values[step] for step in stores], terms
 
 
 @functools.lru_cache(maxsize=1024)

@@ -42,6 +42,7 @@ def _create_block(capacity: int) -> tuple[np.ndarray, int]:
 class CpuEngine(Engine):
     matmul_kinds = "fc"
     tiny_matrix = 6
+    cached_row = 1 << 15
     small_size = _settings.SMALL_SIZE
     launch_cost = 1 << 20
     max_bytes = 1 << 47  # what a process can address
@@ -108,7 +109,8 @@ class CpuEngine(Engine):
 
     def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> bool:
         """Whether every store starts on a cache line."""
-        stores = range(len(offsets) - len(program.stores), len(offsets))
+        end = len(offsets) - sum([len(fold[0].dtypes) for fold in program.folds])
+        stores = range(end - len(program.stores), end)
         return all([not offsets[n] and type(buffers[n].base) is Lease for n in stores])
 
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:

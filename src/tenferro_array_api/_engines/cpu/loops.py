@@ -11,7 +11,7 @@ from ..._kernels import element, ir, reducers
 from ..._kernels.element import Cell, Elements
 from ..._kernels.ir import Lanes, Value
 from ..._kernels.nest import Axes, Pattern
-from ..._kernels.program import Body, Program
+from ..._kernels.program import Body, Phase, Program
 from ..._kernels.reducers import Accumulator, Term
 
 PLAIN_TERMS = 16  # summed in each lane before the sum joins the compensated total
@@ -94,7 +94,7 @@ class _Strip:
         streams = self._vectors.streaming and active is None
         return Lanes(self._vectors.lanes, step, active, streams)
 
-    def visit(self, row: list[Value]) -> list[Term]:
+    def visit(self, row: list[Value], phase: Phase | None = None) -> list[Term]:
         """Load, compute and store here, and give the terms to fold."""
         body, lanes = self._body, self._vectors.lanes
         positions, cells = self._axes.moved(row, -1, self.start), {}
@@ -118,11 +118,13 @@ class _Strip:
 
         self._both_ways(load)
         inputs |= {access: cell.get() for access, cell in cells.items()}
-        stored, terms = body.evaluate([inputs[access] for access in body.inputs])
-        self.write(body.stores, row, stored)
+        stored, terms = body.evaluate([inputs[access] for access in body.inputs], phase)
+        self.write([body.stores[n] for n in phase.stores] if phase else body.stores, row, stored)
         return terms
 
-    def write(self, accesses: range, row: list[Value], values: Sequence[element.Element]) -> None:
+    def write(
+        self, accesses: Sequence[int], row: list[Value], values: Sequence[element.Element]
+    ) -> None:
         positions = self._axes.moved(row, -1, self.start)
 
         def store(active: Value | None) -> None:
@@ -178,22 +180,29 @@ def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vector
     outputs, chunk = tiles.cut(outer.extents), tiles.left
     columns, rows = tiles.cut(inner.extents[-1:]), tiles.cut(inner.extents[:-1])
     lanes = vectors.lanes
-    with _walk(outer, _at_chunk(body, origin, chunk), outputs) as output:
-        totals = [Accumulator(reducer, lanes) for reducer in program.reducers]
+
+    def cross(output: list[Value], phase: Phase) -> None:
+        own = [program.reducers[number] for number in phase.folds]
+        totals = [Accumulator(reducer, lanes) for reducer in own]
         with _walk(inner, output, rows, 1) as row, _blocks(columns, PLAIN_TERMS * lanes) as block:
-            sums = [Accumulator(reducer, lanes, plain=True) for reducer in program.reducers]
+            sums = [Accumulator(reducer, lanes, plain=True) for reducer in own]
             with _strips(body, inner, vectors, block) as strip:
-                for reducer, running, term in zip(program.reducers, sums, strip.visit(row)):
+                for reducer, running, term in zip(own, sums, strip.visit(row, phase)):
                     running.add(reducer.term(term, strip.counts()))
             for total, running in zip(totals, sums):
                 total.add(running.total())
-        results = []
-        for reducer, total in zip(program.reducers, totals):
+        for number, reducer, total in zip(phase.folds, own, totals):
             term = total.total()
             for _ in range(lanes.bit_length() - 1):
-                halves = [reducers.map_parts(term, lambda x, n=n: ir.half(x, n)) for n in (0, 1)]  # type: ignore[misc]
-                term = reducer.combine(*halves)
-            results += term
+                lower = reducers.map_parts(term, lambda x: ir.half(x, 0))
+                term = reducer.combine(lower, reducers.map_parts(term, lambda x: ir.half(x, 1)))
+            body.folded[number] = term
+
+    with _walk(outer, _at_chunk(body, origin, chunk), outputs) as output:
+        # Later phases find the row in the cache.
+        for phase in program.phases:
+            cross(output, phase)
+        results = [member for _, term in sorted(body.folded.items()) for member in term]
         for access, result in zip(body.results, results):
             body.arrays[access][output[access]] = result
 

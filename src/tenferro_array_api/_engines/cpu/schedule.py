@@ -48,6 +48,16 @@ def _scattered(axis: Axis, accesses: list[int]) -> list[int]:
     return [access for access in accesses if axis.strides[access] not in _SHUFFLED_STRIDES]
 
 
+def _can_stream(program: Program, axes: list[Axis], lanes: int) -> bool:
+    """Whether the stores are too large for the cache, and every vector fills whole cache lines."""
+    stored = list(enumerate(map(program.dtype_of, program.stores), len(program.inputs)))
+    for access, dtype in stored:
+        steps = (lanes, *(axis.strides[access] for axis in axes[:-1]))
+        if axes[-1].strides[access] != 1 or any(step * dtype.itemsize % 64 for step in steps):
+            return False
+    return volume(axes) * sum(dtype.itemsize for _, dtype in stored) >= _STREAMING_BYTES
+
+
 def schedule(program: Program, nest: Nest, span: int, aligned: bool, vector_bytes: int) -> Schedule:
     sizes = [dtype.itemsize if dtype else 0 for dtype in program.access_dtypes]
     moved = range(len(sizes) - len(program.result_dtypes))
@@ -62,9 +72,10 @@ def schedule(program: Program, nest: Nest, span: int, aligned: bool, vector_byte
         shuffled = sum(axis.strides[access] not in (0, 1) for access in in_memory)
         return (1 + shuffled + 6 * len(_scattered(axis, in_memory))) * max(1, 16 / axis.extent)
 
-    if slowness(column) < slowness(row) + 64 / volume(nest.reduced) and column.extent > 1:
+    prefers_columns = slowness(column) < slowness(row) + 64 / volume(nest.reduced)
+    if prefers_columns and column.extent > 1 and len(program.phases) == 1:
         return _columns(program, nest, tile, lanes, span)
-    return _rows(program, nest, tile, lanes, span)
+    return _rows(program, nest, tile, lanes, span, aligned)
 
 
 def _map(
@@ -81,34 +92,28 @@ def _map(
     inner, all_rows = axes[-1], volume(axes[:-1])
     rows = _even_size(all_rows, max(tall, tile // min(columns, inner.extent)))
     vectors = _vectors(lanes, inner, len(axes) == 1, may_be_exact=True)
-    if aligned and vectors.lanes == lanes:
-        stored = list(enumerate(map(program.dtype_of, program.stores), len(program.inputs)))
-        streams = all(
-            inner.strides[access] == 1
-            and all(
-                n * dtype.itemsize % 64 == 0
-                for n in (lanes, *(a.strides[access] for a in axes[:-1]))
-            )
-            for access, dtype in stored
-        )
-        large = volume(axes) * sum(dtype.itemsize for _, dtype in stored) >= _STREAMING_BYTES
-        vectors = vectors._replace(streaming=streams and large)
+    vectors = vectors._replace(streaming=aligned and _can_stream(program, axes, vectors.lanes))
     known = pattern(axes, _SHUFFLED_STRIDES)
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     values = [*arguments(axes, known), columns, rows]
     return Schedule((loops.map_tiles, program, known, vectors), groups, values)
 
 
-def _rows(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Schedule:
+def _rows(
+    program: Program, nest: Nest, tile: int, lanes: int, span: int, aligned: bool
+) -> Schedule:
     inner, all_outputs, all_rows = nest.reduced[-1], volume(nest.kept), volume(nest.reduced[:-1])
     terms = volume(nest.reduced)
-    chunk = max(tile, terms // _MAX_CHUNKS) if all_outputs < _MAX_CHUNKS // 8 else terms
+    is_split = all_outputs < _MAX_CHUNKS // 8 and len(program.phases) == 1
+    chunk = max(tile, terms // _MAX_CHUNKS) if is_split else terms
     columns = _even_size(inner.extent, chunk, 64)
     rows = _even_size(all_rows, chunk // min(columns, inner.extent))
     chunks = pieces(inner.extent, columns) * pieces(all_rows, rows)
     outputs = _even_size(all_outputs, tile // (terms + 32))
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, _SHUFFLED_STRIDES)
     vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
+    streams = aligned and _can_stream(program, nest.kept + nest.reduced, vectors.lanes)
+    vectors = vectors._replace(streaming=streams)
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
     values += [outputs, columns, rows, span]
     groups = pieces(all_outputs, outputs) * chunks
