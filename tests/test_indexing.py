@@ -123,3 +123,22 @@ def test_a_mask_or_index_that_is_written_is_read_afresh(device, n):
     index[1] = n
     with pytest.raises(IndexError):
         x[index]
+
+
+def test_an_assigned_list_is_read_in_the_targets_dtype(device, n):
+    x = xp.zeros(n, dtype=xp.uint32)
+    with pytest.raises(xp.errors.ScalarOverflowError):
+        x[:2] = [1, -1]
+    assert not x.any()
+    x = xp.zeros(n, dtype=xp.uint64)
+    x[:2] = [2**63 + 1, 1]
+    assert x[:2].tolist() == [2**63 + 1, 1]
+
+
+def test_an_empty_numpy_mask_is_a_mask(device):
+    assert xp.zeros((0, 3))[np.zeros((0, 3), bool)].shape == (0,)
+
+
+def test_an_index_past_int64_is_out_of_bounds(device, n):
+    with pytest.raises(xp.errors.IndexingError):
+        xp.zeros(n)[2**63]

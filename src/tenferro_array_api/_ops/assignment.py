@@ -14,7 +14,7 @@ from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
 from . import creation, elementwise, positions, views
-from .arguments import as_tensor
+from .arguments import as_tensor, host_data
 from .keys import Selection, for_numpy, select
 
 _EXACT_SCALARS = {dtype: kind for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}
@@ -26,6 +26,8 @@ def _assignable(op: str, target: Tensor, value: Any) -> Any:
         value = value.item()
     if type(value) in dtypes.OF_PYTHON_TYPE:
         return dtypes.convert_scalar(op, value, target._dtype)
+    if isinstance(value, list | tuple | range):
+        value = host_data(op, value, target._dtype)
     value, graph = as_tensor(op, value), tensor.graph_of(target)
     if value._dtype.kind == "c" and target._dtype.kind not in "bc":
         raise DTypeError(op, f"cannot store {value._dtype} values in a {target._dtype} array")

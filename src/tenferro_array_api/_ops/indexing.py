@@ -43,7 +43,7 @@ def getitem(x: Tensor, key: Any) -> Tensor:
             return tensor.from_numpy(
                 found, x._placed or any([getattr(i, "_placed", 0) for i in items])
             )
-        except (LookupError, MemoryError, TypeError, ValueError):
+        except (LookupError, MemoryError, OverflowError, TypeError, ValueError):
             pass
     selection = select(x, key)
     return read("index", selection) if selection.arrays else selection.view

@@ -32,7 +32,8 @@ def _item(item: Any) -> Any:
         index = item
     elif isinstance(item, list | tuple | range | np.ndarray | bool | np.bool_):
         try:
-            index = as_tensor("index", item if np.size(item) else np.asarray(item, np.int64))
+            is_typed = isinstance(item, np.ndarray) or np.size(item)
+            index = as_tensor("index", item if is_typed else np.asarray(item, np.int64))
         except (TenferroError, ValueError) as error:
             raise IndexingError("index", str(error)) from None
     else:
