@@ -162,3 +162,15 @@ def test_clip_stays_on_its_device_and_dtype(device, n):
     clipped = xp.clip(put(x), 0.0, 5.0)
     assert str(clipped.device).startswith(device)
     assert_same(clipped, np.clip(x, 0, 5))
+
+
+def test_clip_keeps_large_integers_between_float_limits(device, n):
+    x = xp.full(n, 2**62 + 1)
+    x[0] = -5
+    assert xp.clip(x, 0.0, xp.inf)[:2].tolist() == [0, 2**62 + 1]
+
+
+def test_a_real_array_is_its_own_real_part(device, n):
+    x = xp.ones(n)
+    x.real[1:] = 0
+    assert x.sum() == 1

@@ -156,3 +156,16 @@ def test_the_interpreter_exits_cleanly_with_work_in_flight(device):
         print(done.wait())
     """
     assert run_python(source, TENFERRO_DEVICE=device) == "True"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda huge: xp.ones(3, dtype=xp.complex64) + huge,
+        lambda huge: xp.linspace(0, huge, 3),
+        lambda huge: xp.arange(0, 3 * huge, huge, dtype=xp.float32),
+    ],
+)
+def test_an_integer_past_every_float(device, call):
+    with pytest.raises(errors.ScalarOverflowError):
+        call(10**400)

@@ -82,7 +82,7 @@ class Array(tensor.Tensor, Operators):
 
     @property
     def real(self) -> Array:
-        return unary(functions.real, self)
+        return unary(functions.real, self) if self._dtype.kind == "c" else self
 
     @property
     def imag(self) -> Array:

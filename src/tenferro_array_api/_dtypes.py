@@ -109,7 +109,7 @@ def convert_scalar(op: str, value: Any, dtype: DType) -> Scalar:
     if kind == "b":
         return bool(value)
     if kind == "c":
-        value, part = complex(value), component(dtype)
+        part = component(dtype)
         return complex(convert_scalar(op, value.real, part), convert_scalar(op, value.imag, part))
     if isinstance(value, complex):
         raise DTypeError(op, f"cannot convert a complex value to {dtype}", dtype=dtype)

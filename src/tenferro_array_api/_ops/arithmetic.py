@@ -56,9 +56,18 @@ def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
     return update(function, a, b) if in_place else BINARY[function](a, b)
 
 
-def as_bound(bound: Any, x: Tensor) -> Any:
+def _as_bound(bound: Any, x: Tensor) -> Any:
     """A limit for ``x``. An integer past its dtype's range limits no more than that range does."""
     if type(bound) is int and x._dtype.kind in "iu":
         lowest, highest = dtypes.INTEGER_RANGE[x._dtype]
         return min(max(bound, lowest), highest)
     return bound
+
+
+def clip(x: Tensor, lowest: Any, highest: Any) -> Tensor:
+    """In the promoted dtype. Either limit may be None."""
+    result = x
+    for function, bound in ((functions.maximum, lowest), (functions.minimum, highest)):
+        if bound is not None:
+            result = BINARY[function](result, _as_bound(bound, x))
+    return elementwise.copy(x) if result is x else result

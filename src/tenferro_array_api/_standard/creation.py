@@ -42,7 +42,7 @@ def arange(
     steps = creation.iota(at, count)
     if dtype.kind not in "iu":
         wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
-        return elementwise.cast(wide * float(delta) + float(first), dtype)
+        return elementwise.cast(wide * delta + first, dtype)
     if not count:
         return elementwise.cast(steps, dtype)
     first, delta = int(first), int(first + delta) - int(first)
@@ -204,7 +204,7 @@ def linspace(
         values = elementwise.where(steps == 0, first, values)
         return elementwise.where(steps == intervals, last, values)
 
-    values = spaced(*(float(end.real) for end in ends))
+    values = spaced(*(dtypes.convert_scalar("linspace", end.real, dtypes.float64) for end in ends))
     if is_complex:
         imag = elementwise.cast(
             spaced(*(float(end.imag) for end in ends)), dtypes.complex_of(wide.dtype)

@@ -7,7 +7,7 @@ from .._kernels import functions
 from .._ops import arithmetic
 from .._ops.arguments import as_tensor
 from .._ops.dispatch import BINARY, unary
-from .._ops.elementwise import cast, copy
+from .._ops.elementwise import cast, where
 
 
 def abs(x: Array, /) -> Array:
@@ -92,11 +92,12 @@ def ceil(x: Array, /) -> Array:
 
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     """``x`` limited to the range from ``min`` to ``max``, in its own dtype. NaN propagates."""
-    result = x = as_tensor("clip", x)
-    for function, bound in ((functions.maximum, min), (functions.minimum, max)):
-        if bound is not None:
-            result = BINARY[function](result, arithmetic.as_bound(bound, x))
-    return copy(x) if result is x else cast(result, x.dtype)
+    x = as_tensor("clip", x)
+    result = arithmetic.clip(x, min, max)
+    if x.dtype.kind in "iu" and result.dtype.kind == "f":
+        # The promoted float need not hold the integers that were within the limits.
+        return where(result == x, x, cast(result, x.dtype))
+    return cast(result, x.dtype)
 
 
 def conj(x: Array, /) -> Array:
