@@ -109,3 +109,15 @@ def test_views_as_another_dtype_share_memory(device, n):
     assert_same(parts.view(xp.int32), host[1:].view("int32"))
     with pytest.raises(xp.errors.ShapeError):
         x.T.view(xp.float32)
+
+
+@pytest.mark.parametrize("method", ["lower", "higher", "nearest"])
+def test_a_quantile_that_picks_an_element_keeps_integers(device, n, method):
+    host = random((n, 2), "int64") + 2**62
+    expected = np.quantile(host, [0.3, 1], axis=0, method=method)
+    assert_same(xp.quantile(put(host), [0.3, 1], axis=0, method=method), expected)
+    assert_same(xp.nanquantile(put(host), [0.3, 1], axis=0, method=method), expected)
+
+
+def test_transpose_takes_a_lone_axis(device):
+    assert xp.transpose(xp.ones(3), 0).shape == (3,)

@@ -150,3 +150,13 @@ def test_fourier_transforms(device, length, dtype):
     assert_close(
         xp.fft.irfftn(xp.fft.rfftn(put(x.real), axes=(0, 1)), s=(3, length), axes=(0, 1)), x.real
     )
+
+
+def test_a_negative_rcond_means_machine_precision(device, dtype):
+    a, b = np.array([[1, 0], [0, 0], [0, 0]], dtype), np.array([1, 2, 3], dtype)
+    assert_close(xp.linalg.lstsq(put(a), put(b), rcond=-1)[0], np.linalg.lstsq(a, b, rcond=-1)[0])
+
+
+def test_the_order_of_a_norm_may_be_a_numpy_scalar(device, dtype):
+    x = put(random(5, dtype))
+    assert_same(xp.linalg.vector_norm(x, ord=np.int64(3)), xp.linalg.vector_norm(x, ord=3))

@@ -9,6 +9,7 @@ from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products
 from .._ops.dispatch import unary
 from .._ops.factorizations import matrices, routine
+from .._standard.data_types import finfo
 from .._standard.linalg import linear_system, significant, svd
 from ..errors import InvalidArgumentError
 
@@ -81,6 +82,8 @@ def lstsq(
     """
     a, b, is_vector = linear_system("lstsq", x1, x2, square=False)
     u, values, vh = svd(a, full_matrices=False)
+    if rcond is not None and rcond < 0:
+        rcond = finfo(a).eps  # LAPACK's way to ask for machine precision
     counts = significant("lstsq", a, values, rcond if rtol is None else rtol)
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]
     solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)

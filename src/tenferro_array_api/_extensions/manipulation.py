@@ -12,13 +12,13 @@ from .._engines.cpu.host import allocating
 from .._ops import arguments, assignment, creation, elementwise, indexing, views
 from .._ops.arguments import as_tensor
 from .._standard.indexing import integer_indices
-from .._standard.manipulation import moveaxis, permute_dims
+from .._standard.manipulation import moveaxis
 from ..errors import InvalidArgumentError
 
 
 def transpose(x: Array, /, axes: Sequence[int] | None = None) -> Array:
     """A view with the axes in this order, or reversed."""
-    return as_tensor("transpose", x).T if axes is None else permute_dims(x, tuple(axes))
+    return as_tensor("transpose", x).transpose(axes)
 
 
 def swapaxes(x: Array, axis1: int, axis2: int, /) -> Array:

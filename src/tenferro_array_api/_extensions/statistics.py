@@ -26,13 +26,15 @@ def _is_nan(x: Array) -> Array:
 
 def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str) -> Array:
     arguments.choice(op, "method", method, *_METHODS)
-    x, given = reductions.as_floating(as_tensor(op, x)), as_tensor(op, q)
-    dtypes.require_kind(op, x.dtype, "f")
+    x, given = as_tensor(op, x), as_tensor(op, q)
+    dtypes.require_kind(op, x.dtype, "biuf")
     if reductions.any_true(~((given >= 0) & (given <= 1))):
         raise InvalidArgumentError(op, "quantiles must lie between 0 and 1")
     axes = reductions.sorted_axes(op, x, axis)
     kept, dropped, terms = reductions.shapes(x.shape, axes)
     shape = (*given.shape, *(kept if keepdims else dropped))
+    picks = method in ("lower", "higher", "nearest")
+    x = x if picks and terms else reductions.as_floating(x)
     if not terms:
         return creation.full(creation.beside(x), shape, math.nan, x.dtype)
     others = [n for n in range(x.ndim) if n not in axes]
@@ -44,7 +46,7 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     fractions = transfer.bring(op, reductions.as_floating(views.reshape(given, (1, -1))), at.graph)
     position = BINARY[functions.maximum](fractions * last, 0)
     lower, upper = unary(functions.floor, position), unary(functions.ceil, position)
-    if method in ("lower", "higher", "nearest"):
+    if picks:
         lower = upper = {"lower": lower, "higher": upper}.get(
             method, unary(functions.round, position)
         )
@@ -54,6 +56,8 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
         )
         for n in (lower, upper)
     )
+    if x.dtype.kind != "f":
+        return views.reshape(below.T, shape)
     weight = elementwise.cast(
         position * 0 + 0.5 if method == "midpoint" else position - lower, x.dtype
     )

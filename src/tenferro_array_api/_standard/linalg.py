@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from typing import Any, Literal, NamedTuple
 
 from .. import _dtypes as dtypes
@@ -224,8 +225,9 @@ def vector_norm(
     """``sum(abs(x) ** ord) ** (1 / ord)``, with its limits at 0 and the infinities."""
     x = reductions.as_floating(as_tensor("vector_norm", x))
     axes = reductions.sorted_axes("vector_norm", x, axis)
-    if not isinstance(ord, int | float):
+    if not isinstance(ord, numbers.Real):
         raise InvalidArgumentError("vector_norm", f"{ord!r} is not an order of a vector norm")
+    ord = float(ord)
     if ord == math.inf:
         return _largest(abs(x), axes, keepdims)
     if ord == -math.inf:
