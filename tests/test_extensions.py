@@ -121,3 +121,25 @@ def test_a_quantile_that_picks_an_element_keeps_integers(device, n, method):
 
 def test_transpose_takes_a_lone_axis(device):
     assert xp.transpose(xp.ones(3), 0).shape == (3,)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a: np.clip(a, 0.5, 2.5),
+        lambda a: np.clip(a, None, a_max=a[0] / 2),
+        lambda a: np.median(a, 0, None, True),
+        lambda a: np.mean(a, dtype=int),
+        lambda a: np.fabs(a),
+        lambda a: np.rint(a),
+        lambda a: np.reciprocal(a | 1),
+        lambda a: np.roll(a, (1, 2), 0),
+        lambda a: np.take(a, []),
+        lambda a: np.full_like(a, [1, 2, 3]),
+        lambda a: np.tril(a[0]),
+        lambda a: np.sum(a[0, 0, ...], axis=0),
+    ],
+)
+def test_numpy_functions_keep_their_meaning_where_the_standard_differs(device, call):
+    host = random((5, 3), "int64")
+    assert_same(call(put(host)), call(host))

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
+from .. import errors
 from .._array import Array
-from .._ops import arguments, creation
+from .._ops import arguments, arithmetic, creation
 from .._ops.elementwise import require_storable
-from ..errors import InvalidArgumentError, UnsupportedDTypeError
 
 _RENAMED = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
@@ -27,7 +27,6 @@ _RENAMED = {
         "right_shift": "bitwise_right_shift",
     },
     **{"amax": "max", "amin": "min", "concatenate": "concat", "ddof": "correction"},
-    **{"a_min": "min", "a_max": "max"},
 }
 _REDUCING = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
 _REDUCING |= {"logical_and": "all", "logical_or": "any"}
@@ -38,11 +37,8 @@ _SIGNATURES = {
         ("sum prod nansum nanprod cumsum cumprod", 1, "axis dtype out keepdims"),
         ("mean nanmean", 1, "axis dtype out keepdims"),
         ("std var nanstd nanvar", 1, "axis dtype out ddof keepdims"),
-        (
-            "max min amax amin nanmax nanmin any all argmax argmin median nanmedian",
-            1,
-            "axis out keepdims",
-        ),
+        ("max min amax amin nanmax nanmin any all argmax argmin", 1, "axis out keepdims"),
+        ("median nanmedian", 1, "axis out"),
         (
             "count_nonzero concatenate stack sort argsort flip squeeze expand_dims unstack",
             1,
@@ -84,9 +80,14 @@ _OPTIONS = {
     "stable",
 }
 _DEFAULTS = {"out": None, "dtype": None, "where": True, "order": "K", "subok": True, "shape": None}
+_FOR_FLOATS = {"fabs", "rint", "reciprocal"}  # NumPy treats other kinds in its own way
 _NOT_GIVEN = np._NoValue
 _LINALG = {"cholesky", "det", "eigh", "eigvalsh", "inv", "qr", "slogdet", "solve", "svd", "svdvals"}
 _ATTRIBUTES = {"shape", "ndim", "size"}
+_REFUSALS = (
+    *(errors.AxisError, errors.DTypeError, errors.IndexingError, errors.InvalidArgumentError),
+    *(errors.ShapeError, errors.UnsupportedDTypeError),
+)
 
 
 def _namespace() -> Any:
@@ -122,7 +123,8 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kw
         key: value for key, value in kwargs.items() if key != "out" and not _is_default(key, value)
     }
     function = None
-    if method == "__call__" and not options:
+    is_foreign = name in _FOR_FLOATS and getattr(inputs[0], "dtype", dtypes.bool_).kind not in "fc"
+    if method == "__call__" and not options and not is_foreign:
         module = xp if getattr(np, name, None) is ufunc else xp.special
         function = getattr(module, _RENAMED.get(name, name), None)
     elif method == "reduce" and name in _REDUCING and set(options) <= {"axis", "keepdims"}:
@@ -170,11 +172,15 @@ def _translated(function: Callable[..., Any], args: Any, kwargs: dict[str, Any])
         args[0] = creation.full(creation.beside(first), shape, 0, first.dtype)
     if "dtype" in options and name.endswith(("mean", "std", "var")):
         args[0] = xp.astype(first, options.pop("dtype"), copy=False)
+        dtypes.require_kind(name, args[0].dtype, "fc")
     if name == "squeeze":
         options.setdefault("axis", None)
     flattens = name in ("sort", "argsort", "take_along_axis") and options.get("axis", 0) is None
     if flattens or "out" in options or not set(options) <= {*names, *_OPTIONS}:
         return None
+    if name == "clip":  # NumPy promotes, where the standard keeps the array's dtype
+        limits = options.get("a_min"), options.get("a_max")
+        return arithmetic.clip(arguments.as_tensor(name, first), *limits)
     return getattr(xp, _RENAMED.get(name, name))(
         *args, **{_RENAMED.get(k, k): v for k, v in options.items()}
     )
@@ -187,8 +193,8 @@ def array_function(
         return NotImplemented
     try:
         result = _translated(function, args, kwargs)
-    except (InvalidArgumentError, UnsupportedDTypeError):
-        result = None  # a mode or dtype that only NumPy has
+    except _REFUSALS:
+        result = None  # NumPy takes more than the standard does, and has its own errors
     return _in_numpy(function, args, kwargs) if result is None else result
 
 
