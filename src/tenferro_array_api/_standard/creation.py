@@ -183,10 +183,8 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """``num`` evenly spaced values from ``start`` to ``stop``."""
-    ends, num = (
-        [arguments.scalar("linspace", n) for n in (start, stop)],
-        arguments.count("linspace", "num", num),
-    )
+    ends = [arguments.scalar("linspace", end) for end in (start, stop)]
+    num = arguments.count("linspace", "num", num)
     at, is_complex = creation.place(device), any(isinstance(end, complex) for end in ends)
     dtype = at.dtype("linspace", dtype, dtypes.complex128 if is_complex else dtypes.float64)
     at.graph.engine.require_room("linspace", num, dtype)
@@ -204,11 +202,10 @@ def linspace(
         values = elementwise.where(steps == 0, first, values)
         return elementwise.where(steps == intervals, last, values)
 
-    values = spaced(*(dtypes.convert_scalar("linspace", end.real, dtypes.float64) for end in ends))
+    ends = [dtypes.convert_scalar("linspace", end, dtypes.complex128) for end in ends]
+    values = spaced(*(end.real for end in ends))
     if is_complex:
-        imag = elementwise.cast(
-            spaced(*(float(end.imag) for end in ends)), dtypes.complex_of(wide.dtype)
-        )
+        imag = elementwise.cast(spaced(*(end.imag for end in ends)), dtypes.complex_of(wide.dtype))
         values = BINARY[functions.complex_pair](values, imag)
     elif dtype.kind in "iu":
         values = unary(functions.floor, values)
