@@ -38,7 +38,7 @@ _SIGNATURES = {
         ("mean nanmean", 1, "axis dtype out keepdims"),
         ("std var nanstd nanvar", 1, "axis dtype out ddof keepdims"),
         ("max min amax amin nanmax nanmin any all argmax argmin", 1, "axis out keepdims"),
-        ("median nanmedian", 1, "axis out"),
+        ("median nanmedian", 1, "axis out overwrite_input keepdims"),
         (
             "count_nonzero concatenate stack sort argsort flip squeeze expand_dims unstack",
             1,
@@ -166,6 +166,7 @@ def _translated(function: Callable[..., Any], args: Any, kwargs: dict[str, Any])
     options = {
         k: v for k, v in (dict(zip(names, args[count:])) | kwargs).items() if not _is_default(k, v)
     }
+    options.pop("overwrite_input", None)  # only a permission
     args = list(args[:count])
     if name.endswith("_like") and "shape" in options:
         shape = arguments.shape(name, options.pop("shape"))
