@@ -174,3 +174,15 @@ def test_a_real_array_is_its_own_real_part(device, n):
     x = xp.ones(n)
     x.real[1:] = 0
     assert x.sum() == 1
+
+
+def test_a_real_base_takes_a_complex_exponent(device, n):
+    base = random(n, "uint8") + 1
+    assert_close(put(base) ** (2 + 1j), base ** (2 + 1j))
+    assert_close(2.0 ** (put(base) * 1j), 2.0 ** (base * 1j))
+
+
+def test_divmod(device, n):
+    host = random(n, "int32")
+    for found, expected in zip(divmod(put(host), -4), divmod(host, -4), strict=True):
+        assert_same(found, expected)

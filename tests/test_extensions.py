@@ -58,6 +58,8 @@ def test_rearrangements(device, n):
     host, order = random((3, n, 4)), np.argsort(random((3, n, 2)), 2)
     x = put(host)
     assert_same(xp.diagonal(x, 1, 2, 0), np.diagonal(host, 1, 2, 0))
+    for part in (host[0], host[0, 0]):
+        assert_same(xp.diag(put(part), -1), np.diag(part, -1))
     assert_same(xp.swapaxes(xp.transpose(x), 0, 1), host.T.swapaxes(0, 1))
     xp.put_along_axis(x, put(order), put(host[..., 2:]), 2)
     np.put_along_axis(host, order, host[..., 2:], 2)
@@ -143,3 +145,14 @@ def test_transpose_takes_a_lone_axis(device):
 def test_numpy_functions_keep_their_meaning_where_the_standard_differs(device, call):
     host = random((5, 3), "int64")
     assert_same(call(put(host)), call(host))
+
+
+def test_writes_to_the_parts_of_a_complex_array_reach_it(device, n):
+    host = random((n, 2), "complex128")
+    z = put(host) + 0
+    for target in (z, host):
+        target.T.imag[0] = 0
+        target[::-1].real[1:] *= 2
+    assert_same(z, host)
+    with pytest.raises(ValueError, match="read-only"):
+        z.real.imag[...] = 1

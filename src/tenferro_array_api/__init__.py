@@ -21,7 +21,7 @@ from ._dtypes import (
 )
 from ._extensions.dot_general import DotGeneralConfig, dot_general
 from ._extensions.einsum import einsum
-from ._extensions.manipulation import diagonal, pad, put_along_axis, swapaxes, transpose
+from ._extensions.manipulation import diag, diagonal, pad, put_along_axis, swapaxes, transpose
 from ._extensions.sessions import Session, session, synchronize
 from ._extensions.statistics import (
     bincount,
@@ -221,6 +221,7 @@ __all__ = [
     "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "diag",
     "diagonal",
     "diff",
     "divide",

@@ -82,11 +82,20 @@ class Array(tensor.Tensor, Operators):
 
     @property
     def real(self) -> Array:
-        return unary(functions.real, self) if self._dtype.kind == "c" else self
+        """A view, as in NumPy. The function `real` gives a new array, which fuses."""
+        return self._part(0) if self._dtype.kind == "c" else self
 
     @property
     def imag(self) -> Array:
-        return unary(functions.imag, self)
+        """A view, as in NumPy. The function `imag` gives a new array, which fuses."""
+        if self._dtype.kind == "c":
+            return self._part(1)
+        return views.broadcast(
+            "imag", creation.full(creation.beside(self), (), 0, self._dtype), self.shape
+        )
+
+    def _part(self, which: int) -> Array:
+        return transfer.reinterpret(self[..., None], dtypes.component(self._dtype))[..., which]
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None:

@@ -63,6 +63,9 @@ class Operators:
     __gt__ = _operator(functions.greater)
     __ge__ = _operator(functions.greater_equal)
 
+    def __divmod__(self, other: Array | float, /) -> tuple[Array, Array]:
+        return self // other, self % other
+
     def __abs__(self, /) -> Array:
         return unary(functions.abs, self)
 

@@ -32,6 +32,17 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
     return views.diagonal(matrices, arguments.integer("diagonal", "offset", offset))
 
 
+def diag(x: Array, /, k: int = 0) -> Array:
+    """A matrix with the vector ``x`` on diagonal ``k``, or a copy of that diagonal of a matrix."""
+    x, k = as_tensor("diag", x), arguments.integer("diag", "k", k)
+    if x.ndim == 2:
+        return views.dense_copy(views.diagonal(x, k))
+    side = arguments.with_rank("diag", x, 1, 1).size + abs(k)
+    matrix = creation.full(creation.beside(x), (side, side), 0, x.dtype, "diag")
+    views.diagonal(matrix, k)[...] = x
+    return matrix
+
+
 def put_along_axis(x: Array, indices: Array, values: Array | complex, axis: int = -1) -> None:
     """Write ``values`` where `take_along_axis` would read."""
     op = "put_along_axis"

@@ -50,7 +50,7 @@ _SIGNATURES = {
             "",
         ),
         ("zeros_like ones_like empty_like", 1, "dtype"),
-        ("tril triu", 1, "k"),
+        ("diag tril triu", 1, "k"),
         ("transpose", 1, "axes"),
         ("diagonal", 1, "offset axis1 axis2"),
         ("diff", 1, "n axis prepend append"),

@@ -9,7 +9,7 @@ from .. import _layout
 from .._engines.gpu import fft
 from .._tensor import Tensor, tensor
 from . import creation, elementwise, views
-from .products import conjugate
+from .products import conjugate, real_part
 
 
 def _resized(x: Tensor, length: int) -> Tensor:
@@ -51,5 +51,5 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
         x = creation.concatenate(name, [x, conjugate(x[:, (n - 1) // 2 : 0 : -1])], 1)
     scale = n**-0.5 if norm == "ortho" else 1 / n if inverse == (norm == "backward") else 1.0
     x = _complex_transform(x, inverse, scale)
-    x = x.real if name == "irfft" else x[:, : n // 2 + 1] if name == "rfft" else x
+    x = real_part(x) if name == "irfft" else x[:, : n // 2 + 1] if name == "rfft" else x
     return views.reshape(views.dense(x), (*before, x.shape[1], *after))

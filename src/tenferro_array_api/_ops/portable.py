@@ -17,7 +17,7 @@ from ..errors import LinAlgError
 from . import creation, elementwise, indexing, ordering, reductions, views
 from .dispatch import BINARY, unary
 from .elementwise import where
-from .products import adjoint, conjugate
+from .products import adjoint, conjugate, real_part
 
 ROUTINES: dict[str, Callable[..., list[Tensor]]] = {}
 _TALL = 2048  # rows beyond which QR works on blocks of rows first
@@ -80,7 +80,7 @@ def lu(a: Tensor) -> list[Tensor]:
     )
     work = creation.concatenate("lu", [a, numbers], 2)
     _in_place(triangular.lu, work, steps=k, updated=n)
-    order = elementwise.cast(work[..., n].real, tensor.graph_of(a).engine.index_dtype)
+    order = elementwise.cast(real_part(work[..., n]), tensor.graph_of(a).engine.index_dtype)
     lower = creation.triangle(work[..., :k], -1, upper=False) + _identity(a, m, k)
     return [order, lower, creation.triangle(work[:, :k, :n], 0, upper=True)]
 
@@ -137,7 +137,10 @@ def cholesky(a: Tensor) -> list[Tensor]:
     work = views.dense_copy(a)
     _in_place(triangular.cholesky, work)
     _require(
-        "cholesky", (views.diagonal(work).real > 0).all(), a, "the matrix is not positive definite"
+        "cholesky",
+        (real_part(views.diagonal(work)) > 0).all(),
+        a,
+        "the matrix is not positive definite",
     )
     return [creation.triangle(work, 0, upper=False)]
 
@@ -179,10 +182,10 @@ def _sorted_by(keys: Tensor, descending: bool, *matrices: Tensor) -> list[Tensor
 @_routine
 def eigh(a: Tensor) -> list[Tensor]:
     numbers = creation.diagonal_numbers(creation.beside(a), *a.shape[1:])
-    a = where(numbers < 0, a, where(numbers == 0, a.real, adjoint(a)))
+    a = where(numbers < 0, a, where(numbers == 0, real_part(a), adjoint(a)))
     scale = _scale(a)
     g, w = _diagonalized("eigh", _over(a, scale), is_hermitian=True)
-    values, w = _sorted_by((g * conjugate(w)).real.sum(2), False, w)
+    values, w = _sorted_by(real_part(g * conjugate(w)).sum(2), False, w)
     return [values * scale[:, 0], adjoint(w)]
 
 

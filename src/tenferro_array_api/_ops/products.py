@@ -23,6 +23,10 @@ def conjugate(x: Tensor) -> Tensor:
     return unary(functions.conj, x) if x._dtype.kind == "c" else x
 
 
+def real_part(x: Tensor) -> Tensor:
+    return unary(functions.real, x) if x._dtype.kind == "c" else x
+
+
 def adjoint(x: Tensor) -> Tensor:
     return views.transpose(conjugate(x))
 

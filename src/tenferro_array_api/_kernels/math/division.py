@@ -99,7 +99,7 @@ def integer_power(base: Element, exponent: Value) -> Element:
     """``base ** exponent`` by repeated squaring, for an integer exponent that is not negative."""
     lanes = max(value.lanes for value in (*element.parts(base), exponent))
     result = element.Cell(element.constant(1, base.dtype), lanes)
-    square, left = element.Cell(base), ir.Variable(exponent)
+    square, left = element.Cell(base, lanes), ir.Variable(exponent)
     with ir.loop():
         bits, factor, product = left.get(), square.get(), result.get()
         ir.leave_unless(ir.any_lane(bits > 0))

@@ -109,9 +109,9 @@ def log_scaled_rising(x: Value, step: Value, scale: Value) -> Value:
 
 def betaln(a: Value, b: Value) -> Value:
     low, high = select(a < b, a, b), select(a < b, b, a)
-    # A pole of gamma(low) cancels against one of gamma(low + high).
+    # A pole of gamma(low) cancels against one of gamma(low + high); in SciPy, down to -2**31.
     cancels = _is_pole(low) & (floor(high) == high) & (low + high < 1)
-    is_infinite = (_is_pole(a) | _is_pole(b)) & ~(cancels & (high > 0) & (low > -math.inf))
+    is_infinite = (_is_pole(a) | _is_pole(b)) & ~(cancels & (high > 0) & (low >= -(2.0**31)))
     low = select(cancels, 1 - low - high, low)
     low, high = select(low < high, low, high), select(low < high, high, low)
     total, start = low + high, _stirling_start(a)
