@@ -74,7 +74,12 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
             xp.sum(x, axis=0),
             xp.argsort(x.ravel()),
         ]
-        results += [xp.cumulative_sum(x, axis=1), x[xp.real(x) > 0], xp.sin(x) ** xp.log1p(x), x @ x.T]
+        results += [
+            xp.cumulative_sum(x, axis=1),
+            x[xp.real(x) > 0],
+            xp.sin(x) ** xp.log1p(x),
+            x @ x.T,
+        ]
         x[[1, 1]] = x[:2]
         if x.dtype.kind in "iuf":
             results.append(x % 3 + x // 2)
