@@ -58,8 +58,9 @@ def test_gpu_inputs_while_the_default_device_is_the_cpu(gpu):
     # A new thread is outside the fixture's session.
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         ours = pool.submit(results, xp, put(host)).result()
-    # SciPy writes some results into arrays that it makes on the default device.
-    assert all(isinstance(found, xp.Array) for found in ours)
+    # Only the first is sure to be on the GPU: SciPy makes the solvers' results on the default
+    # device, and before 1.18 its simpson converts to NumPy.
+    assert str(ours[0].device).startswith(gpu)
     for found, expected in zip(ours, results(np, host)):
         np.testing.assert_allclose(np.asarray(found), expected, rtol=1e-9)
 
