@@ -2,6 +2,7 @@
 
 import fnmatch
 import functools
+import importlib.metadata
 import os
 import tomllib
 import zlib
@@ -85,12 +86,14 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     sample = config.option.sample
     items[:] = [i for i in items if NAME in i.name and zlib.crc32(i.name.encode()) % sample == 0]
-    for entry in tomllib.loads(KNOWN_FAILURES.read_text()).get(config.option.project, ()):
-        if DEVICE.partition(":")[0] in entry.get("devices", [DEVICE.partition(":")[0]]):
-            for item in items:
-                name = item.nodeid.rpartition("tests/")[2]
-                if any(
-                    fnmatch.fnmatchcase(name, pattern.replace("[", "[[]"))
-                    for pattern in entry["tests"]
-                ):
-                    item.add_marker(pytest.mark.xfail(reason=entry["reason"], strict=False))
+    project = config.option.project
+    for entry in tomllib.loads(KNOWN_FAILURES.read_text()).get(project, ()):
+        if "version" in entry and not importlib.metadata.version(project).startswith(
+            entry["version"]
+        ):
+            continue
+        patterns = [pattern.replace("[", "[[]") for pattern in entry.get("tests", ())]
+        for item in items:
+            is_listed = any(fnmatch.fnmatchcase(item.nodeid, pattern) for pattern in patterns)
+            if is_listed or entry.get("fixture") in item.fixturenames:
+                item.add_marker(pytest.mark.xfail(reason=entry["reason"], strict=False))

@@ -35,6 +35,6 @@ def run_pytest(
     outcomes = collections.Counter(
         {k: n for k, n in summary.items() if k not in ("total", "collected", "deselected")}
     )
-    if status and not outcomes["failed"]:
+    if status and not (outcomes["failed"] or outcomes["error"]):
         outcomes["error"] += 1
     return outcomes
