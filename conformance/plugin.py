@@ -92,6 +92,8 @@ def pytest_collection_modifyitems(config, items):
             entry["version"]
         ):
             continue
+        if entry.get("gpu_only") and DEVICE == "cpu":
+            continue
         patterns = [pattern.replace("[", "[[]") for pattern in entry.get("tests", ())]
         for item in items:
             is_listed = any(fnmatch.fnmatchcase(item.nodeid, pattern) for pattern in patterns)

@@ -233,3 +233,14 @@ def test_reductions_along_rows_run_with_their_readers(device, shape):
         centred = (x - total / 7) / xp.max(abs(x - total), axis=-1, keepdims=True)
         assert launches(lambda: (xp.synchronize(centred), xp.synchronize(total))) == 1
         assert_close(total, host.sum(-1, keepdims=True))
+
+
+@pytest.mark.parametrize("columns", [1, 3, 50])
+def test_a_product_with_shared_memory_is_read_at_once_and_not_stored(columns):
+    host, vector, engine = random((20_000, columns)), random(columns), xp.runtime.engine("cpu")
+    x, expected = xp.asarray(host, device="cpu"), host @ vector
+    engine.reset_buffer_pool()
+    product = x @ xp.asarray(vector, device="cpu")
+    host[...] = vector[...] = 0
+    assert_close(product, expected)
+    assert engine.buffer_pool_stats().retained_bytes == 0

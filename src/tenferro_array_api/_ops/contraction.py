@@ -13,7 +13,7 @@ from .. import _layout
 from .._dtypes import DType
 from .._engines.cpu.host import quiet
 from .._engines.engine import Engine, View
-from .._kernels import lookups
+from .._kernels import functions, lookups
 from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
 from .._settings import SMALL_SIZE
@@ -184,8 +184,20 @@ def _spread(x: Tensor, own: Labels, labels: Labels) -> Tensor:
 def _fused(a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, order: Labels, dtype: DType) -> Tensor:
     labels = (*order, *(label for label in on_a if label not in order))
     a, b = _spread(a, on_a, labels), _spread(b, on_b, labels)
-    products = a * b
-    return reductions.fold("sum", products, tuple(range(len(order), len(labels))), False, dtype)
+    graph, summed = tensor.graph_of(a), tuple(range(len(order), len(labels)))
+    if not any(x._small is None and x._storage.is_exposed() for x in (a, b)):
+        return reductions.fold("sum", a * b, summed, False, dtype)
+    # The products may wait to read exposed memory, since their sum is computed at once.
+    op = functions.multiply.resolve((a._dtype, b._dtype), graph.engine.has_64_bits)
+    layout, spread = _layout.align(op.name, a._layout, b._layout)
+    with graph.engine.lock:
+        refs = tuple(
+            (tensor.storage_of(x).node, view, x._offset) for x, view in zip((a, b), spread)
+        )
+        products = tensor.from_node(graph, graph.defer(op, refs, layout), a._placed or b._placed)
+        total = reductions.fold("sum", products, summed, False, dtype)
+        tensor.computed(total)
+    return total
 
 
 def _skinny(

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 POOL_LIMIT = 1 << 30
 _POOLED_BYTES = 1 << 16  # the C library reuses smaller blocks well by itself
 _ALIGNMENT = 64
-_SERIAL_PRODUCT = 1 << 15  # multiplications that BLAS leaves to one thread
 
 
 def _create_block(capacity: int) -> tuple[np.ndarray, int]:
@@ -181,10 +180,7 @@ class CpuEngine(Engine):
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
-        (*loops, m, k), n = left.layout.shape, right.layout.shape[-1]
-        threads = self.thread_count if loops and m * n * k <= _SERIAL_PRODUCT else 1
-        longest = loops.index(max(loops)) if loops else 0
-        routines.in_slabs(threads, np.matmul, longest, *map(as_numpy, (left, right, result)))
+        quiet().run(lambda: np.matmul(as_numpy(left), as_numpy(right), out=as_numpy(result)))
         return result
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
