@@ -81,4 +81,4 @@ if __name__ == "__main__":
     print(f"exact diagonalisation: {exact_energy(10):.10f}")
     for device in xp.__array_namespace_info__().devices():
         with xp.session(device):
-            print(f"DMRG on {device!s:13}: {ground_state_energy(10, bond=32):.10f}")
+            print(f"DMRG on {device!s:13}: {ground_state_energy(10, bond=32, sweeps=8):.10f}")
