@@ -238,3 +238,10 @@ def power_of_two_above(number: int) -> int:
 def reduced(shape: Shape, axes: Shape) -> Layout:
     """Of a reduction's result, with those axes kept."""
     return dense(tuple(1 if axis in axes else extent for axis, extent in enumerate(shape)))
+
+
+@_memoised
+def counting(shape: Shape, axes: Shape) -> Layout:
+    """The layout whose positions count the elements along ``axes``."""
+    counted = dense(tuple(n if axis in axes else 1 for axis, n in enumerate(shape)))
+    return broadcast("", counted, shape)

@@ -254,6 +254,8 @@ class Fusion:
         for leaf in self.leaves:
             if leaf[0].buffer is not None and self._numbers[leaf] in reached:
                 read += leaf[1].distinct * leaf[0].dtype.itemsize
+        if self.tables and any(getattr(head, "table", None) is not None for head in heads):
+            read += min(size, max(table.byte_count for table in self.tables))
         recomputing = arithmetic * node.layout.size + max(0, read - size) * BYTE_COST
         recomputing += len(reached) * launch // 32
         storing, spent = 2 * BYTE_COST * size + launch // 4, node.spent

@@ -13,7 +13,7 @@ from .._kernels.operation import conversion
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from .fusion import BYTE_COST, Fusion, are_computed, rows_of, run_step
-from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless
+from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless, new_storage
 
 # A graph is cut past SOFT_LIMIT where one was cut before, so that a loop settles on few kernels,
 # and past HARD_LIMIT anywhere. A node weighs 1, or more if its operation is heavy.
@@ -40,6 +40,7 @@ class Graph:
         self._reductions: collections.deque[Any] = collections.deque(maxlen=_RECENT_REDUCTIONS)
         self._computed: list[weakref.ref[Node]] = []
         self._unaudited = 0
+        self.position_storages = {d: new_storage(self, node) for d, node in POSITIONS.items()}
 
     def computed(self, view: View) -> Node:
         """A node for a whole buffer."""
@@ -101,7 +102,10 @@ class Graph:
                 if source is not None and (source.op or source.buffer is not None):
                     source.readers.append(reader)
         if table is not None:
+            if (count := len(table.readers)) >= 32 and not count & count - 1:
+                table.pending_readers()
             table.readers.append(reader)
+            widest = max(widest, table.layout.size)
         node.args = args
         node.table = table
         node.barrier = barrier

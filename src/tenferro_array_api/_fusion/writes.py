@@ -11,6 +11,7 @@ from .graph import Graph
 from .nodes import Node, Ref, Storage, dependents
 
 _REBUILT_BYTES = 1 << 18  # below this, one more pass costs less than a kernel for each border
+_JOINT_PIECES = 9  # of one shape, that one kernel stores
 
 
 def detach(storage: Storage, spared: Node | None = None) -> Buffer:
@@ -89,11 +90,30 @@ def _overlaps(fusion: Fusion, target: Node, layout: Layout, offset: int) -> bool
 
 def assemble(graph: Graph, whole: View, pieces: list[tuple[Ref, Layout, int]]) -> Node:
     """Compute each piece straight into its place in a new buffer."""
+    alike: dict[Layout, list[tuple[Ref, int]]] = {}
     for ref, layout, offset in pieces:
-        fusion, number = graph.fused(ref)
-        fusion.store(number, View(whole.buffer, whole.dtype, layout, offset))
-        fusion.keep_worthwhile(ref[1], [ref[0]])
-        graph.run(fusion)
+        alike.setdefault(layout, []).append((ref, offset))
+    for layout, waiting in alike.items():
+        # A few pieces, or interleaved ones, share a kernel: they often share operands too.
+        is_joint = len(waiting) <= _JOINT_PIECES or 1 not in layout.strides
+        waiting.reverse()
+        while waiting:
+            ref, offset = waiting.pop()
+            if not (is_joint and waiting) and ref[0].op is None:
+                copy = conversion(whole.dtype)
+                run_step(graph.engine, copy, (ref,), [whole.buffer], layout, offset)
+                continue
+            fusion, number = graph.fused(ref)
+            fusion.store(number, View(whole.buffer, whole.dtype, layout, offset))
+            taken = [ref[0]]
+            while is_joint and waiting and len(taken) < _JOINT_PIECES:
+                if (numbers := fusion.try_add([waiting[-1][0]], 1)) is None:
+                    break
+                other, offset = waiting.pop()
+                fusion.store(numbers[0], View(whole.buffer, whole.dtype, layout, offset))
+                taken.append(other[0])
+            fusion.keep_worthwhile(ref[1], taken)
+            graph.run(fusion)
     return graph.computed(whole)
 
 

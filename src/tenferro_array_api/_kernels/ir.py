@@ -428,6 +428,10 @@ def half(x: Value, which: int) -> Value:
     return pure("half", x.dtype, (x,), which, x.lanes // 2)
 
 
+def first_lane(x: Value) -> Value:
+    return pure("half", x.dtype, (x,), 0, 1)
+
+
 def thread_number() -> Value:
     """Within the workgroup."""
     return pure("thread", uint32, ()) if group_size() > 1 else constant(0, uint32)

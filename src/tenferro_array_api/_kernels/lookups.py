@@ -19,14 +19,43 @@ def sorts_before(a: Element, b: Element) -> Value:
 
 
 def _read(table: Elements, position: Value, last: Value) -> Element:
-    # The clamp keeps a vector's unused lanes, and indices not yet checked, inside the array.
-    return table[ir.larger(ir.smaller(position, last), 0)]
+    def anywhere() -> Element:
+        # The clamp keeps a vector's unused lanes inside the array.
+        return table[ir.larger(ir.smaller(position, last), 0)]
+
+    lanes = position.lanes
+    if lanes == 1:
+        return anywhere()
+    # Whole rows and rolled arrays are read in runs, which one load takes far faster than a gather.
+    first, found = ir.first_lane(position), element.Cell(element.constant(0, table.dtype), lanes)
+    is_run = ~ir.any_lane(position != first + ir.lane_numbers(position.dtype, lanes))
+    is_run = is_run & (first >= 0) & (first <= last - (lanes - 1))
+    with ir.when(is_run):
+        found.set(table.load(first, 1, ir.Lanes(lanes, 1))[0])
+    with ir.when(~is_run):
+        found.set(anywhere())
+    return found.get()
 
 
 @functools.cache
 def gather(dtype: DType, index: DType) -> Operation:
     """(position, last valid position) -> the table's element there."""
-    return Operation("take", _read, (index, index), dtype, 24, table=dtype)
+    return Operation("take", _read, (index, index), dtype, 12, table=dtype)
+
+
+@functools.cache
+def advance(index: DType, is_unit: bool) -> Operation:
+    """(position, index, shift, extent, stride) -> the position that far along an axis.
+
+    An index that is negative after the shift counts from the end.
+    """
+
+    def move(position: Value, steps: Value, shift: Value, extent: Value, stride: Value) -> Value:
+        steps = select(steps < shift, steps + (extent - shift), steps - shift)
+        return position + (steps if is_unit else steps * stride)
+
+    # Its cost counts in `gather`, so that it is never worth storing.
+    return Operation("index", move, (index,) * 5, index, 0)
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
 from . import creation, elementwise, positions, views
 from .arguments import as_tensor, host_data
-from .keys import Selection, for_numpy, select
+from .keys import Selection, for_numpy, numpy_key, select
 
 _EXACT_SCALARS = {dtype: kind for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}
 
@@ -51,6 +51,7 @@ def scatter(op: str, target: Tensor, where: Tensor, value: Any, distinct: bool) 
     def apart(x: Tensor) -> Tensor:
         return elementwise.copy(x) if x._storage is storage or storage.sharing else x
 
+    where = elementwise.cast(where, at.graph.engine.index_dtype)
     value = apart(elementwise.cast(_without_leading_ones(value, where.ndim), target._dtype))
     value = views.flatten(views.broadcast(op, value, where.shape))
     if where._layout.size:
@@ -103,26 +104,18 @@ def write(op: str, selection: Selection, value: Any) -> None:
 
 
 def _write_by_numpy(op: str, selection: Selection, value: Any) -> None:
-    view, arrays, adjacent = selection
-    key: list[Any] = [slice(None)] * view.ndim
-    for axis, index in arrays.items():
-        key[axis] = tensor.host_array(transfer.bring(op, index, HOST))
-    if not adjacent:
-        # An integer that separated the arrays has already been applied; a new axis stands in.
-        key.insert(0, 0)
-        key.insert(1, ...)
-        view = views.expand(view, (0,))
+    view, key = numpy_key(op, selection)
     if isinstance(value, Tensor):
         value = tensor.host_array(elementwise.cast(value, view._dtype))
     with HOST.engine.lock:
         target = as_numpy(tensor.writable(view))
         overlaps = isinstance(value, np.ndarray) and np.may_share_memory(value, target)
-        key = [
+        apart = [
             k.copy() if isinstance(k, np.ndarray) and np.may_share_memory(k, target) else k
             for k in key
         ]
         try:
-            quiet().run(target.__setitem__, tuple(key), value.copy() if overlaps else value)
+            quiet().run(target.__setitem__, tuple(apart), value.copy() if overlaps else value)
         except (TypeError, ValueError) as error:
             raise ShapeError(op, str(error)) from None
 

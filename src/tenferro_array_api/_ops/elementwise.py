@@ -104,7 +104,7 @@ def _is_small(graph: Graph, layout: Layout, operands: Sequence[Any]) -> bool:
     if graph is not HOST or layout.size >= SMALL_SIZE:
         return False
     for x in operands:
-        if isinstance(x, Tensor) and x._small is None and x._storage.node.op is not None:
+        if isinstance(x, Tensor) and x._small is None and x._storage.node.buffer is None:
             return False
     return True
 
@@ -157,7 +157,13 @@ def run(
             storage = tensor.storage_of(table)
             source = storage.node
             graph.evaluate([source])
-            is_urgent = is_urgent or storage.is_exposed() or layout.size < engine.small_size
+            if layout.size < engine.small_size:
+                is_urgent = True
+            elif storage.is_exposed():
+                if source.byte_count < size:
+                    source = graph.copy(source.whole())[0]
+                else:
+                    is_urgent = True
         node = graph.defer(op, refs, layout, source)
         if is_urgent:
             graph.evaluate([node])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,67 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._engines.cpu.host import layout_of
 from .._kernels import lookups
+from .._layout import Layout
+from .._settings import SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
+from .._tensor.devices import HOST
 from ..errors import IndexingError, ShapeError
 from . import creation, elementwise, positions
-from .keys import Selection, for_numpy, select
+from .keys import Selection, for_numpy, numpy_key, select
+
+_EAGER_SIZE = 1 << 17  # NumPy picks this many elements in the time that deferring takes
+
+
+def _gather(source: Tensor, where: Tensor, layout: Layout, placed: bool) -> Tensor:
+    graph, last = tensor.graph_of(source), tensor.storage_of(source).node.layout.size - 1
+    gather = lookups.gather(source._dtype, where._dtype)
+    return elementwise.run(gather, (where, last), graph, placed, layout, source)
+
+
+def _is_brief(selection: Selection) -> bool:
+    """Whether NumPy can take it as it is, and picks few elements."""
+    view, arrays, _ = selection
+    if not SMALL_SIZE or (view._small is None and view._storage.node.op is not None):
+        return False
+    size, shapes = view._layout.size, set()
+    for axis, index in arrays.items():
+        if index._dtype is dtypes.uint64 or not index._layout.shape or not size:
+            return False
+        if index._dtype.kind != "b":
+            size //= view._layout.shape[axis]
+            shapes.add(index._layout.shape)
+        elif index._layout.size >= SMALL_SIZE:
+            return False
+    return size * math.prod(map(math.prod, shapes)) < _EAGER_SIZE
 
 
 def read(op: str, selection: Selection, checked: bool = False) -> Tensor:
-    """With ``checked``, the arrays are indices that are in bounds and not negative."""
+    """With ``checked``, the arrays are indices that are in bounds."""
     graph, placed = transfer.meeting_place(op, (selection.view, *selection.arrays.values()))
+    if graph is HOST and _is_brief(selection):
+        # Whatever NumPy refuses, the general path refuses with our error.
+        with contextlib.suppress(IndexError):
+            view, key = numpy_key(op, selection)
+            return tensor.from_numpy(tensor.host_array(view)[key], placed)
     selection = selection._replace(view=transfer.bring(op, selection.view, graph))
-    source, where = (
-        selection.view,
-        positions.in_storage(op, selection if checked else positions.without_masks(selection)),
-    )
-    operands = where, tensor.storage_of(source).node.layout.size - 1
-    gather = lookups.gather(source._dtype, graph.engine.index_dtype)
-    return elementwise.run(gather, operands, graph, placed, _layout.dense(where.shape), source)
+    where = positions.in_storage(op, selection if checked else positions.without_masks(selection))
+    return _gather(selection.view, where, _layout.dense(where.shape), placed)
+
+
+def roll(x: Tensor, shifts: dict[int, int]) -> Tensor:
+    """By axis. As a gather it fuses with what reads it."""
+    shape = x._layout.shape
+    shifts = {axis: n % shape[axis] for axis, n in shifts.items() if n % max(1, shape[axis])}
+    if not (shifts and x._layout.size):
+        return elementwise.copy(x)
+    if x._small is not None:
+        values = x._small
+        for axis, n in shifts.items():
+            before = (slice(None),) * axis
+            parts = values[(*before, slice(-n, None))], values[(*before, slice(-n))]
+            values = np.concatenate(parts, axis)
+        return tensor.from_numpy(values, x._placed)
+    return _gather(x, positions.rolled(x, shifts), _layout.align("roll", x._layout)[0], x._placed)
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
@@ -80,5 +125,5 @@ def take_along_axis(
             )
     selection = along_axis(op, x, indices, axis)
     if not checked:
-        selection.arrays[axis] = positions.in_bounds(indices, axis, x.shape[axis])
+        positions.in_bounds(indices, axis, x.shape[axis])
     return read(op, selection, checked=True)

@@ -10,7 +10,8 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._layout import Shape
-from .._tensor import Tensor, tensor
+from .._tensor import Tensor, tensor, transfer
+from .._tensor.devices import HOST
 from ..errors import IndexingError, TenferroError
 from . import views
 from .arguments import as_tensor
@@ -135,3 +136,15 @@ def for_numpy(key: Any) -> tuple[Any, bool]:
             item, has_arrays = item._small, True
         items.append(item)
     return tuple(items), has_arrays
+
+
+def numpy_key(op: str, selection: Selection) -> tuple[Tensor, tuple[Any, ...]]:
+    """A CPU view, and the key with which NumPy makes the selection from it."""
+    view, arrays, adjacent = selection
+    key: list[Any] = [slice(None)] * len(view._layout.shape)
+    for axis, index in reversed(arrays.items()):
+        key[axis : axis + covered(index)] = [tensor.host_array(transfer.bring(op, index, HOST))]
+    if adjacent:
+        return view, tuple(key)
+    # An integer that separated the arrays has already been applied; a new axis stands in.
+    return views.expand(view, (0,)), (0, ..., *key)

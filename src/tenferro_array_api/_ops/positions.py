@@ -6,18 +6,22 @@ on many arrays, so both are remembered until the array is next written.
 
 from __future__ import annotations
 
-import functools
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .. import _dtypes as dtypes
 from .. import _layout
+from .._dtypes import DType
+from .._kernels import lookups
+from .._layout import Layout
 from .._tensor import Tensor, tensor, transfer
 from ..errors import IndexingError, ShapeError
-from . import creation, elementwise, views
+from . import elementwise, views
 from .keys import Selection, out_of_bounds
+
+_NARROW_SIZE = 2**30  # positions below this fit 32 bits, also when counted in complex parts
 
 
 def _remembered(find: Callable[[Tensor], Any], x: Tensor) -> Any:
@@ -67,19 +71,15 @@ def _reach(index: Tensor) -> int:
 
 
 def in_bounds(index: Tensor, axis: int, extent: int) -> Tensor:
-    """The indices, checked, in the device's index dtype and counted from the start."""
     if _remembered(_reach, index) > extent:
         raise out_of_bounds(
             int(index.max() if index.max() >= extent else index.min()), axis, extent
         )
-    index = elementwise.cast(index, tensor.graph_of(index).engine.index_dtype)
-    if index._small is not None and index._small.min(initial=0) >= 0:
-        return index
-    return elementwise.where(index < 0, index + extent, index)
+    return index
 
 
 def without_masks(selection: Selection) -> Selection:
-    """With index arrays in place of masks, and all of them in bounds and not negative."""
+    """With index arrays in place of masks, and all of them in bounds."""
     view, arrays, adjacent = selection
     shape, indices = view._layout.shape, {}
     for axis, index in arrays.items():
@@ -100,22 +100,52 @@ def without_masks(selection: Selection) -> Selection:
     return Selection(view, indices, adjacent)
 
 
+def _position_dtype(view: Tensor) -> DType:
+    """32 bits where they do, since a vector holds twice as many."""
+    storage = tensor.storage_of(view)
+    is_narrow = max(storage.node.layout.size, *view._layout.shape) < _NARROW_SIZE
+    return dtypes.int32 if is_narrow else storage.graph.engine.index_dtype
+
+
+def _counted(view: Tensor, dtype: DType, layout: Layout, offset: int = 0) -> Tensor:
+    """The positions that a layout reads. It has no memory, and serves only as an operand."""
+    storage = tensor.graph_of(view).position_storages[dtype]
+    return tensor.from_storage(storage, layout, offset, view._placed)
+
+
+def _advanced(
+    view: Tensor, dtype: DType, where: Any, axis: int, index: Tensor, shift: int = 0
+) -> Tensor:
+    extent, stride = view._layout.shape[axis], view._layout.strides[axis]
+    op, operands = lookups.advance(dtype, stride == 1), (where, index, shift, extent, stride)
+    return elementwise.run(op, operands, tensor.graph_of(view), view._placed)
+
+
 def in_storage(op: str, selection: Selection) -> Tensor:
     """Where each element that `without_masks` selects lies in the view's storage."""
     view, indices, adjacent = selection
-    at, shape, strides = creation.beside(view), view._layout.shape, view._layout.strides
-
-    def steps(index: Tensor, axis: int) -> Tensor:
-        return index if strides[axis] == 1 else index * strides[axis]
-
-    moves = [steps(transfer.bring(op, index, at.graph), axis) for axis, index in indices.items()]
-    total = functools.reduce(operator.add, moves)
-    total = total + view._offset if view._offset else total
-    rest = [axis for axis in range(len(shape)) if axis not in indices]
+    graph, layout, dtype = tensor.graph_of(view), view._layout, _position_dtype(view)
+    rest = [axis for axis in range(len(layout.shape)) if axis not in indices]
     before = sum(axis < min(indices) for axis in rest) if adjacent else 0
-    rank = len(rest) + total.ndim
-    total = views.expand(total, range(total.ndim, rank - before)) if rest else total
-    for place, axis in enumerate(rest):
-        trailing = rank - 1 - place if place < before else len(rest) - 1 - place
-        total = total + steps(creation.iota(at, shape[axis], trailing), axis)
-    return total
+    where: Any = view._offset
+    if rest:
+        rank = max(index.ndim for index in indices.values())
+        others = _counted(view, dtype, _layout.permuted(layout, tuple(rest)), view._offset)
+        where = views.expand(others, range(before, before + rank))
+    for axis, index in indices.items():
+        index = transfer.bring(op, index, graph)
+        if trailing := len(rest) - before:
+            index = views.expand(index, range(index.ndim, index.ndim + trailing))
+        where = _advanced(view, dtype, where, axis, index)
+    return where
+
+
+def rolled(x: Tensor, shifts: dict[int, int]) -> Tensor:
+    """Where each element lies that these shifts, each below its axis's extent, bring here."""
+    layout, dtype = x._layout, _position_dtype(x)
+    strides = tuple([0 if axis in shifts else n for axis, n in enumerate(layout.strides)])
+    where = _counted(x, dtype, _layout.strided(layout.shape, strides), x._offset)
+    for axis, shift in shifts.items():
+        index = _counted(x, dtype, _layout.counting(layout.shape, (axis,)))
+        where = _advanced(x, dtype, where, axis, index, shift)
+    return where

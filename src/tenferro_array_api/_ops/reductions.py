@@ -104,13 +104,6 @@ def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
     return chosen
 
 
-@functools.lru_cache(maxsize=1024)
-def _counting(shape: Shape, axes: Shape) -> _layout.Layout:
-    """The layout whose positions count the elements along ``axes``."""
-    counted = _layout.dense(tuple(n if axis in axes else 1 for axis, n in enumerate(shape)))
-    return _layout.broadcast("", counted, shape)
-
-
 def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
     """argmax or argmin."""
     x = arguments.as_tensor(name, x)
@@ -124,7 +117,7 @@ def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
     if _is_small(x):
         found = getattr(tensor.host_array(x), name)(axis if axis is None else axes[0])
         return tensor.from_numpy(np.asarray(found, np.int64).reshape(shape), x._placed)
-    index = graph.positions(_counting(x._layout.shape, axes))
+    index = graph.positions(_layout.counting(x._layout.shape, axes))
     return _defer(reducers.locator(name, x._dtype, graph.engine.index_dtype), x, axes, shape, index)
 
 

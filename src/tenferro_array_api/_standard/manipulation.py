@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 import math
 from collections.abc import Sequence
@@ -152,15 +153,10 @@ def roll(
     )
     if len(shifts) not in (1, len(axes)):
         raise ShapeError("roll", f"shift {shift} and axis {axis} differ in length")
-    result = x
+    totals: dict[int, int] = collections.defaultdict(int)
     for steps, number in zip(itertools.cycle(shifts), axes):
-        along = arguments.axis("roll", number, x.ndim)
-        if moved := steps % max(1, extent := x.shape[along]):
-            tail = views.narrow(result, along, extent - moved, moved)
-            result = creation.concatenate(
-                "roll", [tail, views.narrow(result, along, 0, extent - moved)], along
-            )
-    return elementwise.copy(x) if result is x else result
+        totals[arguments.axis("roll", number, x.ndim)] += steps
+    return indexing.roll(x, totals)
 
 
 def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
