@@ -28,6 +28,7 @@ _BINARY = {"f": _FLOAT_OPS, "i": _SIGNED_OPS, "u": _UNSIGNED_OPS, "b": _UNSIGNED
 _DATA_POINTER = object.__basicsize__  # PyArray_DATA: the first field after the object header
 _MAX_SHUFFLED_STEP = 4
 _NO_LANE = 2**30
+_PREFETCH_BYTES = 2048
 
 
 def _scalar_type(dtype: DType, stored: bool = False) -> str:
@@ -245,7 +246,17 @@ class Printer:
                 owners[slot] = lane
         whole = active.op == "constant" and abs(step) == width
         address = self._address(memory, self._typed(index, 1), lowest)
+        if not whole and memory.space == "argument":
+            self._prefetch(address, len(owners) * memory.dtype.itemsize, step > 0)
         return address, slots, None if whole else self._mask(active, owners)
+
+    def _prefetch(self, address: str, size: int, is_rising: bool) -> None:
+        """Processors do not fetch ahead of masked transfers by themselves."""
+        start = _PREFETCH_BYTES if is_rising else -_PREFETCH_BYTES
+        for line in range(start, start + size, 64):
+            ahead = "ptr", self._let(f"getelementptr i8, ptr {address}, i64 {line}")
+            read_keep_data = ("i32", "0"), ("i32", "3"), ("i32", "1")
+            self._lines.append(self._call("void", "prefetch.p0", ahead, *read_keep_data))
 
     def _load(self, value: Value) -> None:
         transfer: Transfer = value.detail
