@@ -15,8 +15,8 @@ import numpy as np
 import tenferro_array_api as xp
 
 # On both sides of the CPU's threshold for deferring, and of vector, pack and tile edges.
-SHAPES = [(), (1,), (5,), (0, 3), (4, 4), (2, 3, 4), (63, 65), (16383,), (16384,), (128, 128)]
-SHAPES += [(129, 129), (5471, 3), (2, 8200), (17, 32, 33), (1025, 17), (260, 260)]
+SHAPES = [(), (1,), (5,), (0, 3), (4, 4), (2, 3, 4), (63, 65), (32767,), (32768,), (128, 256)]
+SHAPES += [(183, 183), (11000, 3), (2, 16400), (33, 32, 33), (2049, 17), (260, 260), (515, 515)]
 DTYPES = ["int8", "int32", "int64", "float32", "float64", "complex64"]
 LIMIT = 100
 MAX_SIZE = 300_000

@@ -16,7 +16,7 @@ def resident_megabytes():
 
 
 def step(state, number):
-    size = 17_000 + number % 3000
+    size = 37_000 + number % 3000
     fresh = xp.asarray(np.full(size, number % 7.0))
     window = state[:size]
     mixed = xp.where(window > fresh, window * 0.5, xp.sin(fresh) + number)
@@ -31,7 +31,7 @@ def main():
     parser.add_argument("--operations", type=int, default=10**6)
     options = parser.parse_args()
     with xp.session(options.device):
-        state, steps, used = xp.zeros(20_000), options.operations // OPERATIONS_PER_STEP, []
+        state, steps, used = xp.zeros(40_000), options.operations // OPERATIONS_PER_STEP, []
         for number in range(1, steps + 1):
             state = step(state, number)
             if number % (steps // 5) == 0:

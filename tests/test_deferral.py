@@ -217,7 +217,9 @@ def normalised_softmax(m, x):
     return powers / m.sum(powers, axis=-1, keepdims=True)
 
 
-@pytest.mark.parametrize("shape", [(300, 100), (4000, 7), (40, 5000), (9, 11, 257), (2100, 1024)])
+@pytest.mark.parametrize(
+    "shape", [(3000, 100), (40_000, 7), (60, 5000), (99, 11, 257), (2100, 1024)]
+)
 def test_reductions_along_rows_run_with_their_readers(device, shape):
     host = random(shape)
     x = put(host)

@@ -98,7 +98,7 @@ def test_running_out_of_memory_leaves_the_array_pending():
     "fault", [KeyboardInterrupt, errors.OutOfMemoryError("allocate")], ids=["interrupt", "memory"]
 )
 def test_a_fault_during_evaluation_loses_nothing(device, monkeypatch, step, fault):
-    host, engine = random((300, 200), "int32"), devices.graph_for(device).engine
+    host, engine = random((600, 500), "int32"), devices.graph_for(device).engine
     x = put(host)
     pending = xp.sum((x - xp.max(x, axis=0)) * 3, axis=1)
 

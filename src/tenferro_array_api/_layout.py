@@ -88,6 +88,15 @@ def permuted(layout: Layout, axes: Shape) -> Layout:
     return strided(tuple(layout.shape[a] for a in axes), tuple(layout.strides[a] for a in axes))
 
 
+@_memoised
+def expanded(layout: Layout, axes: Shape) -> Layout:
+    shape, strides = list(layout.shape), list(layout.strides)
+    for axis in sorted(axes):
+        shape.insert(axis, 1)
+        strides.insert(axis, 0)
+    return strided(tuple(shape), tuple(strides))
+
+
 def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
@@ -245,3 +254,8 @@ def counting(shape: Shape, axes: Shape) -> Layout:
     """The layout whose positions count the elements along ``axes``."""
     counted = dense(tuple(n if axis in axes else 1 for axis, n in enumerate(shape)))
     return broadcast("", counted, shape)
+
+
+@_memoised
+def byte_strides(layout: Layout, item_size: int) -> Shape:
+    return tuple(stride * item_size for stride in layout.strides)

@@ -18,7 +18,9 @@ def _choice(variable: str, *allowed: str) -> str:
 FUSION = _choice("TENFERRO_FUSION", "auto", "always", "off")
 
 # Below this many elements, deferring a CPU operation costs more than running it.
-SMALL_SIZE = 0 if FUSION == "always" else 1 << 14
+SMALL_SIZE = 0 if FUSION == "always" else 1 << 15
+# A pass over fewer elements than this costs less than the bookkeeping that could save it.
+BRIEF_SIZE = SMALL_SIZE << 3
 
 
 def default_device_name() -> str:

@@ -312,5 +312,8 @@ class Engine(abc.ABC):
         raise NotImplementedError
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
-        """The `numpy.linalg` function of this name on stacks of matrices, if a library has it."""
+        """The `numpy.linalg` function of this name on stacks of matrices, if a library has it.
+
+        "pivots" asks for those of an LU factorization, with signs that multiply to the determinant's.
+        """
         return None

@@ -178,7 +178,11 @@ class Graph:
                 middle = len(group) // 2
                 stack += [(group[middle:], is_cut), (group[:middle], is_cut)]
             elif first:
-                stack += [(group, is_cut), *[(earlier, False) for earlier in _groups(first)]]
+                earlier = _groups(first)
+                if len(group) > 1 and not set(group).isdisjoint(first):
+                    # They may wait for one another. A node costs no less than those that it reads.
+                    earlier = [[node] for node in sorted(first, key=lambda node: -node.cost)]
+                stack += [(group, is_cut), *[(members, False) for members in earlier]]
 
     def _shared_rows(self, node: Node, barrier: Node) -> tuple[Shape, Shape] | None:
         """The rows on which a node can run together with a reduction that it reads."""

@@ -85,6 +85,10 @@ class Program(NamedTuple):
             phases[level_of_fold(number)].folds.append(number)
         return phases
 
+    def is_counted(self, fold: int) -> bool:
+        """Whether the last member of a fold's terms is their position."""
+        return self.steps[self.folds[fold][-1]][0] == INDEX
+
     def merging(self) -> Program:
         """The program that combines partial results of this one's folds."""
         numbers = iter(range(len(self.result_dtypes)))

@@ -31,7 +31,7 @@ class Reducer:
     combine: Callable[[Term, Term], Term]
     function: Function | None = None  # the elementwise form of `combine`
     host: Any = None  # the NumPy ufunc
-
+    follow: Callable[[Term, Term], Term] | None = None  # a cheaper `combine` for rising indices
     cost: int = 0
 
     @property
@@ -96,7 +96,9 @@ def reducer(name: str, dtype: DType) -> Reducer:
 @functools.cache
 def locator(name: str, dtype: DType, index: DType) -> Reducer:
     """argmax or argmin: the first NaN if there is one, else the first extreme."""
-    beats = (functions.greater if name == "argmax" else functions.less).resolve((dtype, dtype))
+    tests = (functions.greater, functions.less_equal)
+    tests = tests if name == "argmax" else (functions.less, functions.greater_equal)
+    beats, yields = (test.resolve((dtype, dtype)) for test in tests)
 
     def combine(a: Term, b: Term) -> Term:
         a_nan, b_nan = element.isnan(a[0]), element.isnan(b[0])
@@ -104,8 +106,12 @@ def locator(name: str, dtype: DType, index: DType) -> Reducer:
         b_wins = beats.trace([b[0], a[0]]) | (b_nan & ~a_nan)
         return choose(b_wins | (~a_wins & (b[1] < a[1])), b, a)
 
-    neutral = _extreme(dtype, name == "argmin"), _extreme(index, True)
-    return Reducer(name, (dtype, index), neutral, combine)
+    def follow(a: Term, b: Term) -> Term:
+        return choose(~(yields.trace([b[0], a[0]]) | element.isnan(a[0])), b, a)
+
+    # An element ties with the neutral value only if all do, and then the answer is 0.
+    neutral = _extreme(dtype, name == "argmin"), 0
+    return Reducer(name, (dtype, index), neutral, combine, follow=follow)
 
 
 def state_dtypes(reducer: Reducer) -> tuple[DType, ...]:
@@ -140,9 +146,13 @@ class Accumulator:
     def _state(self) -> Term:
         return [cell.get() for cell in self._cells]
 
-    def add(self, term: Term) -> None:
+    def add(self, term: Term, is_later: bool = False) -> None:
+        """``is_later`` promises that the term's index is above those of the terms so far."""
         reducer, state = self._reducer, self._state()
-        state = reducer.combine(state, term) if self._plain else advance(reducer, state, term)
+        if is_later and reducer.follow:
+            state = reducer.follow(state, term)
+        else:
+            state = reducer.combine(state, term) if self._plain else advance(reducer, state, term)
         for cell, member in zip(self._cells, state):
             cell.set(member)
 

@@ -29,6 +29,8 @@ def _occurs(comparison: Function, value: Any, other: Any) -> bool:
     """Whether an element of ``value`` that meets one of ``other`` compares so with zero."""
     if isinstance(other, Tensor) and not other._layout.size:
         return False
+    if type(value) is int:
+        return value == 0 if comparison is functions.equal else value < 0
     if isinstance(value, Tensor) and value._small is None:
         return reductions.any_true(BINARY[comparison](value, 0))
     return bool(comparison.host(getattr(value, "_small", value), 0).any())

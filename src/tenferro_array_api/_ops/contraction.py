@@ -24,6 +24,7 @@ from . import creation, elementwise, reductions, views
 Labels: TypeAlias = tuple[Hashable, ...]
 
 _SKINNY = 8  # rows and columns of a matrix that one kernel applies to a large tensor
+_PLAIN_TERMS = 1 << 16
 _LOOPED_ROWS = 64  # a matrix at least this tall is multiplied where it lies, one slab at a time
 
 
@@ -42,6 +43,7 @@ class _Plan(NamedTuple):
     left: _Side
     right: _Side
     loops: Shape
+    is_vector_product: bool
 
 
 def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
@@ -104,6 +106,8 @@ def _plan(
         and max(m, n) * k >= SMALL_SIZE
     ):
         method = "skinny"
+    # BLAS starts sooner than a kernel, though it adds less accurately and takes a stack one by one.
+    is_vector_product = min(m, n) == 1 and 1 < k < _PLAIN_TERMS and volume(batch) * 64 <= m * n * k
     if any_order:
         order = (*batch, *(columns + rows if method == "skinny" and m > n else rows + columns))
     # The last labels of the result are a matrix product's; the others are loops around it.
@@ -123,7 +127,7 @@ def _plan(
     left = _side(a, on_a, extent, tuple(loops), rows, summed)
     right = _side(b, on_b, extent, tuple(loops), summed, columns)
     result = _layout.dense(tuple(extent[label] for label in order))
-    return _Plan(method, order, result, left, right, result.shape[: len(loops)])
+    return _Plan(method, order, result, left, right, result.shape[: len(loops)], is_vector_product)
 
 
 def contract(
@@ -139,7 +143,7 @@ def contract(
 
     The result is dense. Its labels, which come with it, are in ``order`` unless any will do.
     """
-    is_small = a._small is not None and b._small is not None
+    is_small: Any = a._small is not None and b._small is not None
     graph, placed = tensor.graph_of(a), a._placed or b._placed
     if not is_small:
         graph, placed, (a, b) = transfer.together(op, a, b)
@@ -149,10 +153,12 @@ def contract(
         plan: _Plan = engine.contractions.get(
             _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine.tiny_matrix
         )
-    method, order, layout, left, right, _ = plan
+    method, order, layout, left, right, _, is_vector_product = plan
+    if is_vector_product and dtype.kind in "fc" and not is_small:
+        is_small = tensor.is_at_hand(a) and tensor.is_at_hand(b) and left.layout and right.layout
     if is_small and layout.size < SMALL_SIZE:
-        x = a._small.transpose(left.axes).reshape(left.matrices)
-        y = b._small.transpose(right.axes).reshape(right.matrices)
+        x = tensor.host_array(a).transpose(left.axes).reshape(left.matrices)
+        y = tensor.host_array(b).transpose(right.axes).reshape(right.matrices)
         product = np.ascontiguousarray(quiet().run(np.matmul, x, y)).reshape(layout.shape)
         return tensor.from_small(product, dtype, layout, placed), order
     if not (a._layout.size and b._layout.size):

@@ -10,14 +10,12 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._engines.cpu import small
-from .._engines.cpu.engine import CPU
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
 from .._kernels.operation import conversion
 from .._layout import Shape
-from .._settings import SMALL_SIZE
+from .._settings import BRIEF_SIZE, SMALL_SIZE
 from .._tensor import Tensor, devices, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, InvalidArgumentError
@@ -73,12 +71,14 @@ def iota(at: Place, count: int, trailing: int = 0) -> Tensor:
 
 def diagonal_numbers(at: Place, rows: int, columns: int) -> Tensor:
     """column - row."""
+    if at.graph is HOST and rows * columns < SMALL_SIZE and rows and columns:
+        return tensor.from_numpy(np.arange(columns) - np.arange(rows)[:, None], at.placed)
     return iota(at, columns) - iota(at, rows, 1)
 
 
 def eye(at: Place, rows: int, columns: int, dtype: DType, k: int = 0) -> Tensor:
     at.graph.engine.require_room("eye", rows * columns, dtype)
-    if at.graph is HOST and 0 < rows * columns < SMALL_SIZE and abs(k) < SMALL_SIZE:
+    if at.graph is HOST and 0 < rows * columns < BRIEF_SIZE and abs(k) < BRIEF_SIZE:
         return tensor.from_numpy(np.eye(rows, columns, k, dtype), at.placed)
     return views.dense(elementwise.cast(diagonal_numbers(at, rows, columns) == k, dtype))
 
@@ -113,11 +113,8 @@ def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Tensor:
 
 def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: bool | None) -> Tensor:
     """``x`` with a dtype and on a device, either of which may be None for no change."""
-    if device is None and copy and x._small is not None and x._layout.is_dense:
-        target = x._dtype if dtype is None else dtypes.as_dtype(op, dtype)
-        if x._dtype.kind != "c" or target is x._dtype:
-            values = x._small.copy() if target is x._dtype else small.cast(CPU, x._small, target)
-            return tensor.from_small(values, target, x._layout, x._placed)
+    if device is None and copy and x._dtype.kind != "c" and x._small is not None:
+        return elementwise.copy(x, None if dtype is None else dtypes.as_dtype(op, dtype))
     at = beside(x, device)
     target = at.dtype(op, dtype, x._dtype)
     moves = at.graph is not tensor.graph_of(x)

@@ -19,7 +19,8 @@ from .._kernels.operation import Function
 from .._layout import Layout
 from .._settings import SMALL_SIZE
 from .._tensor import Tensor
-from .._tensor.tensor import from_small, from_storage
+from .._tensor.devices import HOST
+from .._tensor.tensor import from_small, from_storage, snapshot
 from ..errors import ShapeError
 from . import elementwise
 
@@ -65,23 +66,28 @@ def unary(function: Function, x: Any) -> Tensor:
 def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
     """If a call with these dtypes and layouts was deferred before."""
     is_left, is_right = isinstance(a, Tensor), isinstance(b, Tensor)
-    x = a if is_left else b
+    x = a if is_left and not (is_right and a._small is not None) else b
     storage = x._storage if is_left or is_right else None
     if storage is None or storage.sharing:
         return None
     graph, placed = storage.graph, x._placed
     engine = graph.engine
     if is_left and is_right:
-        other = b._storage
         recipe = engine.recipes.get((function, a._dtype, b._dtype, a._layout, b._layout))
-        if not recipe or other is None or other.sharing or other.graph is not graph:
+        if not recipe:
             return None
-        op, layout, (left, right) = recipe
+        op, layout, views = recipe
+        y, own, spread = (b, *views) if x is a else (a, views[1], views[0])
         with engine.lock:
-            node = graph.defer(
-                op, ((storage.node, left, a._offset), (other.node, right, b._offset)), layout
-            )
-            return from_storage(new_storage(graph, node), layout, 0, placed or b._placed)
+            if y._small is not None and graph is HOST:
+                other = snapshot(y, spread)
+            elif y._small is None and y._storage.graph is graph and not y._storage.sharing:
+                other = y._storage.node, spread, y._offset
+            else:
+                return None
+            array = storage.node, own, x._offset
+            node = graph.defer(op, (array, other) if x is a else (other, array), layout)
+            return from_storage(new_storage(graph, node), layout, 0, placed or y._placed)
     value = b if is_left else a
     key = (
         (function, x._dtype, type(value), x._layout)

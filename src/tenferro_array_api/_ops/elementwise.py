@@ -29,6 +29,10 @@ from ..errors import DTypeError, ScalarOverflowError
 from .arguments import as_tensor
 
 _SCALAR_TYPES = frozenset(dtypes.OF_PYTHON_TYPE)
+# The Python scalars that leave an array of each kind its dtype.
+_EXACT_TYPES = (
+    {"b": (bool,)} | dict.fromkeys("iu", (bool, int)) | dict.fromkeys("fc", (bool, int, float))
+)
 
 
 def _prepare(
@@ -187,6 +191,10 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
 
 
 def copy(x: Tensor, dtype: DType | None = None, layout: Layout | None = None) -> Tensor:
+    if x._small is not None and (layout or x._layout).is_dense:
+        is_cast = dtype is not None and dtype is not x._dtype
+        values = small.cast(CPU, x._small, dtype) if is_cast else x._small.copy()  # type: ignore[arg-type]
+        return from_small(values, dtype or x._dtype, layout or x._layout, x._placed)
     return run(conversion(dtype or x._dtype), (x,), tensor.graph_of(x), x._placed, layout)
 
 
@@ -265,4 +273,33 @@ def unplaced(value: Any, graph: Graph) -> Any:
 
 
 def where(condition: Any, yes: Any, no: Any) -> Tensor:
+    if getattr(condition, "_small", None) is not None:
+        if (result := _choose_by_numpy(condition, yes, no)) is not None:
+            return result
     return apply(functions.where, condition, yes, no)
+
+
+def _choose_by_numpy(condition: Tensor, *choices: Any) -> Tensor | None:
+    """If the result is small and dense, and neither choice needs a conversion that could fail."""
+    typed = choices[0] if isinstance(choices[0], Tensor) else choices[1]
+    if not isinstance(typed, Tensor):
+        return None
+    dtype, placed, layouts, values = typed._dtype, condition._placed, [condition._layout], []
+    for x in choices:
+        if isinstance(x, Tensor):
+            if x._small is None or x._dtype is not dtype:
+                return None
+            placed = placed or x._placed
+            layouts.append(x._layout)
+            values.append(x._small)
+        elif (type(x) is float and dtype is dtypes.float64) or (
+            type(x) in _EXACT_TYPES[dtype.kind] and x in (0, 1)
+        ):
+            values.append(x)
+        else:
+            return None
+    layout = _layout.align("where", *layouts)[0]
+    if layout.size >= SMALL_SIZE or not layout.is_dense:
+        return None
+    chosen = np.asarray(np.where(condition._small, *values), order="C")
+    return from_small(chosen, dtype, layout, placed)

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from .. import _dtypes as dtypes
+from .._engines.cpu import routines
 from .._kernels import functions
 from .._tensor import Tensor, tensor
 from .._tensor.devices import HOST
@@ -22,11 +25,16 @@ def matrices(op: str, value: Any, square: bool = False) -> Tensor:
 
 
 def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
-    """The results of the `numpy.linalg` function of this name. Operands share a dtype and a stack."""
+    """The results of the `numpy.linalg` function of this name. Its one or two operands are alike."""
     first = operands[0]
-    if not all(x._layout.size for x in operands):
-        return _of_nothing(name, operands[-1], **options)
-    graph, placed = tensor.graph_of(first), any(x._placed for x in operands)
+    last = operands[-1]
+    if not (first._layout.size and last._layout.size):
+        return _of_nothing(name, last, **options)
+    graph, placed = tensor.graph_of(first), first._placed or last._placed
+    is_small = first._small is not None and last._small is not None
+    if is_small and first._layout.size < routines.FEW_ELEMENTS and hasattr(np.linalg, name):
+        found = routines.lapack(1, name, [x._small for x in operands], options)
+        return [tensor.from_numpy(array, placed) for array in found]
     if graph is not HOST and name.startswith(("eig", "svd")):
         read = creation.triangle(first, 0, upper=False) if name.endswith("h") else first
         if reductions.any_true(~unary(functions.isfinite, read)):

@@ -13,14 +13,12 @@ from .. import _layout
 from .._engines.cpu.host import layout_of
 from .._kernels import lookups
 from .._layout import Layout
-from .._settings import SMALL_SIZE
+from .._settings import BRIEF_SIZE, SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import IndexingError, ShapeError
 from . import creation, elementwise, positions
 from .keys import Selection, for_numpy, numpy_key, select
-
-_EAGER_SIZE = 1 << 17  # NumPy picks this many elements in the time that deferring takes
 
 
 def _gather(source: Tensor, where: Tensor, layout: Layout, placed: bool) -> Tensor:
@@ -32,7 +30,7 @@ def _gather(source: Tensor, where: Tensor, layout: Layout, placed: bool) -> Tens
 def _is_brief(selection: Selection) -> bool:
     """Whether NumPy can take it as it is, and picks few elements."""
     view, arrays, _ = selection
-    if not SMALL_SIZE or (view._small is None and view._storage.node.op is not None):
+    if view._small is None and view._storage.node.op is not None:
         return False
     size, shapes = view._layout.size, set()
     for axis, index in arrays.items():
@@ -43,7 +41,7 @@ def _is_brief(selection: Selection) -> bool:
             shapes.add(index._layout.shape)
         elif index._layout.size >= SMALL_SIZE:
             return False
-    return size * math.prod(map(math.prod, shapes)) < _EAGER_SIZE
+    return size * math.prod(map(math.prod, shapes)) < BRIEF_SIZE // 2
 
 
 def read(op: str, selection: Selection, checked: bool = False) -> Tensor:

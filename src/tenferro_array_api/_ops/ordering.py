@@ -30,14 +30,14 @@ def sort(x: Tensor, axis: int, descending: bool = False, positions: bool = False
         # Reversing before and after keeps equal elements in their order.
         found = views.flip(sort(views.flip(x, [axis]), axis, False, positions), [axis])
         return length - 1 - found if positions else elementwise.copy(found)
-    if x._small is not None and x._layout.size <= _SORTED_PLAINLY and axis == x.ndim - 1:
-        return tensor.from_numpy(
-            (np.argsort if positions else np.sort)(x._small, stable=True), x._placed
-        )
     rows = views.dense(x if axis == x.ndim - 1 else views.move_axis(x, axis, -1))
-    matrix = tensor.computed(rows)._replace(layout=_layout.dense((x.size // length, length)))
-    ordered = graph.engine.sort(matrix, positions)._replace(layout=rows._layout)
-    result = tensor.from_view(graph, ordered, x._placed)
+    if rows._small is not None and x._layout.size <= _SORTED_PLAINLY:
+        ordered = (np.argsort if positions else np.sort)(rows._small, stable=True)
+        result = tensor.from_numpy(ordered, x._placed)
+    else:
+        matrix = tensor.computed(rows)._replace(layout=_layout.dense((x.size // length, length)))
+        view = graph.engine.sort(matrix, positions)._replace(layout=rows._layout)
+        result = tensor.from_view(graph, view, x._placed)
     return result if axis == x.ndim - 1 else views.move_axis(result, -1, axis)
 
 
@@ -66,13 +66,16 @@ class Runs(NamedTuple):
 
     def counts(self) -> Tensor:
         first = true_positions(self.starts)
-        end = creation.full(creation.beside(self.ordered), (1,), self.starts.size, first._dtype)
-        return creation.concatenate("unique", [first, end], 0)[1:] - first
+        counts = self.starts.size - first
+        counts[:-1] = first[1:] - first[:-1]
+        counts._placed = self.starts._placed
+        return counts
 
 
 def runs(ordered: Tensor) -> Runs:
-    first = creation.full(creation.beside(ordered), (min(1, ordered.size),), True, dtypes.bool_)
-    return Runs(ordered, creation.concatenate("unique", [first, ordered[1:] != ordered[:-1]], 0))
+    starts = creation.full(creation.beside(ordered), ordered.shape, True, dtypes.bool_)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    return Runs(ordered, starts)
 
 
 def unique(x: Tensor) -> Runs:

@@ -117,6 +117,9 @@ def slogdet(a: Tensor) -> list[Tensor]:
 
 
 def _signed_pivots(a: Tensor) -> Tensor:
+    graph = tensor.graph_of(a)
+    if found := graph.engine.factorize("pivots", tensor.computed(a)):
+        return tensor.from_view(graph, found[0], a._placed)
     work, n = views.dense_copy(a), a.shape[1]
     stayed = _eliminate(work, n) == creation.iota(creation.beside(a), n)
     return where(stayed, views.diagonal(work), -views.diagonal(work))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -56,19 +57,22 @@ def matmul(a: Any, b: Any) -> Tensor:
     a, b = arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1)
     left, right = a._layout.shape, b._layout.shape
     if a._small is not None and b._small is not None and a._dtype is b._dtype:
-        if len(left) == len(right) == 2 and left[1] == right[0] and left[0] * right[1] < SMALL_SIZE:
-            product, layout = (
-                quiet().run(np.matmul, a._small, b._small),
-                _layout.dense((left[0], right[1])),
+        shape = left[:-1] + right[1:]
+        if len(left) < 3 > len(right) and left[-1] == right[0] and math.prod(shape) < SMALL_SIZE:
+            product = np.asarray(quiet().run(np.matmul, a._small, b._small))
+            return tensor.from_small(
+                product, a._dtype, _layout.dense(shape), a._placed or b._placed
             )
-            return tensor.from_small(product, a._dtype, layout, a._placed or b._placed)
     rows, columns = ("m",)[: len(left) - 1], ("n",)[: len(right) - 1]
     return _batched("matmul", a, (*rows, "k"), b, ("k", *columns), rows + columns)
 
 
 def vecdot(a: Any, b: Any, axis: Any) -> Tensor:
     a, b = arguments.with_rank("vecdot", a, 1), arguments.with_rank("vecdot", b, 1)
-    a, b = (views.move_axis(x, arguments.axis("vecdot", axis, x.ndim), -1) for x in (a, b))
+    if type(axis) is not int or axis != -1:
+        a, b = (views.move_axis(x, arguments.axis("vecdot", axis, x.ndim), -1) for x in (a, b))
+    if a._small is not None and b._small is not None and a._layout.shape == b._layout.shape:
+        return tensor.from_numpy(quiet().run(np.vecdot, a._small, b._small), a._placed or b._placed)
     return _batched("vecdot", conjugate(a), ("k",), b, ("k",), ())
 
 

@@ -17,7 +17,7 @@ from .._fusion.nodes import new_storage
 from .._kernels import functions, reducers
 from .._kernels.reducers import Reducer
 from .._layout import Shape
-from .._settings import SMALL_SIZE
+from .._settings import BRIEF_SIZE, SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
@@ -25,6 +25,7 @@ from . import arguments, creation, elementwise, views
 from .dispatch import BINARY, unary
 
 _EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
+_LONG_ROW = 64
 
 
 @functools.lru_cache(maxsize=1024)
@@ -53,9 +54,12 @@ def _defer(reducer: Reducer, x: Tensor, axes: Shape, shape: Shape, *more: Any) -
     with graph.engine.lock:
         ref, is_urgent = tensor.ref_of(x, x._layout, 0)
         node = graph.defer_reduction(reducer, (ref, *more), axes)
-        if is_urgent:
+        is_small = graph is HOST and node.layout.size < SMALL_SIZE
+        if is_urgent or (is_small and x._layout.size < BRIEF_SIZE):
             graph.evaluate([node])
-            return views.reshape(tensor.from_node(graph, node, x._placed), shape)
+            if is_small:
+                array = node.buffer.reshape(shape)
+                return tensor.from_small(array, node.dtype, _layout.dense(shape), x._placed)
         return tensor.from_storage(new_storage(graph, node), _layout.dense(shape), 0, x._placed)
 
 
@@ -114,7 +118,7 @@ def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
         raise ShapeError(name, "a reduction over no elements has no value")
     if not x._layout.size:
         return creation.empty(creation.beside(x), shape, graph.engine.index_dtype)
-    if _is_small(x):
+    if _is_small(x) or (terms >= _LONG_ROW and tensor.is_at_hand(x) and axes[-1] == x.ndim - 1):
         found = getattr(tensor.host_array(x), name)(axis if axis is None else axes[0])
         return tensor.from_numpy(np.asarray(found, np.int64).reshape(shape), x._placed)
     index = graph.positions(_layout.counting(x._layout.shape, axes))

@@ -27,9 +27,8 @@ def transpose(x: Tensor) -> Tensor:
 
 
 def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
-    order = list(range(len(x._layout.shape)))
-    moved = order.pop(source)
-    order.insert(destination % (len(order) + 1), moved)
+    order = list(range(rank := len(x._layout.shape)))
+    order.insert(destination % rank, order.pop(source))
     return permute(x, order)
 
 
@@ -52,7 +51,7 @@ def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
     if layout is None:
         if copy is False:
             raise InvalidArgumentError("reshape", f"shape {shape} needs a copy, and copy=False")
-        x, layout = dense_copy(x), _layout.dense(shape)
+        return reshape(dense_copy(x), shape)
     return view_of(x, layout, x._offset)
 
 
@@ -79,11 +78,10 @@ def narrow(x: Tensor, axis: int, start: int, length: int, step: int = 1) -> Tens
 
 
 def flip(x: Tensor, axes: Sequence[int]) -> Tensor:
-    x = view_of(x, x._layout, x._offset)
+    shape, strides, offset = x._layout.shape, list(x._layout.strides), x._offset
     for axis in axes:
-        extent = x._layout.shape[axis]
-        x = narrow(x, axis, extent - 1, extent, -1)
-    return x
+        offset, strides[axis] = offset + (shape[axis] - 1) * strides[axis], -strides[axis]
+    return view_of(x, _layout.strided(shape, tuple(strides)), offset)
 
 
 def squeeze(x: Tensor, axes: Sequence[int]) -> Tensor:
@@ -99,11 +97,7 @@ def select(x: Tensor, axis: int, index: int) -> Tensor:
 
 def expand(x: Tensor, axes: Sequence[int]) -> Tensor:
     """Insert axes of extent 1, at these positions of the result."""
-    shape, strides = list(x._layout.shape), list(x._layout.strides)
-    for axis in sorted(axes):
-        shape.insert(axis, 1)
-        strides.insert(axis, 0)
-    return view_of(x, _layout.strided(tuple(shape), tuple(strides)), x._offset)
+    return view_of(x, _layout.expanded(x._layout, tuple(axes)), x._offset)
 
 
 def diagonal(x: Tensor, offset: int = 0) -> Tensor:

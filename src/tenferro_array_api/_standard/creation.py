@@ -195,11 +195,14 @@ def linspace(
     wide = elementwise.cast(steps, at.graph.engine.fitting(real))
 
     def spaced(first: float, last: float) -> Array:
-        if max(abs(first), abs(last)) < float(np.finfo(wide.dtype).max) / 4:
-            values = wide * (float(real.type(last - first)) / intervals) + first
-        else:
+        info, span = np.finfo(wide.dtype), last - first
+        if not max(abs(first), abs(last)) < float(info.max) / 4:
             values = (wide * (last / intervals / 2 - first / intervals / 2) + first / 2) * 2
-        values = elementwise.where(steps == 0, first, values)
+            values = elementwise.where(steps == 0, first, values)
+        elif 0 < abs(span) < float(info.smallest_normal) * intervals:
+            values = wide / intervals * span + first  # a subnormal step would lose digits
+        else:
+            values = wide * (float(real.type(span)) / intervals) + first
         return elementwise.where(steps == intervals, last, values)
 
     ends = [dtypes.convert_scalar("linspace", end, dtypes.complex128) for end in ends]

@@ -186,6 +186,8 @@ def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[A
         raise ShapeError(
             op, f"matrices of shape {a.shape} do not suit right sides of shape {b.shape}"
         )
+    if a._dtype is b._dtype and a._layout.shape[:-2] == b._layout.shape[:-2]:
+        return a, b, is_vector
     dtype = graph.engine.fitting(dtypes.promote(a.dtype, b.dtype))
     batch = _layout.broadcast_shapes(op, [a.shape[:-2], b.shape[:-2]])
     a, b = (views.broadcast(op, elementwise.cast(x, dtype), batch + x.shape[-2:]) for x in (a, b))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import itertools
 import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
@@ -96,13 +99,17 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     x = as_tensor("repeat", x)
     x, axis = (views.flatten(x), 0) if axis is None else (x, arguments.axis("repeat", axis, x.ndim))
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    if (
-        x._small is not None
-        and type(repeats) is int
-        and repeats >= 0
-        and repeats * x.size < SMALL_SIZE
-    ):
-        return tensor.from_numpy(x._small.repeat(repeats, axis), x._placed)
+    if x._small is not None:
+        given = repeats._small if isinstance(repeats, Array) else repeats
+        if type(given) is np.ndarray and given.dtype.kind == "i" and given.ndim == 1 and extent:
+            most = int(np.maximum.reduce(given, initial=0))
+        else:
+            most = given if type(given) is int else SMALL_SIZE
+        if most * max(1, x.size) < SMALL_SIZE:
+            # Whatever NumPy refuses, the general path refuses with our error.
+            with contextlib.suppress(OverflowError, ValueError):
+                placed = x._placed or getattr(repeats, "_placed", False)
+                return tensor.from_numpy(x._small.repeat(given, axis), placed)
     counts = as_tensor("repeat", repeats)
     dtypes.require_kind("repeat", counts.dtype, "iu")
     if counts.size == 1:

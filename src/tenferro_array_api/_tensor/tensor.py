@@ -16,7 +16,7 @@ from .._fusion import writes
 from .._fusion.graph import Graph
 from .._fusion.nodes import Node, Ref, Sharing, Storage, leaf, new_storage
 from .._layout import Layout, Shape
-from .._settings import SMALL_SIZE
+from .._settings import BRIEF_SIZE, SMALL_SIZE
 from ..errors import InvalidArgumentError
 from .devices import HOST
 
@@ -112,6 +112,11 @@ def storage_of(x: Tensor) -> Storage:
 
 
 def view_of(x: Tensor, layout: Layout, offset: int) -> Array:
+    if x._storage is None and x._layout.is_dense and 0 < layout.size < SMALL_SIZE:
+        size = x._dtype.itemsize
+        steps = _layout.byte_strides(layout, size)
+        array = np.ndarray(layout.shape, x._dtype, x._small, offset * size, steps)
+        return from_small(array, x._dtype, layout, x._placed)
     storage = x._storage or storage_of(x)
     view = from_storage(storage, layout, offset if layout.size else 0, x._placed)
     if storage.sharing is Sharing.ALWAYS and layout.size < SMALL_SIZE and storage.graph is HOST:
@@ -119,16 +124,24 @@ def view_of(x: Tensor, layout: Layout, offset: int) -> Array:
     return view
 
 
+def snapshot(x: Tensor, layout: Layout) -> Ref:
+    """Reads a private copy of a small tensor, broadcast to ``layout``'s shape."""
+    node = leaf(x._dtype, _layout.dense(x._layout.shape), x._small.copy())
+    return (
+        node,
+        layout if x._layout.is_dense else _layout.broadcast("", node.layout, layout.shape),
+        0,
+    )
+
+
 def ref_of(x: Tensor, layout: Layout, result_bytes: int) -> tuple[Ref, bool]:
     """How a result reads ``x`` through ``layout``, and whether it must be computed at once."""
+    if x._small is not None and x._layout.size < layout.size:
+        return snapshot(x, layout), False
     storage = x._storage or storage_of(x)
     ref = storage.node, layout, x._offset
     if not (storage.sharing and storage.is_exposed()):
         return ref, False
-    if x._small is not None and x._layout.size < layout.size:
-        private = np.array(x._small, order="C")
-        node = leaf(x._dtype, layout_of(private), private)
-        return (node, _layout.broadcast("", node.layout, layout.shape), 0), False
     if layout.distinct * x._dtype.itemsize < result_bytes:
         return storage.graph.copy(ref), False
     return ref, True
@@ -153,6 +166,13 @@ def computed(x: Tensor, in_place: bool = False) -> View:
                 node, layout, offset = graph.copy((node, layout, offset))
             graph.evaluate([node])
     return View(node.buffer, x._dtype, layout, offset)
+
+
+def is_at_hand(x: Tensor) -> bool:
+    """Whether it is in the CPU's memory, and so short that a NumPy call beats a kernel."""
+    if x._small is not None:
+        return True
+    return x._layout.size < BRIEF_SIZE and x._storage.graph is HOST and x._storage.node.op is None
 
 
 def host_array(x: Tensor) -> np.ndarray:

@@ -22,8 +22,8 @@ from ..._layout import Layout, Shape
 from ...errors import LinAlgError
 from ..engine import Buffer, Engine, Kernel, Launch, View
 from ..pool import Lease, Pool
-from . import routines, schedule, small
-from .host import allocating, as_numpy, quiet
+from . import routines, schedule, small, stacks
+from .host import as_numpy, quiet
 
 if TYPE_CHECKING:
     from .team import Team
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 POOL_LIMIT = 1 << 30
 _POOLED_BYTES = 1 << 16  # the C library reuses smaller blocks well by itself
 _ALIGNMENT = 64
+_ELIMINATIONS = frozenset(["inv", "solve", "cholesky", "det", "slogdet", "pivots"])
+_INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling
 
 
 def _create_block(capacity: int) -> tuple[np.ndarray, int]:
@@ -101,7 +103,7 @@ class CpuEngine(Engine):
         offsets: list[int],
         scalars: list[Any],
     ) -> None:
-        if layouts[0].size < self.small_size:
+        if layouts[0].size * _INTERPRETED_SHARE < self.small_size:
             small.interpret(self, program, layouts, reduced, buffers, offsets, scalars)
         else:
             super().run(program, layouts, reduced, buffers, offsets, scalars)
@@ -189,17 +191,25 @@ class CpuEngine(Engine):
         quiet().run(lambda: np.subtract(c, a @ b, out=c))
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
+        first = operands[0]
+        if name in _ELIMINATIONS and first.layout.size >= routines.FEW_ELEMENTS:
+            if flat := stacks.flattened(operands):
+                return self._eliminate(name, flat, operands[-1].layout.shape)
         if not hasattr(np.linalg, name):
             return None
-        try:
-            with allocating(name):
-                found = quiet().run(getattr(np.linalg, name), *map(as_numpy, operands), **options)
-        except np.linalg.LinAlgError as error:
-            raise LinAlgError(name, str(error), device=self.name) from None
-        results = [
-            np.asarray(x, order="C") for x in (found if isinstance(found, tuple) else [found])
-        ]
-        return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in results]
+        found = routines.lapack(self.thread_count, name, [*map(as_numpy, operands)], options)
+        return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in found]
+
+    def _eliminate(self, name: str, operands: list[View], shape: Shape) -> list[View] | None:
+        if name.endswith("det"):
+            return None  # the portable routine asks for the pivots
+        pivots, *result = stacks.run(self, name, operands)
+        if not result:
+            return [pivots._replace(layout=_layout.dense(shape[:-1]))]
+        if not pivots.buffer.all():
+            problem = "not positive definite" if name == "cholesky" else "singular"
+            raise LinAlgError(name, f"a matrix is {problem}", device=self.name)
+        return [result[0]._replace(layout=_layout.dense(shape))]
 
 
 CPU = CpuEngine()

@@ -25,7 +25,7 @@ def as_numpy(view: View) -> np.ndarray:
     if layout.size == buffer.size and layout.is_dense and dtype is buffer.dtype and buffer.ndim < 2:
         return buffer.reshape(layout.shape)
     size = dtype.itemsize
-    strides = [stride * size for stride in layout.strides]
+    strides = _layout.byte_strides(layout, size)
     flat = buffer if buffer.flags.c_contiguous else buffer.ravel("K")
     return np.ndarray(layout.shape, dtype, flat, offset * size if layout.size else 0, strides)
 

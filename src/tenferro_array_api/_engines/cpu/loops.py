@@ -187,8 +187,10 @@ def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vector
         with _walk(inner, output, rows, 1) as row, _blocks(columns, PLAIN_TERMS * lanes) as block:
             sums = [Accumulator(reducer, lanes, plain=True) for reducer in own]
             with _strips(body, inner, vectors, block) as strip:
-                for reducer, running, term in zip(own, sums, strip.visit(row, phase)):
-                    running.add(reducer.term(term, strip.counts()))
+                for n, reducer, running, term in zip(
+                    phase.folds, own, sums, strip.visit(row, phase)
+                ):
+                    running.add(reducer.term(term, strip.counts()), program.is_counted(n))
             for total, running in zip(totals, sums):
                 total.add(running.total())
         for number, reducer, total in zip(phase.folds, own, totals):
@@ -224,8 +226,8 @@ def fold_columns(
     def plain_totals(strip: _Strip, row: list[Value], span: _Span) -> list[Term]:
         sums = [Accumulator(reducer, lanes.total, plain=True) for reducer in program.reducers]
         with _walk(inner, row, span) as positions:
-            for running, term in zip(sums, strip.visit(positions)):
-                running.add(term)
+            for n, (running, term) in enumerate(zip(sums, strip.visit(positions))):
+                running.add(term, program.is_counted(n) and len(reduced) == 1)
         return [running.total() for running in sums]
 
     with _walk(outer, _at_chunk(body, origin, chunk), rows, 1) as row:

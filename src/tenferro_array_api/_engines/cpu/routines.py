@@ -1,29 +1,63 @@
-"""NumPy's sorts and transforms, made stable and spread over threads. NumPy releases the GIL."""
+"""NumPy's routines, made stable and spread over threads. NumPy releases the GIL."""
 
 from __future__ import annotations
 
 import concurrent.futures
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
+from ...errors import LinAlgError, OutOfMemoryError
 from .host import quiet
 
 _PARALLEL_SIZE = 1 << 17
+_SMALL_SIDE = 64
+FEW_ELEMENTS = 1 << 13  # in a stack of matrices, for which a kernel is not worth compiling
 
 
-def in_slabs(threads: int, apply: Callable[..., object], axis: int, *arrays: np.ndarray) -> None:
-    """Call ``apply`` on matching slabs of the arrays, cut along ``axis``. The caller takes one."""
-    count = min(threads, arrays[0].shape[axis], 1 + arrays[0].size // _PARALLEL_SIZE)
-    if count < 2:
-        quiet().run(apply, *arrays)
-        return
+def _spread(count: int, apply: Callable[..., Any], axis: int, arrays: Sequence[np.ndarray]) -> Any:
+    """The results of ``apply`` on matching slabs of the arrays. The caller takes one."""
     first, *others = zip(*(np.array_split(x, count, axis) for x in arrays))
     with concurrent.futures.ThreadPoolExecutor(count - 1) as pool:
         started = [pool.submit(quiet().run, apply, *slabs) for slabs in others]
-        quiet().run(apply, *first)
-    for future in started:
-        future.result()
+        own = quiet().run(apply, *first)
+    return [own, *(future.result() for future in started)]
+
+
+def in_slabs(threads: int, apply: Callable[..., object], axis: int, *arrays: np.ndarray) -> None:
+    """Call ``apply`` on the arrays, which are cut along ``axis`` if they are large."""
+    count = min(threads, arrays[0].shape[axis], 1 + arrays[0].size // _PARALLEL_SIZE)
+    if count < 2:
+        quiet().run(apply, *arrays)
+    else:
+        _spread(count, apply, axis, arrays)
+
+
+def lapack(threads: int, name: str, stacks: list[np.ndarray], options: Any) -> list[np.ndarray]:
+    """The dense results of a `numpy.linalg` function."""
+    routine, first = getattr(np.linalg, name), stacks[0]
+    count = 1 + first.size * 8 // _PARALLEL_SIZE
+    try:
+        # BLAS has no use for threads on small matrices, so they share out the stack instead.
+        if count > 1 < threads and first.ndim > 2 and len(first) > 1:
+            if max(first.shape[-2:]) <= _SMALL_SIDE:
+                apply, count = (
+                    functools.partial(routine, **options),
+                    min(count, threads, len(first)),
+                )
+                slabs = map(_each, _spread(count, apply, 0, stacks))
+                return [np.ascontiguousarray(np.concatenate(parts)) for parts in zip(*slabs)]
+        return [np.asarray(x, order="C") for x in _each(quiet().run(routine, *stacks, **options))]
+    except np.linalg.LinAlgError as error:
+        raise LinAlgError(name, str(error), device="cpu") from None
+    except MemoryError as error:
+        raise OutOfMemoryError(name, str(error), device="cpu") from None
+
+
+def _each(results: Any) -> tuple[np.ndarray, ...]:
+    return results if isinstance(results, tuple) else (results,)
 
 
 def sort_rows(x: np.ndarray, out: np.ndarray) -> None:

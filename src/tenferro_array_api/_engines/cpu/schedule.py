@@ -20,6 +20,7 @@ _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 64
 _STREAMING_BYTES = 16 << 20
 _MIN_CHUNK_TERMS = 256
+_MIN_CHUNKS = 4  # fewer save less than merging them costs
 _MAX_CHUNKS = 512
 _SHORT_REDUCTION = 32
 
@@ -72,7 +73,8 @@ def schedule(program: Program, nest: Nest, span: int, aligned: bool, vector_byte
         shuffled = sum(axis.strides[access] not in (0, 1) for access in in_memory)
         return (1 + shuffled + 6 * len(_scattered(axis, in_memory))) * max(1, 16 / axis.extent)
 
-    prefers_columns = slowness(column) < slowness(row) + 64 / volume(nest.reduced)
+    across_lanes = 64 * max(len(reducer.dtypes) for reducer in program.reducers)
+    prefers_columns = slowness(column) < slowness(row) + across_lanes / volume(nest.reduced)
     if prefers_columns and column.extent > 1 and len(program.phases) == 1:
         return _columns(program, nest, tile, lanes, span)
     return _rows(program, nest, tile, lanes, span, aligned)
@@ -105,6 +107,7 @@ def _rows(
     inner, all_outputs, all_rows = nest.reduced[-1], volume(nest.kept), volume(nest.reduced[:-1])
     terms = volume(nest.reduced)
     is_split = all_outputs < _MAX_CHUNKS // 8 and len(program.phases) == 1
+    is_split = is_split and terms > _MIN_CHUNKS * tile
     chunk = max(tile, terms // _MAX_CHUNKS) if is_split else terms
     columns = _even_size(inner.extent, chunk, 64)
     rows = _even_size(all_rows, chunk // min(columns, inner.extent))
@@ -127,7 +130,8 @@ def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> 
     rows = _even_size(all_rows, tile // (width * all_terms))
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     wanted = max(_MIN_CHUNK_TERMS, tile // width, all_terms * groups // (_MAX_CHUNKS // 4))
-    terms = _even_size(all_terms, wanted)
+    is_split = all_terms * width > _MIN_CHUNKS * tile
+    terms = _even_size(all_terms, wanted) if is_split else all_terms
     chunks = pieces(all_terms, terms)
     kept, reduced = pattern(nest.kept, _SHUFFLED_STRIDES), pattern(nest.reduced)
     vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
