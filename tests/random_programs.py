@@ -145,12 +145,17 @@ class Program:
             self.data.integers(-len(model), len(model), len(model)),
             self.fresh((model.shape[-1], 2)),
         )
+        axis = self.rng.choice([0, -1])
         function = self.rng.choice(
             [
                 lambda a, m: a[m.asarray(index)],
                 lambda a, m: a[a != 0],
                 lambda a, m: m.concat([a, a[:1] + 1]),
                 lambda a, m: a @ m.asarray(matrix),
+                lambda a, m: a @ m.asarray(matrix[:, 0]),
+                lambda a, m: m.roll(a, int(index[0]), axis=axis) - a,
+                lambda a, m: m.stack([a, -a[::-1], a + 1], axis=axis),
+                lambda a, m: m.take(a, m.asarray(index % a.shape[axis])[:50], axis=axis),
             ]
         )
         self.keep(function(x, xp), function(model, np))

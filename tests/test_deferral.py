@@ -246,3 +246,30 @@ def test_a_product_with_shared_memory_is_read_at_once_and_not_stored(columns):
     host[...] = vector[...] = 0
     assert_close(product, expected)
     assert engine.buffer_pool_stats().retained_bytes == 0
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (515, 517), (90_000, 3)])
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_rolled_arrays_fuse_and_see_no_later_write(device, shape, dtype):
+    def neighbours(m, a):
+        return m.roll(a, 1, axis=0) + m.roll(a, -2, axis=1) + m.roll(a, (7, 1), axis=(1, 0))
+
+    host = np.asarray(random(shape, "uint8"), dtype)
+    for view in (lambda a: a, lambda a: a.T, lambda a: a[:0:-1, ::2]):
+        x, model = view(put(host)), view(host.copy())
+        total, expected = neighbours(xp, x), neighbours(np, model)
+        x[1:], model[1:] = xp.roll(x, 3)[1:], np.roll(model, 3)[1:]
+        assert_same(total, expected)
+        assert_same(x, model)
+    if host.size > LARGE:
+        x = put(host)
+        assert launches(lambda: xp.synchronize(neighbours(xp, x))) == 1
+
+
+def test_stacked_components_share_a_kernel(device):
+    host = random((LARGE, 3))
+    x = put(host)
+    assert launches(lambda: xp.stack([x[:, 0] * x[:, 1], -x[:, 0]], axis=1)) == 1
+    assert_close(xp.linalg.cross(x, x[::-1] + 1), np.cross(host, host[::-1] + 1))
+    many = [x[:, n % 3] * n for n in range(30)]
+    assert_same(xp.stack(many, axis=1), np.stack([host[:, n % 3] * n for n in range(30)], 1))

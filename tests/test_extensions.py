@@ -156,3 +156,14 @@ def test_writes_to_the_parts_of_a_complex_array_reach_it(device, n):
     assert_same(z, host)
     with pytest.raises(ValueError, match="read-only"):
         z.real.imag[...] = 1
+
+
+def test_dtypes_of_quantiles_and_weighted_counts(device):
+    host, q = random(50, "float32"), np.array([0.1, 0.77])
+    assert_close(xp.quantile(put(host), put(q)), np.quantile(host.astype(float), q))
+    assert xp.quantile(put(host), 0.3).dtype == xp.float32
+    assert_same(xp.bincount(xp.zeros(0, dtype=xp.int32), xp.zeros(0), 2), np.zeros(2))
+
+
+def test_linspace_keeps_a_subnormal_span():
+    assert_same(xp.linspace(0, 5e-323, 101, device="cpu"), np.linspace(0, 5e-323, 101))

@@ -160,3 +160,22 @@ def test_a_negative_rcond_means_machine_precision(device, dtype):
 def test_the_order_of_a_norm_may_be_a_numpy_scalar(device, dtype):
     x = put(random(5, dtype))
     assert_same(xp.linalg.vector_norm(x, ord=np.int64(3)), xp.linalg.vector_norm(x, ord=3))
+
+
+@pytest.mark.parametrize("side", [1, 2, 3, 7, 24])
+def test_stacks_of_tiny_matrices(device, side, dtype):
+    count = 9001 // side**2 + 64
+    a = random((3, count, side, side), dtype) + 3 * side * np.eye(side, dtype=dtype)[::-1]
+    b, positive = random((count, side, 2), dtype), a @ adjoint(a)
+    assert_close(xp.linalg.solve(put(a).mT, put(b)), np.linalg.solve(a.mT, b), 1000)
+    assert_close(xp.linalg.solve(put(a[0, 0]), put(b)), np.linalg.solve(a[0, 0], b))
+    assert_close(xp.linalg.inv(put(a)[::-1][0]), np.linalg.inv(a[2]), 1000)
+    assert_close(xp.linalg.cholesky(put(np.tril(positive))), np.linalg.cholesky(positive))
+    assert_close(xp.linalg.det(put(a / side)), np.linalg.det(a / side), 200)
+    for ours, expected in zip(xp.linalg.slogdet(put(a)), np.linalg.slogdet(a)):
+        assert_close(ours, expected, 200)
+    a[-1, -1, :, 0] = 0
+    assert xp.linalg.det(put(a))[-1, -1] == 0
+    for function in (xp.linalg.inv, xp.linalg.cholesky):
+        with pytest.raises(xp.errors.LinAlgError):
+            function(put(a @ adjoint(a) * (a[..., :1, :1] != 0)))

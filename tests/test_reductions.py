@@ -94,3 +94,16 @@ def test_positions_past_32_bits(device):
             last_one()
     else:
         assert last_one() == 2147483655
+
+
+@pytest.mark.parametrize("shape", [(300_001,), (700, 400), (30_000, 10)])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float32", "complex128"])
+def test_the_first_of_equal_extremes(device, shape, dtype):
+    tied = np.asarray(random(shape, "int8") // 3, dtype)
+    hosts = [tied, np.zeros_like(tied)]
+    if tied.dtype.kind == "f":
+        hosts += [tied - np.inf, tied + np.inf, np.where(random(shape) > 2, np.nan, tied)]
+    for host in hosts:
+        for axis in (None, 0, -1):
+            assert_same(xp.argmax(put(host).T, axis=axis), host.T.argmax(axis))
+            assert_same(xp.argmin(put(host)[::-1], axis=axis), host[::-1].argmin(axis))

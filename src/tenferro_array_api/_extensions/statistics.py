@@ -35,6 +35,9 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     shape = (*given.shape, *(kept if keepdims else dropped))
     picks = method in ("lower", "higher", "nearest")
     x = x if picks and terms else reductions.as_floating(x)
+    if method == "linear" and type(q) not in (int, float) and given.dtype.kind == "f":
+        fitting = creation.beside(x).graph.engine.fitting
+        x = elementwise.cast(x, fitting(dtypes.promote(x.dtype, given.dtype)))
     if not terms:
         return creation.full(creation.beside(x), shape, math.nan, x.dtype)
     others = [n for n in range(x.ndim) if n not in axes]

@@ -118,7 +118,10 @@ def totals_by_key(keys: Tensor, weights: Tensor | None, count: int) -> Tensor:
     if at.graph is HOST:
         given = None if weights is None else tensor.host_array(weights)
         with allocating("bincount"):
-            return tensor.from_numpy(np.bincount(tensor.host_array(keys), given, count), at.placed)
+            totals = tensor.from_numpy(
+                np.bincount(tensor.host_array(keys), given, count), at.placed
+            )
+        return totals if weights is None else elementwise.cast(totals, dtypes.float64)
     if weights is None:
         bounds = search("bincount", sort(keys, 0), creation.iota(at, count + 1), right=False)
         return bounds[1:] - bounds[:-1]
