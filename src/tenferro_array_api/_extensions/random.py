@@ -16,7 +16,7 @@ from .._dtypes import DType
 from .._kernels import random as kernels
 from .._kernels.operation import Operation
 from .._layout import Shape
-from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
+from .._ops import arguments, creation, elementwise, indexing, reductions, sorting, views
 from .._ops.creation import Place
 from .._tensor import Tensor, devices, transfer
 from .._tensor.devices import Device, DeviceLike
@@ -171,10 +171,10 @@ class Generator:
         """The order of random 64-bit keys, which two stable sorts of their words also give."""
         draw = self._reserve(at, (count,))
         if at.graph.engine.has_64_bits:
-            return ordering.sort(draw(kernels.bits, None), 0, positions=True)
-        by_low = ordering.sort(draw(kernels.bits, 1), 0, positions=True)
+            return sorting.sort(draw(kernels.bits, None), 0, positions=True)
+        by_low = sorting.sort(draw(kernels.bits, 1), 0, positions=True)
         high = indexing.take("permutation", draw(kernels.bits, 0), by_low, 0, checked=True)
-        by_high = ordering.sort(high, 0, positions=True)
+        by_high = sorting.sort(high, 0, positions=True)
         return indexing.take("permutation", by_low, by_high, 0, checked=True)
 
 

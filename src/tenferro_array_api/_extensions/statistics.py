@@ -9,7 +9,7 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._dtypes import DType
 from .._kernels import functions
-from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
+from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, sorting, views
 from .._ops.arguments import as_tensor
 from .._ops.dispatch import BINARY, unary
 from .._ops.elementwise import where
@@ -41,7 +41,7 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     if not terms:
         return creation.full(creation.beside(x), shape, math.nan, x.dtype)
     others = [n for n in range(x.ndim) if n not in axes]
-    rows = ordering.sort(
+    rows = sorting.sort(
         views.reshape(views.permute(x, [*others, *axes]), (math.prod(dropped), terms)), 1
     )
     at = creation.beside(rows)

@@ -428,6 +428,15 @@ def half(x: Value, which: int) -> Value:
     return pure("half", x.dtype, (x,), which, x.lanes // 2)
 
 
+def transposed(rows: Sequence[Value]) -> list[Value]:
+    """Of a square of vectors, whose side is a power of two: by repeated perfect shuffles."""
+    rows, middle = list(rows), len(rows) // 2
+    for _ in range(middle.bit_length()):
+        pairs = zip(rows[:middle], rows[middle:])
+        rows = [pure("zip", a.dtype, (a, b), side, 2 * middle) for a, b in pairs for side in (0, 1)]
+    return rows
+
+
 def first_lane(x: Value) -> Value:
     return pure("half", x.dtype, (x,), 0, 1)
 

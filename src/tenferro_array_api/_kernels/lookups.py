@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import math
 
-from .._dtypes import DType, int32
+from .._dtypes import DType, int32, int64, uint64
 from . import element, ir
 from .element import Element, Elements
 from .ir import Value, select
+from .math import floats
 from .operation import Operation
 
 
@@ -91,3 +93,17 @@ def row_product(dtype: DType, length: int) -> Operation:
         return total
 
     return Operation("dot", multiply, (int32, *[dtype] * length), dtype, 2 * length, table=dtype)
+
+
+@functools.cache
+def rank_key(dtype: DType) -> Operation:
+    """A real value -> an unsigned integer that sorts as it does."""
+
+    def key(x: Value) -> Value:
+        if x.dtype.kind == "f":
+            magnitude = floats.bits(abs(x)).to(int64)
+            highest = floats.bits_of(math.inf, x) + 1
+            x = select(ir.isnan(x), highest, select(x < 0, -magnitude, magnitude))
+        return x.to(uint64) if x.dtype.kind == "u" else x.to(int64).to(uint64) ^ 1 << 63
+
+    return Operation("argsort", key, (dtype,), uint64, 6)

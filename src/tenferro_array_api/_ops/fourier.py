@@ -1,4 +1,4 @@
-"""Fourier transforms of any length over our own kernels, for a device without an FFT library."""
+"""Real, padded and awkward Fourier transforms as complex ones, for an engine that lacks them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._engines.gpu import fft
+from .._kernels import butterflies
 from .._tensor import Tensor, tensor
 from . import creation, elementwise, views
 from .products import conjugate, real_part
@@ -49,7 +50,11 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     )
     if name == "irfft":
         x = creation.concatenate(name, [x, conjugate(x[:, (n - 1) // 2 : 0 : -1])], 1)
-    scale = n**-0.5 if norm == "ortho" else 1 / n if inverse == (norm == "backward") else 1.0
-    x = _complex_transform(x, inverse, scale)
+    graph, x = tensor.graph_of(x), views.dense(x)
+    found = graph.engine.fft("ifft" if inverse else "fft", tensor.computed(x), n, 1, norm)
+    if found is None:
+        x = _complex_transform(x, inverse, butterflies.scale(name, n, norm))
+    else:
+        x = tensor.from_view(graph, found, x._placed)
     x = real_part(x) if name == "irfft" else x[:, : n // 2 + 1] if name == "rfft" else x
     return views.reshape(views.dense(x), (*before, x.shape[1], *after))

@@ -1,4 +1,4 @@
-"""Sorting, searching and sets."""
+"""What rests on a sort: searching, sets and counting."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .. import _layout
 from .._engines.cpu.host import allocating
 from .._kernels import functions, lookups
 from .._tensor import Tensor, tensor, transfer
@@ -15,30 +14,9 @@ from .._tensor.devices import HOST
 from . import assignment, creation, elementwise, indexing, reductions, views
 from .dispatch import BINARY
 from .positions import true_positions
+from .sorting import sort
 
-_SORTED_PLAINLY = 256
 _COMPARED_ONE_BY_ONE = 16
-
-
-def sort(x: Tensor, axis: int, descending: bool = False, positions: bool = False) -> Tensor:
-    """A stable sort, or the positions that give it."""
-    graph, length = tensor.graph_of(x), x.shape[axis]
-    if not x._layout.size:
-        dtype = graph.engine.index_dtype if positions else x._dtype
-        return creation.empty(creation.beside(x), x.shape, dtype)
-    if descending:
-        # Reversing before and after keeps equal elements in their order.
-        found = views.flip(sort(views.flip(x, [axis]), axis, False, positions), [axis])
-        return length - 1 - found if positions else elementwise.copy(found)
-    rows = views.dense(x if axis == x.ndim - 1 else views.move_axis(x, axis, -1))
-    if rows._small is not None and x._layout.size <= _SORTED_PLAINLY:
-        ordered = (np.argsort if positions else np.sort)(rows._small, stable=True)
-        result = tensor.from_numpy(ordered, x._placed)
-    else:
-        matrix = tensor.computed(rows)._replace(layout=_layout.dense((x.size // length, length)))
-        view = graph.engine.sort(matrix, positions)._replace(layout=rows._layout)
-        result = tensor.from_view(graph, view, x._placed)
-    return result if axis == x.ndim - 1 else views.move_axis(result, -1, axis)
 
 
 def search(op: str, haystack: Tensor, needles: Tensor, right: bool) -> Tensor:

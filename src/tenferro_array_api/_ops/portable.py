@@ -14,7 +14,7 @@ from .._kernels import functions
 from .._layout import pieces
 from .._tensor import Tensor, tensor
 from ..errors import LinAlgError
-from . import creation, elementwise, indexing, ordering, reductions, views
+from . import creation, elementwise, indexing, reductions, sorting, views
 from .dispatch import BINARY, unary
 from .elementwise import where
 from .products import adjoint, conjugate, real_part
@@ -177,7 +177,7 @@ def _diagonalized(op: str, a: Tensor, is_hermitian: bool) -> tuple[Tensor, Tenso
 
 
 def _sorted_by(keys: Tensor, descending: bool, *matrices: Tensor) -> list[Tensor]:
-    order = ordering.sort(keys, 1, descending, positions=True)
+    order = sorting.sort(keys, 1, descending, positions=True)
     rows = [indexing.take_along_axis("", x, order[..., None], 1, checked=True) for x in matrices]
     return [indexing.take_along_axis("", keys, order, 1, checked=True), *rows]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import platform
 import struct
@@ -20,9 +21,10 @@ from ..._kernels.program import Program
 from ..._kernels.reducers import Reducer
 from ..._layout import Layout, Shape
 from ...errors import LinAlgError
+from ..cache import Cache, Memo
 from ..engine import Buffer, Engine, Kernel, Launch, View
 from ..pool import Lease, Pool
-from . import routines, schedule, small, stacks
+from . import fft, routines, schedule, small, stacks
 from .host import as_numpy, quiet
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 POOL_LIMIT = 1 << 30
 _POOLED_BYTES = 1 << 16  # the C library reuses smaller blocks well by itself
 _ALIGNMENT = 64
+_MAX_FFT_TABLES = 32
 _ELIMINATIONS = frozenset(["inv", "solve", "cholesky", "det", "slogdet", "pivots"])
 _INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling
 
@@ -54,6 +57,7 @@ class CpuEngine(Engine):
         super().__init__("cpu", f"{platform.machine()} processor", pool)
         self.thread_count = _settings.thread_count()
         self._team: Team | None = None
+        self.fft_tables = Cache(_MAX_FFT_TABLES, lambda found: sum(x.nbytes for x in found[1]))
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=lambda: (self.lock.acquire(), pool.lock.acquire()),
@@ -150,24 +154,32 @@ class CpuEngine(Engine):
 
     def sort(self, source: View, positions: bool) -> View:
         result = self.empty(source.layout.shape, dtypes.int64 if positions else source.dtype)
-        apply = routines.argsort_rows if positions else routines.sort_rows
+        spare = max(1, self.thread_count // source.layout.shape[0])
+        apply = routines.argsort_rows if positions else functools.partial(routines.sort_rows, spare)
         routines.in_slabs(self.thread_count, apply, 0, as_numpy(source), as_numpy(result))
         return result
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
         shape, transform = list(source.layout.shape), getattr(np.fft, name)
+        is_ours = source.layout.size // shape[axis] * length >= fft.MIN_SIZE and fft.suits(length)
+        is_plain = name != "irfft" and shape[axis] == length
+        if is_ours and not is_plain and length > fft.LONG:
+            return None  # it comes back as a complex transform of the full length
         shape[axis] = length // 2 + 1 if name == "rfft" else length
         real = dtypes.component(source.dtype)
         result = self.empty(tuple(shape), real if name == "irfft" else dtypes.complex_of(real))
+        if is_ours and is_plain and fft.transform(self, name, source, result, axis, norm):
+            return result
         across = next((n for n, extent in enumerate(shape) if n != axis and extent > 1), None)
-        threads, arrays = (
-            1 if across is None else self.thread_count,
-            map(as_numpy, (source, result)),
-        )
+        threads = 1 if across is None else self.thread_count
+        arrays = as_numpy(source), as_numpy(result)
         routines.in_slabs(
             threads, lambda x, out: transform(x, length, axis, norm, out), across or 0, *arrays
         )
         return result
+
+    def caches(self) -> list[Cache | Memo]:
+        return [*super().caches(), self.fft_tables]
 
     def compact(self, mask: View) -> View:
         from . import selection

@@ -167,6 +167,10 @@ class Printer:
         if op == "half":
             chosen = range(value.detail * lanes, (value.detail + 1) * lanes)
             return f"shufflevector {first}, {first}, {_vector('i32', chosen)}"
+        if op == "zip":
+            own = range(value.detail * lanes // 2, (value.detail + 1) * lanes // 2)
+            order = _vector("i32", (lane + side for lane in own for side in (0, lanes)))
+            return f"shufflevector {first}, {self._typed(args[1], lanes)}, {order}"
         if op == "any":
             return f"icmp ne i{source.lanes} {self._let(f'bitcast {first} to i{source.lanes}')}, 0"
         if op == "not":

@@ -60,28 +60,35 @@ def _each(results: Any) -> tuple[np.ndarray, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def sort_rows(x: np.ndarray, out: np.ndarray) -> None:
+def _sort_in_parts(threads: int, row: np.ndarray) -> None:
+    """Splits at a rank, so that the parts can be sorted side by side."""
+    if threads < 2 or row.size < 4 * _PARALLEL_SIZE:
+        return row.sort()
+    own = threads // 2
+    middle = row.size * own // threads
+    row.partition(middle)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        other = pool.submit(_sort_in_parts, threads - own, row[middle:])
+        _sort_in_parts(own, row[:middle])
+    return other.result()
+
+
+def sort_rows(threads: int, x: np.ndarray, out: np.ndarray) -> None:
     """The fast sort is not stable, which only zeros and NaNs of either sign can show."""
     out[...] = x
-    out.sort(kind="stable" if x.dtype.kind == "c" or x.itemsize == 1 else None)
+    if x.dtype.kind == "c" or x.itemsize == 1:
+        out.sort(kind="stable")
+    elif len(x) == 1:
+        _sort_in_parts(threads, out[0])
+    else:
+        out.sort()
     if x.dtype.kind == "f":
-        if not out.all():
+        bits = x.view(f"i{x.itemsize}")
+        if bits.min() == np.iinfo(bits.dtype).min:  # a negative zero
             out[out == 0] = x[x == 0]
         if np.isnan(out[:, -1]).any():
             out[np.isnan(out)] = x[np.isnan(x)]
 
 
 def argsort_rows(x: np.ndarray, out: np.ndarray) -> None:
-    """The fast sort, and then a second one of only the positions within runs of equal keys."""
-    length = x.shape[1]
-    if x.dtype.kind == "c" or x.itemsize < 4 or not 256 <= length < 2**31 or x.size < 4096:
-        out[...] = x.argsort(kind="stable")
-        return
-    ordered = np.sort(x)
-    differs = (ordered[:, 1:] != ordered[:, :-1]) & (ordered[:, :-1] == ordered[:, :-1])
-    # With NaNs NumPy's fast sort of positions turns slow.
-    out[...] = x.argsort(kind="stable" if np.isnan(ordered[:, -1]).any() else None)
-    if not differs.all():
-        out[:, 1:] |= np.cumsum(differs, 1) << 32
-        out.sort()
-        out &= 2**32 - 1
+    out[...] = x.argsort(kind="stable")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import cmath
 import functools
 import math
 from typing import Any
 
 from ... import _dtypes as dtypes
 from ..._dtypes import DType, uint32
-from ..._kernels import element, ir
+from ..._kernels import butterflies, element, ir
 from ..._kernels.element import Complex, Elements
 from ..._kernels.ir import Value, select
 from ..._kernels.math import trigonometric
@@ -25,12 +24,7 @@ _RADICES = (16, 8, 4, 2, 9, 3, 5, 7, 11, 13)
 
 def radices(length: int) -> list[int] | None:
     """None if the length has a large prime factor."""
-    found = []
-    for radix in _RADICES:
-        while length % radix == 0:
-            found.append(radix)
-            length //= radix
-    return found if length == 1 else None
+    return butterflies.factors(length, _RADICES)
 
 
 def _root(turns: Value, of: Value, dtype: DType) -> Complex:
@@ -42,28 +36,6 @@ def _root(turns: Value, of: Value, dtype: DType) -> Complex:
     is_odd = (quarter & 1) == 1
     root = Complex(select(is_odd, -sine, cosine), select(is_odd, -cosine, -sine))
     return element.choose((quarter & 2) == 2, -root, root)
-
-
-def _turned(x: Complex, turns: int, of: int) -> Complex:
-    if 4 * turns % of:
-        return x * element.constant(cmath.exp(-2j * math.pi * turns / of), x.dtype)
-    return (x, Complex(x.imag, -x.real), -x, Complex(-x.imag, x.real))[4 * turns // of % 4]
-
-
-def _small_transform(xs: list[Complex]) -> list[Complex]:
-    n = len(xs)
-    if n == 1:
-        return xs
-    prime = next(p for p in range(2, n + 1) if n % p == 0)
-    parts = [_small_transform(xs[j::prime]) for j in range(prime)]
-    results = []
-    for k in range(n):
-        high, low = divmod(k, n // prime)
-        terms = [
-            _turned(_turned(part[low], j * low, n), j * high, prime) for j, part in enumerate(parts)
-        ]
-        results.append(functools.reduce(Complex.__add__, terms))
-    return results
 
 
 def _butterfly(xs: list[Complex], phase: Value | None, length: Value) -> list[Complex]:
@@ -78,7 +50,7 @@ def _butterfly(xs: list[Complex], phase: Value | None, length: Value) -> list[Co
             else roots[lowest] * roots[r - lowest]
         )
         xs[r] = xs[r] * roots[r]
-    return _small_transform(xs)
+    return butterflies.small_transform(xs)
 
 
 class _Ends:

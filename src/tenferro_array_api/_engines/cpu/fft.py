@@ -1,0 +1,265 @@
+"""FFTs with one transform in each lane of a vector, done in place in the cache.
+
+A long transform is cut into short ones down the columns of a matrix and then along its rows
+(Bailey's four-step method).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ... import _dtypes as dtypes
+from ... import _layout
+from ..._dtypes import DType, int64
+from ..._kernels import butterflies, element, ir
+from ..._kernels.element import Complex, Element, Elements
+from ..._kernels.ir import Value
+from ..engine import Buffer, View
+
+if TYPE_CHECKING:
+    from .engine import CpuEngine
+
+MIN_SIZE = 1 << 15  # below this NumPy starts sooner
+LONG = 4096
+_RADICES = (8, 4, 2, 3, 5, 7)
+_MAX_LENGTH = 8192
+_VECTOR_BYTES = 64
+_GROUP_SIZE = 1 << 15
+
+
+class _Rows(NamedTuple):
+    """Where the elements of many transforms lie."""
+
+    buffer: Buffer
+    dtype: DType
+    offset: int
+    step: int  # along a transform
+    between: int  # from one lane to the next
+    outer: int  # from one slab to the next
+
+    @property
+    def way(self) -> str:
+        return "across" if self.between == 1 else "along" if self.step == 1 else "scattered"
+
+
+def _lanes(dtype: DType) -> int:
+    return _VECTOR_BYTES // dtypes.component(dtype).itemsize
+
+
+class _Work:
+    """A vector of real parts and one of imaginary parts for each position."""
+
+    def __init__(self, dtype: DType) -> None:
+        self._memory, self.lanes = Elements(dtype).memory, _lanes(dtype)
+        self.length = ir.parameter(int64)
+        self._origin = ir.group_number().to(int64) * (self.length + self.lanes)
+
+    def _places(self, at: Value) -> list[Value]:
+        start = (self._origin + at) * (2 * self.lanes)
+        return [start, start + self.lanes]
+
+    def __getitem__(self, at: Value) -> Complex:
+        whole = ir.Lanes(self.lanes, 1)
+        return Complex(*(ir.load(self._memory, place, 1, whole)[0] for place in self._places(at)))
+
+    def __setitem__(self, at: Value, x: Complex) -> None:
+        for place, part in zip(self._places(at), element.parts(x)):
+            ir.store(self._memory, place, [part], ir.Lanes(self.lanes, 1))
+
+
+def _transposed(rows: list[Element]) -> list[Element]:
+    parts = map(ir.transposed, zip(*map(element.parts, rows)))
+    return list(map(element.from_parts, zip(*parts)))
+
+
+class _End:
+    """The source or the target. Making it declares its array and parameters.
+
+    It is read or written across its transforms, or else along them in squares that are transposed.
+    """
+
+    def __init__(self, dtype: DType, way: str) -> None:
+        self._elements, self._lanes, self._way = Elements(dtype), _lanes(dtype), way
+        self._offset, self._step, self._between, self._outer = (
+            ir.parameter(int64) for _ in range(4)
+        )
+
+    def _start(self, slab: Value, first: Value, k: Value) -> Value:
+        return self._offset + slab * self._outer + first * self._between + k * self._step
+
+    def read(
+        self, slab: Value, first: Value, active: Value, count: Value
+    ) -> Iterator[tuple[Value, Element]]:
+        """Each position with its vector, and perhaps a few past ``count``."""
+        lanes, load = self._lanes, self._elements.load
+        if self._way != "along":
+            across = ir.Lanes(lanes, 1 if self._way == "across" else self._between, active)
+            with ir.count(0, count) as k:
+                yield k, load(self._start(slab, first, k), 1, across)[0]
+            return
+        with ir.count(0, count, lanes) as k:
+            along = ir.Lanes(lanes, 1, ir.smaller(count - k, lanes))
+            own = [first + ir.smaller(active - 1, lane) for lane in range(lanes)]
+            rows = [load(self._start(slab, lane, k), 1, along)[0] for lane in own]
+            yield from ((k + n, x) for n, x in enumerate(_transposed(rows)))
+
+    def write(
+        self,
+        slab: Value,
+        first: Value,
+        active: Callable[[Value], Value],
+        count: Value,
+        result: Callable[[Value], Complex],
+    ) -> None:
+        lanes, store = self._lanes, self._elements.store
+        if self._way != "along":
+            with ir.count(0, count) as k:
+                across = ir.Lanes(lanes, 1 if self._way == "across" else self._between, active(k))
+                store(self._start(slab, first, k), [result(k)], across)
+            return
+        with ir.count(0, count, lanes) as k:
+            columns = [result(ir.smaller(k + n, count - 1)) for n in range(lanes)]
+            for lane, row in enumerate(_transposed(columns)):
+                filled = ir.select(active(k) > lane, ir.smaller(count - k, lanes), 0)
+                store(self._start(slab, first + lane, k), [row], ir.Lanes(lanes, 1, filled))
+
+
+def _stages(work: _Work, roots: Elements, repeats: list[Value]) -> None:
+    """Decimation in frequency, which leaves the results in digit-reversed order."""
+    span, copies = ir.Variable(work.length), ir.Variable(work.length.like(1))
+    for radix, count in zip(_RADICES, repeats):
+        with ir.count(0, count):
+            whole, pace = span.get(), copies.get()
+            part = whole // radix
+            with ir.count(0, work.length, whole) as base, ir.count(0, part) as j:
+                places = [base + j + part * r for r in range(radix)]
+                ys = butterflies.small_transform([work[at] for at in places])
+                for r, (at, y) in enumerate(zip(places, ys)):
+                    work[at] = y * roots[j * pace * r] if r else y
+            span.set(part)
+            copies.set(pace * radix)
+
+
+def _kernel(given: DType, reading: str, writing: str, is_first_step: bool) -> None:
+    """The inverse transform swaps real and imaginary parts before and after."""
+    dtype = dtypes.complex_of(given)
+    source, target = _End(given, reading), _End(dtype, writing)
+    work, roots, order = _Work(dtype), Elements(dtype), Elements(int64)
+    fine_roots, lane_roots = (Elements(dtype), Elements(dtype)) if is_first_step else (roots, roots)
+    repeats = [ir.parameter(int64) for _ in _RADICES]
+    width, blocks, tile, kept, last_width = (ir.parameter(int64) for _ in range(5))
+    is_inverse, scale = ir.parameter(dtypes.bool_), ir.parameter(dtypes.component(dtype))
+    lanes, start = work.lanes, ir.group_number().to(int64) * tile
+    per_slab = (width + (lanes - 1)) // lanes
+
+    def oriented(x: Element) -> Complex:
+        x = element.cast(x, dtype)
+        return element.choose(is_inverse, x.swapped(), x)
+
+    with ir.count(start, ir.smaller(start + tile, blocks)) as block:
+        slab, first = block // per_slab, block % per_slab * lanes
+
+        def active(k: Value) -> Value:
+            return ir.smaller(ir.select(k == kept - 1, last_width, width) - first, lanes)
+
+        def result(k: Value) -> Complex:
+            y = work[order[k]]
+            if is_first_step:
+                y = y * (roots[k * first // width] * fine_roots[k * first % width])
+                y = y * lane_roots.load(k * lanes, 1, ir.Lanes(lanes, 1))[0]
+            return oriented(y) * scale
+
+        for k, x in source.read(slab, first, ir.smaller(width - first, lanes), work.length):
+            work[k] = oriented(x)
+        _stages(work, roots, repeats)
+        target.write(slab, first, active, kept, result)
+
+
+def _tables(length: int, width: int, dtype: DType) -> tuple[list[int], list[np.ndarray]]:
+    """The stages of each radix, and the kernel's tables; with a ``width``, for a first step."""
+    radices = butterflies.factors(length, _RADICES) or []
+    steps = np.arange(length)
+    tables = [butterflies.roots(steps, length).astype(dtype), steps.reshape(radices).T.flatten()]
+    if width:
+        fine = np.arange(width), np.outer(steps, np.arange(_lanes(dtype)))
+        tables += [butterflies.roots(turns, length * width).astype(dtype) for turns in fine]
+    return [radices.count(radix) for radix in _RADICES], tables
+
+
+def _run(
+    engine: CpuEngine,
+    ends: tuple[_Rows, _Rows],
+    shape: tuple[int, int, int],
+    inverse: bool,
+    scale: float,
+    kept: tuple[int, int] | None,
+) -> None:
+    """``kept`` counts the results of each transform and the lanes that store the last of them.
+
+    None marks the first step of a long transform.
+    """
+    (source, target), (slabs, length, width) = ends, shape
+    dtype, lanes = target.dtype, _lanes(target.dtype)
+    blocks = slabs * _layout.pieces(width, lanes)
+    groups = min(2 * engine.thread_count, _layout.pieces(math.prod(shape), _GROUP_SIZE))
+    with engine.lock:
+        repeats, tables = engine.fft_tables.get(_tables, length, 0 if kept else width, dtype)
+    work = engine.allocate(groups * (length + lanes) * lanes, dtype)
+    buffers = [source.buffer, target.buffer, work]
+    counts = width, blocks, _layout.pieces(blocks, groups), *(kept or (length, width))
+    values = *source[2:], *target[2:], length, *repeats, *counts, inverse, scale
+    recipe = _kernel, source.dtype, source.way, target.way, not kept
+    engine.dispatch(recipe, groups, buffers + tables, *values, threads=1)
+
+
+def _split(length: int) -> int | None:
+    """The rows of the squarest matrix of this size, if it has transforms that fit."""
+    rows = next(n for n in range(math.isqrt(length), 0, -1) if length % n == 0)
+    return rows if length // rows <= _MAX_LENGTH else None
+
+
+def suits(length: int) -> bool:
+    return length > 1 and butterflies.factors(length, _RADICES) is not None
+
+
+def transform(
+    engine: CpuEngine, name: str, source: View, result: View, axis: int, norm: str
+) -> bool:
+    """fft, ifft or rfft into a dense result. False if the shape does not fill the lanes."""
+    shape, dtype, kept = source.layout.shape, result.dtype, result.layout.shape[axis]
+    slabs, length, width = math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+    if (layout := _layout.reshaped(source.layout, (slabs, length, width))) is None:
+        return False
+    outer, step, between = layout.strides
+    inverse, scale = name == "ifft", butterflies.scale(name, length, norm)
+    given, lanes = (source.buffer, source.dtype, source.offset), _lanes(dtype)
+    if length <= _MAX_LENGTH and 2 * width > lanes:
+        target = _Rows(result.buffer, dtype, 0, width, 1, kept * width)
+        ends = _Rows(*given, step, between, outer), target
+        _run(engine, ends, (slabs, length, width), inverse, scale, (kept, width))
+    elif length <= LONG and slabs >= lanes:
+        target = _Rows(result.buffer, dtype, 0, width, kept * width, 1)
+        ends = _Rows(*given, step, outer, between), target
+        _run(engine, ends, (width, length, slabs), inverse, scale, (kept, slabs))
+    elif width == 1 and length > LONG and (rows := _split(length)):
+        columns, middle = length // rows, engine.allocate(slabs * length, dtype)
+        ends = (
+            _Rows(*given, step * columns, step, outer),
+            _Rows(middle, dtype, 0, columns, 1, length),
+        )
+        _run(engine, ends, (slabs, rows, columns), inverse, 1.0, None)
+        ends = (
+            _Rows(middle, dtype, 0, 1, columns, length),
+            _Rows(result.buffer, dtype, 0, rows, 1, kept),
+        )
+        lines = _layout.pieces(kept, rows)
+        _run(
+            engine, ends, (slabs, columns, rows), inverse, scale, (lines, kept - (lines - 1) * rows)
+        )
+    else:
+        return False
+    return True

@@ -1,0 +1,32 @@
+"""Transforms large enough for the CPU's own kernels, and on both sides of their limits."""
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import assert_close, put, random
+
+SHAPES = [(2**16,), (3**10,), (3, 13_440), (210, 333), (3, 480, 50), (40, 1000, 3), (8192, 9)]
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_axis_and_layout(device, shape, dtype):
+    host = random(shape, dtype)
+    for view in (lambda a: a, lambda a: a[::-1], lambda a: a.T):
+        for axis in range(len(shape)):
+            for name, data in (("fft", host), ("ifft", host), ("rfft", host.real.copy())):
+                expected = getattr(np.fft, name)(view(data), axis=axis, norm="ortho")
+                assert_close(
+                    getattr(xp.fft, name)(view(put(data)), axis=axis, norm="ortho"), expected
+                )
+
+
+@pytest.mark.parametrize("n", [36_000, 2**16, 59_049])
+def test_long_transforms_that_are_padded_or_cut(device, n):
+    host = random(50_001)
+    spectrum = xp.fft.rfft(put(host), n=n)
+    assert_close(spectrum, np.fft.rfft(host, n))
+    assert_close(xp.fft.irfft(spectrum, n=n), np.fft.irfft(np.fft.rfft(host, n), n))
+    assert_close(xp.fft.ifft(put(host), n=n), np.fft.ifft(host, n))
