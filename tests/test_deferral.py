@@ -273,3 +273,19 @@ def test_stacked_components_share_a_kernel(device):
     assert_close(xp.linalg.cross(x, x[::-1] + 1), np.cross(host, host[::-1] + 1))
     many = [x[:, n % 3] * n for n in range(30)]
     assert_same(xp.stack(many, axis=1), np.stack([host[:, n % 3] * n for n in range(30)], 1))
+
+
+def test_small_writes_to_a_large_array_wait_for_its_readers(device):
+    host = random((400, 400), "int64")
+    x = put(host)
+    for step in range(3):
+        doubled, model = x * 2, host * 2
+        row, model_row = x[7] + 1, host[7] + 1
+        for y in (x, host):
+            y[7] -= y[8] * y[1, 1]
+            y[step, 2:] = y[step, :-2]
+            y[:, 3] += y[3]
+            y[7, 7] = step
+        assert_same(x[x > 0], host[host > 0])
+        assert_same(doubled, model)
+        assert_same(row, model_row)

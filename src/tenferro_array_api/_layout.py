@@ -97,6 +97,11 @@ def expanded(layout: Layout, axes: Shape) -> Layout:
     return strided(tuple(shape), tuple(strides))
 
 
+@_memoised
+def without_first(layout: Layout) -> Layout:
+    return strided(layout.shape[1:], layout.strides[1:])
+
+
 def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:

@@ -10,6 +10,7 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._engines.cpu.host import as_numpy, quiet
 from .._kernels import functions
+from .._settings import SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
@@ -120,20 +121,38 @@ def _write_by_numpy(op: str, selection: Selection, value: Any) -> None:
             raise ShapeError(op, str(error)) from None
 
 
-def setitem(x: Tensor, key: Any, value: Any) -> None:
-    if (small := x._small) is not None and x._layout.distinct == x._layout.size:
-        is_array = isinstance(value, Tensor)
-        given = value._small if is_array else value
-        is_exact = (
-            value._dtype is x._dtype if is_array else _EXACT_SCALARS.get(x._dtype) is type(value)
+def _set_by_numpy(x: Tensor, key: Any, value: Any) -> bool:
+    """If few elements are written, and the value needs no conversion."""
+    if is_array := isinstance(value, Tensor):
+        given, is_exact = tensor.borrowed(value)._small, value._dtype is x._dtype
+    else:
+        given, kind = value, x._dtype.kind
+        is_exact = type(value) is _EXACT_SCALARS.get(x._dtype) or (
+            type(value) is int and (kind in "iu" or (kind != "b" and abs(value) < 2**24))
         )
-        if is_exact and given is not None:
-            try:
-                plain, has_arrays = for_numpy(key)
-                # With index arrays NumPy does not always see that an operand overlaps the target.
-                if not has_arrays or x._dtype.kind in "fc":
-                    small[plain] = given.copy() if is_array and has_arrays else given
-                    return
-            except (LookupError, OverflowError, TypeError, ValueError):
-                pass
+    if not is_exact or given is None:
+        return False
+    try:
+        plain, has_arrays = for_numpy(key)
+        if (target := x._small) is None:
+            target = None if has_arrays else tensor.unread_memory(x)
+            if target is None or target[plain].size >= SMALL_SIZE:
+                return False
+        # With index arrays NumPy does not always see that an operand overlaps the target.
+        elif has_arrays and x._dtype.kind not in "fc":
+            return False
+        target[plain] = given.copy() if is_array and has_arrays else given
+    except (LookupError, OverflowError, TypeError, ValueError):
+        return False
+    return True
+
+
+def setitem(x: Tensor, key: Any, value: Any) -> None:
+    if x._small is not None:
+        if x._layout.distinct == x._layout.size and _set_by_numpy(x, key, value):
+            return
+    elif x._storage.graph is HOST:
+        with HOST.engine.lock:
+            if _set_by_numpy(x, key, value):
+                return
     write("assignment", select(x, key), value)

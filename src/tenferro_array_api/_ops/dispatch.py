@@ -20,7 +20,7 @@ from .._layout import Layout
 from .._settings import SMALL_SIZE
 from .._tensor import Tensor
 from .._tensor.devices import HOST
-from .._tensor.tensor import from_small, from_storage, snapshot
+from .._tensor.tensor import borrowed, from_small, from_storage, snapshot, unread_memory
 from ..errors import ShapeError
 from . import elementwise
 
@@ -60,6 +60,8 @@ def unary(function: Function, x: Any) -> Tensor:
             with graph.engine.lock:
                 node = graph.defer(recipe[0], ((storage.node, layout, x._offset),), recipe[1])
                 return from_storage(new_storage(graph, node), recipe[1], 0, x._placed)
+    if (lent := borrowed(x)) is not x:
+        return unary(function, lent)
     return elementwise.apply(function, x)
 
 
@@ -109,6 +111,10 @@ def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
         return from_storage(new_storage(graph, node), layout, 0, placed)
 
 
+def _is_light(x: Any) -> bool:
+    return not isinstance(x, Tensor) or x._small is not None
+
+
 def binary_entry(
     function: Function, otherwise: Callable[..., Tensor] = elementwise.apply
 ) -> Binary:
@@ -148,8 +154,12 @@ def binary_entry(
                 return result
         except (AttributeError, KeyError, OverflowError, RuntimeError):
             pass
-        found = _defer_binary(function, a, b)
-        return otherwise(function, a, b) if found is None else found
+        if (found := _defer_binary(function, a, b)) is not None:
+            return found
+        x, y = borrowed(a), borrowed(b)
+        if (x is not a or y is not b) and _is_light(x) and _is_light(y):
+            return call(x, y)
+        return otherwise(function, a, b)
 
     return call
 
@@ -162,24 +172,30 @@ class _Entries(dict[Function, Binary]):
 BINARY = _Entries()
 
 
+def _update_by_numpy(function: Function, target: Tensor, x: np.ndarray, other: Any) -> bool:
+    is_array = isinstance(other, Tensor)
+    y, kind = (borrowed(other)._small, other._dtype) if is_array else (other, type(other))
+    shortcut = y is not None and function.shortcuts.get(target._dtype, {}).get(kind)
+    if shortcut and shortcut[1] is target._dtype and isinstance(shortcut[0], np.ufunc):
+        try:
+            quiet().run(shortcut[0], x, y, out=x)
+            return True
+        except (OverflowError, ValueError):
+            pass
+    return False
+
+
 def update(function: Function, target: Tensor, other: Any) -> Tensor:
     """``target = function(target, other)``, in place."""
     x, layout, storage = target._small, target._layout, target._storage
     if x is not None:
-        y, kind = (
-            (other._small, other._dtype) if isinstance(other, Tensor) else (other, type(other))
-        )
-        shortcut = (
-            y is not None
-            and layout.is_packed
-            and function.shortcuts.get(target._dtype, {}).get(kind)
-        )
-        if shortcut and shortcut[1] is target._dtype and isinstance(shortcut[0], np.ufunc):
-            try:
-                quiet().run(shortcut[0], x, y, out=x)
+        if layout.distinct == layout.size and _update_by_numpy(function, target, x, other):
+            return target
+    elif layout.size < SMALL_SIZE and storage.graph is HOST:
+        with HOST.engine.lock:
+            x = unread_memory(target)
+            if x is not None and _update_by_numpy(function, target, x, other):
                 return target
-            except (OverflowError, ValueError):
-                pass
     elif layout is storage.node.layout and not storage.read_only:
         with storage.graph.engine.lock:
             result = _defer_binary(function, target, other)

@@ -90,7 +90,7 @@ def _remember(function: Function, operands: Sequence[Any], op: Operation, result
     graph, layout = tensor.graph_of(result), result._layout
     if len(given) > 2 or not tensors or op is not function.known(given, graph.engine.has_64_bits):
         return
-    if result._small is not None:
+    if graph is HOST and layout.size < SMALL_SIZE:
         known = (
             function.shortcuts.setdefault(given[0], {}) if len(given) > 1 else function.shortcuts
         )

@@ -69,6 +69,9 @@ def _under_mask(shape: Shape, axis: int, mask: Shape) -> Shape:
 
 
 def select(x: Tensor, key: Any) -> Selection:
+    if type(key) is int and (extents := x._layout.shape) and -extents[0] <= key < extents[0]:
+        start = x._offset + key % extents[0] * x._layout.strides[0]
+        return Selection(tensor.view_of(x, _layout.without_first(x._layout), start), {})
     items = [
         item if type(item) in (int, slice) or item is None or item is ... else _item(item)
         for item in (key if isinstance(key, tuple) else (key,))

@@ -56,10 +56,11 @@ def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, kept: La
 def matmul(a: Any, b: Any) -> Tensor:
     a, b = arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1)
     left, right = a._layout.shape, b._layout.shape
-    if a._small is not None and b._small is not None and a._dtype is b._dtype:
+    x, y = tensor.borrowed(a)._small, tensor.borrowed(b)._small
+    if x is not None and y is not None and a._dtype is b._dtype:
         shape = left[:-1] + right[1:]
         if len(left) < 3 > len(right) and left[-1] == right[0] and math.prod(shape) < SMALL_SIZE:
-            product = np.asarray(quiet().run(np.matmul, a._small, b._small))
+            product = np.asarray(quiet().run(np.matmul, x, y))
             return tensor.from_small(
                 product, a._dtype, _layout.dense(shape), a._placed or b._placed
             )

@@ -175,6 +175,28 @@ def is_at_hand(x: Tensor) -> bool:
     return x._layout.size < BRIEF_SIZE and x._storage.graph is HOST and x._storage.node.op is None
 
 
+def borrowed(x: Any) -> Any:
+    """A small part of a computed CPU array as a small tensor, to read at once; else ``x``."""
+    if isinstance(x, Tensor) and x._small is None and x._layout.size < SMALL_SIZE:
+        storage = x._storage
+        if storage.graph is HOST and storage.node.op is None:
+            array = as_numpy((storage.node.buffer, x._dtype, x._layout, x._offset))
+            return from_small(array, x._dtype, x._layout, x._placed)
+    return x
+
+
+def unread_memory(x: Tensor) -> np.ndarray | None:
+    """A CPU tensor's memory, if NumPy may write it as it is. Hold the engine's lock meanwhile."""
+    storage, layout = x._storage, x._layout
+    node = storage.node
+    if storage.graph is not HOST or node.op is not None or storage.read_only:
+        return None
+    if layout.distinct != layout.size or (node.readers and node.pending_readers()):
+        return None
+    storage.fact = None
+    return as_numpy((node.buffer, x._dtype, layout, x._offset))
+
+
 def host_array(x: Tensor) -> np.ndarray:
     """The elements of a CPU tensor, for reading."""
     return as_numpy(computed(x)) if x._small is None else x._small

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ... import _layout
+from ..._dtypes import DType
 from ..._layout import Layout
 from ...errors import OutOfMemoryError
-from ..engine import View
 
 _context = contextvars.Context()
 _context.run(np.seterr, all="ignore")
@@ -20,7 +20,7 @@ _context.run(np.seterr, all="ignore")
 quiet: Callable[[], contextvars.Context] = _context.copy
 
 
-def as_numpy(view: View) -> np.ndarray:
+def as_numpy(view: tuple[Any, DType, Layout, int]) -> np.ndarray:
     buffer, dtype, layout, offset = view
     if layout.size == buffer.size and layout.is_dense and dtype is buffer.dtype and buffer.ndim < 2:
         return buffer.reshape(layout.shape)
