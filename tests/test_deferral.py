@@ -289,3 +289,15 @@ def test_small_writes_to_a_large_array_wait_for_its_readers(device):
         assert_same(x[x > 0], host[host > 0])
         assert_same(doubled, model)
         assert_same(row, model_row)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_very_large_stores_at_any_alignment(device, dtype):
+    host = random((18_000_000 // np.dtype(dtype).itemsize // 1103, 1103), dtype)
+    x = put(host)
+    assert_same(x + x[0], host + host[0])
+    assert_same(xp.stack([x[1:], x[:-1] * 2]), np.stack([host[1:], host[:-1] * 2]))
+    for y in (x, host):
+        y[1:, 3:-1] += y[:-1, 4:] * 2
+        y[2:, 5:] = y[0, 5:]
+    assert_same(x, host)

@@ -6,7 +6,7 @@ from .. import _layout
 from .._engines.engine import Buffer, View
 from .._kernels.operation import Operation, conversion
 from .._layout import Layout
-from .fusion import Fusion, are_computed, run_step
+from .fusion import BYTE_COST, Fusion, are_computed, run_step
 from .graph import Graph
 from .nodes import Node, Ref, Storage, dependents
 
@@ -58,7 +58,7 @@ def write(
     borders = None
     if is_private and 2 * layout.size >= old.layout.size and old.byte_count >= _REBUILT_BYTES:
         borders = _layout.complement(layout, offset, old.layout)
-    if borders is not None and old.op is not None:
+    if borders is not None and (old.op is not None or _is_much_read(storage, assigned, borders)):
         return _rebuild(storage, [(value, layout, offset)], borders)
     detach(storage, assigned)
     target = storage.node
@@ -75,6 +75,13 @@ def write(
     graph.run(fusion)
     if is_stale and assigned is not None and (name := assigned.name()) is not None:
         name.bind(graph.defer(op, ((target, layout, offset),), assigned.layout))
+
+
+def _is_much_read(storage: Storage, spared: Node | None, borders: list[tuple[Layout, int]]) -> bool:
+    """Whether storing what still reads a storage costs more than copying the borders of a box."""
+    waiting = sum([r.byte_count for r in dependents([storage.node]) if r is not spared])
+    copied = sum([layout.size for layout, _ in borders]) * storage.node.dtype.itemsize
+    return (waiting - copied) * 2 * BYTE_COST > len(borders) * storage.graph.engine.launch_cost
 
 
 def _overlaps(fusion: Fusion, target: Node, layout: Layout, offset: int) -> bool:

@@ -26,6 +26,7 @@ from ..engine import Buffer, Engine, Kernel, Launch, View
 from ..pool import Lease, Pool
 from . import fft, routines, schedule, small, stacks
 from .host import as_numpy, quiet
+from .schedule import Stores
 
 if TYPE_CHECKING:
     from .team import Team
@@ -112,16 +113,20 @@ class CpuEngine(Engine):
         else:
             super().run(program, layouts, reduced, buffers, offsets, scalars)
 
-    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> bool:
-        """Whether every store starts on a cache line."""
+    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Stores:
         end = len(offsets) - sum([len(fold[0].dtypes) for fold in program.folds])
-        stores = range(end - len(program.stores), end)
-        return all([not offsets[n] and type(buffers[n].base) is Lease for n in stores])
+        first = offsets[end - 1]
+        for n in range(end - len(program.stores), end):
+            if offsets[n] != first or type(buffers[n].base) is not Lease:
+                return Stores.ANYWHERE
+        return Stores.ALIKE if first else Stores.ALIGNED
 
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
         from . import compiler
 
-        chosen = schedule.schedule(program, loops, span, placement, compiler.VECTOR_BYTES)
+        chosen = schedule.schedule(
+            program, loops, span, placement, compiler.VECTOR_BYTES, self.thread_count
+        )
         return Launch(self.kernel(*chosen.recipe), *chosen[1:])
 
     def compile(self, kernel: ir.Kernel) -> Kernel:

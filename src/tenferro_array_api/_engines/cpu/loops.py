@@ -22,6 +22,7 @@ class Vectors(NamedTuple):
     lanes: int
     exact: bool = False  # the axis has just this many elements
     streaming: bool = False
+    peeled: bool = False  # a row starts with a partial vector that aligns the stores
 
 
 class _Span(NamedTuple):
@@ -169,8 +170,17 @@ def map_tiles(program: Program, pattern: Pattern, vectors: Vectors) -> None:
     body, origin, (axes,) = _begin(program, pattern)
     tiles = _Tiles()
     columns, rows = tiles.cut(axes.extents[-1:]), tiles.cut(axes.extents[:-1])
-    with _walk(axes, origin, rows, 1) as row, _strips(body, axes, vectors, columns) as strip:
-        strip.visit(row)
+    with _walk(axes, origin, rows, 1) as row:
+        if not vectors.peeled:
+            with _strips(body, axes, vectors, columns) as strip:
+                strip.visit(row)
+            return
+        lanes, first = vectors.lanes, row[body.stores[0]]
+        with ir.count(
+            columns.start - (first + columns.start & lanes - 1), columns.stop, lanes
+        ) as at:
+            start, stop = ir.larger(at, columns.start), ir.smaller(at + lanes, columns.stop)
+            _Strip(body, axes, vectors, start, stop).visit(row)
 
 
 def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vectors) -> None:

@@ -1,9 +1,11 @@
 """Chooses the loops, vectors and tiles of a fused CPU kernel.
 
-Tiles depend on shapes alone, never on the number of threads, so sums have the same bits always.
+The terms of a sum are cut by shapes alone, never by the number of threads, so its bits are fixed.
 """
 
 from __future__ import annotations
+
+import enum
 
 from ... import _dtypes as dtypes
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
@@ -15,6 +17,7 @@ from .loops import Vectors
 
 TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
 BYTE_COST = 3
+_TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
 _SHUFFLED_STRIDES = (0, 1, -1, 2, 3, 4)
 _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 64
@@ -23,6 +26,15 @@ _MIN_CHUNK_TERMS = 256
 _MIN_CHUNKS = 4  # fewer save less than merging them costs
 _MAX_CHUNKS = 512
 _SHORT_REDUCTION = 32
+_PEELED_BYTES = 1024  # of a row, for its partial vectors at both ends to matter little
+
+
+class Stores(enum.IntEnum):
+    """Where a program's stores start."""
+
+    ANYWHERE = 0
+    ALIKE = 1  # equally far from a cache line
+    ALIGNED = 2
 
 
 def _even_size(total: int, at_most: int, multiple: int = 1) -> int:
@@ -49,24 +61,39 @@ def _scattered(axis: Axis, accesses: list[int]) -> list[int]:
     return [access for access in accesses if axis.strides[access] not in _SHUFFLED_STRIDES]
 
 
-def _can_stream(program: Program, axes: list[Axis], lanes: int) -> bool:
-    """Whether the stores are too large for the cache, and every vector fills whole cache lines."""
-    stored = list(enumerate(map(program.dtype_of, program.stores), len(program.inputs)))
-    for access, dtype in stored:
-        steps = (lanes, *(axis.strides[access] for axis in axes[:-1]))
-        if axes[-1].strides[access] != 1 or any(step * dtype.itemsize % 64 for step in steps):
+def _stored_sizes(program: Program) -> list[int]:
+    return [program.dtype_of(step).itemsize for step in program.stores]
+
+
+def _can_stream(program: Program, axes: list[Axis], lanes: int, stores: Stores) -> bool:
+    """Whether the stores are too large for the cache, and whole vectors fill whole cache lines.
+
+    A map peels the start of a long row to make them so.
+    """
+    first = len(program.inputs)
+    sizes = _stored_sizes(program)
+    if stores is Stores.ANYWHERE or volume(axes) * sum(sizes) < _STREAMING_BYTES:
+        return False
+    peels = not program.folds and axes[-1].extent * min(sizes) >= _PEELED_BYTES
+    for access, size in enumerate(sizes, first):
+        steps = [axis.strides[access] - axis.strides[first] * peels for axis in axes[:-1]]
+        if axes[-1].strides[access] != 1 or any(step * size % 64 for step in (lanes, *steps)):
             return False
-    return volume(axes) * sum(dtype.itemsize for _, dtype in stored) >= _STREAMING_BYTES
+    return peels or stores is Stores.ALIGNED
 
 
-def schedule(program: Program, nest: Nest, span: int, aligned: bool, vector_bytes: int) -> Schedule:
+def schedule(
+    program: Program, nest: Nest, span: int, stores: Stores, vector_bytes: int, threads: int
+) -> Schedule:
     sizes = [dtype.itemsize if dtype else 0 for dtype in program.access_dtypes]
     moved = range(len(sizes) - len(program.result_dtypes))
     cost = program.cost + 2 * len(program.folds) + BYTE_COST * sum(sizes[: len(moved)])
     tile = max(1024, TILE_WORK // max(1, cost))
     lanes, in_memory = full_lanes(program, vector_bytes), [n for n in moved if sizes[n]]
+    least_tile = volume(nest.kept + nest.reduced) // (_TILES_PER_THREAD * threads)
     if not nest.reduced:
-        return _map(program, list(nest.kept), tile, lanes, in_memory, aligned)
+        tile = max(tile, least_tile)
+        return _map(program, list(nest.kept), tile, lanes, in_memory, stores)
     column, row = nest.kept[-1], nest.reduced[-1]
 
     def slowness(axis: Axis) -> float:
@@ -77,11 +104,11 @@ def schedule(program: Program, nest: Nest, span: int, aligned: bool, vector_byte
     prefers_columns = slowness(column) < slowness(row) + across_lanes / volume(nest.reduced)
     if prefers_columns and column.extent > 1 and len(program.phases) == 1:
         return _columns(program, nest, tile, lanes, span)
-    return _rows(program, nest, tile, lanes, span, aligned)
+    return _rows(program, nest, tile, least_tile, lanes, span, stores)
 
 
 def _map(
-    program: Program, axes: list[Axis], tile: int, lanes: int, in_memory: list[int], aligned: bool
+    program: Program, axes: list[Axis], tile: int, lanes: int, in_memory: list[int], stores: Stores
 ) -> Schedule:
     columns, tall = _even_size(axes[-1].extent, tile, 64), 1
     if len(axes) > 1 and (crossing := _scattered(axes[-1], in_memory)):
@@ -94,7 +121,9 @@ def _map(
     inner, all_rows = axes[-1], volume(axes[:-1])
     rows = _even_size(all_rows, max(tall, tile // min(columns, inner.extent)))
     vectors = _vectors(lanes, inner, len(axes) == 1, may_be_exact=True)
-    vectors = vectors._replace(streaming=aligned and _can_stream(program, axes, vectors.lanes))
+    streams = _can_stream(program, axes, vectors.lanes, stores)
+    peels = streams and inner.extent * min(_stored_sizes(program)) >= _PEELED_BYTES
+    vectors = vectors._replace(streaming=streams, peeled=peels)
     known = pattern(axes, _SHUFFLED_STRIDES)
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     values = [*arguments(axes, known), columns, rows]
@@ -102,7 +131,7 @@ def _map(
 
 
 def _rows(
-    program: Program, nest: Nest, tile: int, lanes: int, span: int, aligned: bool
+    program: Program, nest: Nest, tile: int, least_tile: int, lanes: int, span: int, stores: Stores
 ) -> Schedule:
     inner, all_outputs, all_rows = nest.reduced[-1], volume(nest.kept), volume(nest.reduced[:-1])
     terms = volume(nest.reduced)
@@ -112,10 +141,10 @@ def _rows(
     columns = _even_size(inner.extent, chunk, 64)
     rows = _even_size(all_rows, chunk // min(columns, inner.extent))
     chunks = pieces(inner.extent, columns) * pieces(all_rows, rows)
-    outputs = _even_size(all_outputs, tile // (terms + 32))
+    outputs = _even_size(all_outputs, max(tile // (terms + 32), least_tile // terms))
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, _SHUFFLED_STRIDES)
     vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
-    streams = aligned and _can_stream(program, nest.kept + nest.reduced, vectors.lanes)
+    streams = _can_stream(program, nest.kept + nest.reduced, vectors.lanes, stores)
     vectors = vectors._replace(streaming=streams)
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
     values += [outputs, columns, rows, span]

@@ -19,6 +19,7 @@ from ..._kernels.reducers import Reducer
 from ..._layout import Layout, Shape
 from ..engine import View
 from .host import as_numpy, quiet
+from .schedule import Stores
 
 if TYPE_CHECKING:
     from .engine import CpuEngine
@@ -36,7 +37,7 @@ def _one_step(
     program = single_step(operation, *steps)
     offsets = (0,) * len(program.access_dtypes)
     loops = nest([_layout.dense((2,))] * len(offsets), None, 0)
-    kernel, dtype = engine.schedule(program, loops, 0, False).kernel, operation.dtype
+    kernel, dtype = engine.schedule(program, loops, 0, Stores.ANYWHERE).kernel, operation.dtype
     # Too brief to be worth releasing the GIL.
     function = ctypes.PYFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int32)(kernel.handle[0])
     arrays = [n for n, kind in enumerate(kinds) if kind is not None]

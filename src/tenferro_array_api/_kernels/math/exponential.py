@@ -42,7 +42,8 @@ def _clamp(x: Value, limit: float) -> Value:
 def exp(x: Value) -> Value:
     """Within 1 ulp."""
     n, high, rest = _exp_parts(_clamp(x, _exp_range(x)))
-    return floats.scale((high + rest) + 1, n)
+    # Processors are slow to underflow, and masked softmaxes ask for it everywhere.
+    return floats.scale(select(x < -_exp_range(x), 0, (high + rest) + 1), n)
 
 
 def _moderate_expm1(x: Value) -> Value:
