@@ -10,13 +10,14 @@ demo: .venv-demo/installed
 test: .venv-test/installed
 	.venv-test/bin/python -m pytest -q -n auto
 
-# A fixed sample of SciPy's and scikit-learn's own tests.
+# A fixed sample of the tests of SciPy, scikit-learn and array-api-extra.
 test-neighbours: .venv-test/installed
 	for device in cpu webgpu; do \
 		.venv-test/bin/python -m conformance scipy --device $$device --sample 100 -m "not slow" \
 			--modules scipy.stats scipy.fft scipy.optimize scipy.integrate || exit; \
 		.venv-test/bin/python -m conformance sklearn --device $$device --sample 20 \
 			--modules sklearn.metrics sklearn.preprocessing sklearn.decomposition || exit; \
+		.venv-test/bin/python -m conformance extra --device $$device --sample 10 || exit; \
 	done
 
 lint: .venv-test/installed

@@ -35,7 +35,9 @@ def pytest_configure(config):
     if config.option.project == "sklearn":
         _replace_sklearn_namespaces()
     elif config.option.project == "extra":
-        # Its own configuration, which is not installed, makes warnings errors.
+        # Its own configuration, which is not installed, declares marks and makes warnings errors.
+        for mark in ("thread_unsafe", "skip_xp_backend", "xfail_xp_backend"):
+            config.addinivalue_line("markers", mark)
         config.addinivalue_line("filterwarnings", "error")
 
 
