@@ -186,3 +186,13 @@ def test_divmod(device, n):
     host = random(n, "int32")
     for found, expected in zip(divmod(put(host), -4), divmod(host, -4), strict=True):
         assert_same(found, expected)
+
+
+@pytest.mark.parametrize("narrow", ["int8", "int16", "int32"])
+@pytest.mark.parametrize("wide", ["uint32", "int64", "uint64"])
+def test_widened_integers_keep_their_sign(device, narrow, wide):
+    a, b = np.array([-128, -2, -1, 1, 127], narrow), np.array([[0], [1], [2**32 - 1]], wide)
+    x, y = put(a), put(b)
+    assert_same(x < y, a < b)
+    assert_same(y // x, b // a)
+    assert_same(xp.sign(xp.astype(x, wide)), np.sign(a.astype(wide)))

@@ -50,7 +50,7 @@ def test_sets(device, n):
 @pytest.mark.parametrize("shape", [(600_001,), (70, 100)])
 @pytest.mark.parametrize("dtype", ["int64", "uint64", "float64"])
 def test_keys_that_differ_only_in_their_last_bits(device, shape, dtype):
-    host = (abs(random(shape, "int64")) + (abs(random(shape, "int64", 1)) << 59)).view(dtype)
+    host = (abs(random(shape, "int64")) + (abs(random(shape, "int64", 1)) + 1 << 59)).view(dtype)
     host.flat[::97] = np.array([-1], "int64").view(dtype)[0]
     assert_same(xp.argsort(put(host)), np.argsort(host, stable=True))
     assert_same(xp.sort(put(host)), np.sort(host))

@@ -199,7 +199,13 @@ class Printer(SourcePrinter):
         if source.kind == "f":
             return self._wrapped(target, f"{self.type(target)}({text})")
         # Resize first and change sign afterwards, or drivers extend by the wrong sign.
-        return self._wrapped(target, self._as(target, f"{source.kind}{_bits(target)}({text})"))
+        text = self._as(target, f"{source.kind}{_bits(target)}({text})")
+        # Mesa 22 narrows a comparison of a widened value with a constant, and gets it wrong.
+        return (
+            self._guarded(target, text)
+            if _bits(target) > _bits(source)
+            else self._wrapped(target, text)
+        )
 
     def _word_at(self, memory: Memory, index: str, part: int) -> tuple[str, str]:
         """Of a packed value: its word, and the shift to it."""
