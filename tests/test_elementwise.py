@@ -196,3 +196,12 @@ def test_widened_integers_keep_their_sign(device, narrow, wide):
     assert_same(x < y, a < b)
     assert_same(y // x, b // a)
     assert_same(xp.sign(xp.astype(x, wide)), np.sign(a.astype(wide)))
+
+
+@pytest.mark.parametrize("dtype", REALS)
+def test_accuracy_beside_a_branch_on_constants(device, dtype):
+    host = np.array([1, 2.5, -0.3], dtype)
+    complex_host = host + 0j
+    assert_close(xp.exp(xp.astype(put(host), complex_host.dtype)), np.exp(complex_host), 4)
+    sine = xp.sin(xp.full(3, 2.0, dtype=host.dtype))
+    assert_close(sine + xp.exp(put(host)), np.sin(host * 0 + 2) + np.exp(host), 4)

@@ -35,12 +35,13 @@ fn shuffle64(x: u64, distance: u32) -> u64 {
 let high = subgroupShuffleXor(u32(x >> 32u), distance);
 return (u64(high) << 32u) | u64(subgroupShuffleXor(u32(x), distance));
 }"""
+# Mesa compiles in the value of a uniform on which alone a branch depends; place.z, also 0, stops that.
 _MAIN = """@compute @workgroup_size({threads})
 fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) place: vec3u) {{
 let group = place.y * {row}u + place.x;
 if (group >= p.groups) {{ return; }}
-let z32 = p.zero;
-let never = p.zero != 0u;"""
+let z32 = p.zero | place.z;
+let never = z32 != 0u;"""
 GROUPS_IN_A_ROW = 32768
 HEADER_FORMAT = "II"  # the zero and the number of groups, before the kernel's parameters
 
@@ -101,7 +102,7 @@ class Printer(SourcePrinter):
                 lines.append(f"var<workgroup> {name}: {sized};")
         lines += [_CORRECTIONS, _SHUFFLE_64 * ("shuffle64" in body)]
         lines += [_MAIN.format(threads=kernel.threads, row=GROUPS_IN_A_ROW)]
-        return "\n".join([*lines, "let z64 = u64(p.zero);" * ("z64" in body), body, "}"])
+        return "\n".join([*lines, "let z64 = u64(z32);" * ("z64" in body), body, "}"])
 
     def type(self, dtype: DType) -> str:
         return "bool" if dtype.kind == "b" else f"{dtype.kind}{_bits(dtype)}"
