@@ -18,6 +18,7 @@ NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in
 MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs stop long ones
 _FULL_DEVICE = 2048  # groups
 _FEW_PACKS = 1 << 17  # so few are in the cache, where it matters little how threads read them
+_SMALL_FOLD = 1 << 12  # so few terms are added in one order, whatever is fused with them
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
@@ -134,7 +135,10 @@ def _fold(
 
     column, row = scattered(kept[-1]), scattered(reduced[-1])
     by_rows = outputs == 1 or row < column or (row == column and terms > 64)
-    if by_rows:
+    is_small = outputs * terms <= _SMALL_FOLD
+    if is_small:
+        packing = Packing(index)
+    elif by_rows:
         packing = _packing(
             program, reduced[-1], kept + reduced[:-1], placement, index, len(reduced) == 1
         )
@@ -142,7 +146,7 @@ def _fold(
     else:
         packing = _packing(program, kept[-1], kept[:-1] + reduced, placement, index, False)
         outputs //= packing.width
-    if program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
+    if not is_small and program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
         packing = packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
     # As few threads share an output as keep the device full and neighbouring threads' reads close.
     shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
