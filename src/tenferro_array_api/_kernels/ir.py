@@ -174,7 +174,7 @@ class Transfer(NamedTuple):
     memory: Memory
     width: int
     step: int | None  # between lanes, where it is a constant
-    streaming: bool = False  # an aligned store that need not stay in the cache
+    streaming: bool = False  # a load from beyond the cache, or an aligned store that goes there
 
 
 @dataclass(eq=False)

@@ -22,6 +22,7 @@ class Vectors(NamedTuple):
     lanes: int
     exact: bool = False  # the axis has just this many elements
     streaming: bool = False
+    fetching: bool = False  # loads ask ahead for what the cache cannot hold
     peeled: bool = False  # a row starts with a partial vector that aligns the stores
 
 
@@ -90,10 +91,9 @@ class _Strip:
         with ir.when(~whole):
             transfer(self._active)
 
-    def _lanes(self, access: int, active: Value | None) -> Lanes:
+    def _lanes(self, access: int, active: Value | None, streams: bool) -> Lanes:
         step = self._axes.strides[-1][access]
-        streams = self._vectors.streaming and active is None
-        return Lanes(self._vectors.lanes, step, active, streams)
+        return Lanes(self._vectors.lanes, step, active, streams and active is None)
 
     def visit(self, row: list[Value], phase: Phase | None = None) -> list[Term]:
         """Load, compute and store here, and give the terms to fold."""
@@ -114,7 +114,7 @@ class _Strip:
 
         def load(active: Value | None) -> None:
             for access, cell in cells.items():
-                how = self._lanes(access, active)
+                how = self._lanes(access, active, self._vectors.fetching)
                 cell.set(body.arrays[access].load(positions[access], 1, how)[0])
 
         self._both_ways(load)
@@ -130,7 +130,7 @@ class _Strip:
 
         def store(active: Value | None) -> None:
             for access, value in zip(accesses, values):
-                how = self._lanes(access, active)
+                how = self._lanes(access, active, self._vectors.streaming)
                 self._body.arrays[access].store(positions[access], [value], how)
 
         if values:

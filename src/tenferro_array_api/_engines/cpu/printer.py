@@ -28,7 +28,7 @@ _BINARY = {"f": _FLOAT_OPS, "i": _SIGNED_OPS, "u": _UNSIGNED_OPS, "b": _UNSIGNED
 _DATA_POINTER = object.__basicsize__  # PyArray_DATA: the first field after the object header
 _MAX_SHUFFLED_STEP = 4
 _NO_LANE = 2**30
-_PREFETCH_BYTES = 2048
+_PREFETCH_BYTES = 4096
 
 
 def _scalar_type(dtype: DType, stored: bool = False) -> str:
@@ -239,7 +239,7 @@ class Printer:
     def _run(self, value: Value) -> tuple[str, list[list[int]], tuple[str, str] | None] | None:
         """For lanes that lie close together: their start, each part's slots, and a mask."""
         (index, _, active, *_), lanes = value.args, value.lanes
-        memory, width, step, _ = value.detail
+        memory, width, step, streams = value.detail
         if index.lanes > 1 or not step or not width <= abs(step) <= _MAX_SHUFFLED_STEP * width:
             return None
         lowest = min(0, step * (lanes - 1))
@@ -250,12 +250,12 @@ class Printer:
                 owners[slot] = lane
         whole = active.op == "constant" and abs(step) == width
         address = self._address(memory, self._typed(index, 1), lowest)
-        if not whole and memory.space == "argument":
+        if memory.space == "argument" and (not whole or (streams and value.op == "load")):
             self._prefetch(address, len(owners) * memory.dtype.itemsize, step > 0)
         return address, slots, None if whole else self._mask(active, owners)
 
     def _prefetch(self, address: str, size: int, is_rising: bool) -> None:
-        """Processors do not fetch ahead of masked transfers by themselves."""
+        """Processors do not fetch ahead of masked transfers, nor far enough ahead of long sums."""
         start = _PREFETCH_BYTES if is_rising else -_PREFETCH_BYTES
         for line in range(start, start + size, 64):
             ahead = "ptr", self._let(f"getelementptr i8, ptr {address}, i64 {line}")

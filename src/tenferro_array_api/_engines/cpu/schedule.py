@@ -65,6 +65,16 @@ def _stored_sizes(program: Program) -> list[int]:
     return [program.dtype_of(step).itemsize for step in program.stores]
 
 
+def _reads_far(program: Program, axes: list[Axis]) -> bool:
+    """Whether an operand is too large for the cache."""
+    dtypes_read = program.access_dtypes[: len(program.inputs)]
+    return any(
+        volume([axis for axis in axes if axis.strides[access]]) * dtype.itemsize >= _STREAMING_BYTES
+        for access, dtype in enumerate(dtypes_read)
+        if dtype is not None
+    )
+
+
 def _can_stream(program: Program, axes: list[Axis], lanes: int, stores: Stores) -> bool:
     """Whether the stores are too large for the cache, and whole vectors fill whole cache lines.
 
@@ -137,7 +147,7 @@ def _rows(
     terms = volume(nest.reduced)
     is_split = all_outputs < _MAX_CHUNKS // 8 and len(program.phases) == 1
     is_split = is_split and terms > _MIN_CHUNKS * tile
-    chunk = max(tile, terms // _MAX_CHUNKS) if is_split else terms
+    chunk = max(tile, terms // (_MAX_CHUNKS // 4)) if is_split else terms
     columns = _even_size(inner.extent, chunk, 64)
     rows = _even_size(all_rows, chunk // min(columns, inner.extent))
     chunks = pieces(inner.extent, columns) * pieces(all_rows, rows)
@@ -145,7 +155,8 @@ def _rows(
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, _SHUFFLED_STRIDES)
     vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
     streams = _can_stream(program, nest.kept + nest.reduced, vectors.lanes, stores)
-    vectors = vectors._replace(streaming=streams)
+    is_far = len(program.phases) == 1 and _reads_far(program, nest.kept + nest.reduced)
+    vectors = vectors._replace(streaming=streams, fetching=is_far)
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
     values += [outputs, columns, rows, span]
     groups = pieces(all_outputs, outputs) * chunks
