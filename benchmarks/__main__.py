@@ -9,10 +9,11 @@ import time
 
 import numpy as np
 
-from . import contractions, ecosystem, fused, libraries, operations, sweep
+from . import contractions, ecosystem, fused, libraries, operations, programs, sweep
 
 SUITES = {
     "fused": fused.cases,
+    "programs": programs.cases,
     "operations": operations.cases,
     "small": operations.small_cases,
     "factorizations": operations.factorization_cases,
