@@ -161,3 +161,10 @@ def test_dmrg_finds_the_exact_ground_state(device):
     assert dmrg.ground_state_energy(sites=8, bond=16) == pytest.approx(
         dmrg.exact_energy(8), abs=1e-9
     )
+
+
+@pytest.mark.parametrize("dtypes", [("float32", "float64"), ("int32", "complex64")])
+def test_a_strided_operand_of_another_dtype(device, dtypes):
+    a, b = random((2, 300, 200), dtypes[0]), random((170, 40), dtypes[1])
+    assert_close(put(a)[1, 3:, 30:] @ put(b), a[1, 3:, 30:] @ b)
+    assert_close(put(b).T @ put(a)[:, :170, :50], b.T @ a[:, :170, :50])

@@ -87,6 +87,7 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
             square = x[:20, 3:23]
             results += [
                 xp.fft.fft(x[:, :17]),
+                xp.stack([xp.roll(x, (1, 2), axis=(0, 1)), x + 1], axis=-1),
                 *xp.linalg.svd(square),
                 *xp.linalg.eig(square),
                 xp.linalg.det(square),

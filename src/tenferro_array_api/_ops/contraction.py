@@ -148,7 +148,10 @@ def contract(
     if not is_small:
         graph, placed, (a, b) = transfer.together(op, a, b)
     engine = graph.engine
-    dtype = a._dtype if a._dtype is b._dtype else engine.fitting(dtypes.promote(a._dtype, b._dtype))
+    if (dtype := a._dtype) is not b._dtype:
+        # Before planning, since a conversion changes the layout.
+        dtype = engine.fitting(dtypes.promote(dtype, b._dtype))
+        a, b = elementwise.cast(a, dtype), elementwise.cast(b, dtype)
     with engine.lock:
         plan: _Plan = engine.contractions.get(
             _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine.tiny_matrix
@@ -165,7 +168,6 @@ def contract(
         return creation.full(creation.Place(graph, placed), layout.shape, 0, dtype), order
     if method == "fused" or dtype.kind not in engine.matmul_kinds:
         return _fused(a, on_a, b, on_b, order, dtype), order
-    a, b = elementwise.cast(a, dtype), elementwise.cast(b, dtype)
     if method == "skinny":
         operands = (a, on_a, b, on_b) if a._layout.size <= b._layout.size else (b, on_b, a, on_a)
         result = _skinny(engine, *operands, order, layout)
