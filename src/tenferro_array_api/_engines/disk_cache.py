@@ -13,7 +13,8 @@ from pathlib import Path
 from .. import _settings
 
 MAX_BYTES = 256 << 20
-_SHELVES = 16  # each is trimmed alone, so that a write lists only a part of the cache
+_BLOCK = 4096  # the least that a file takes up
+_SHELVES = 128  # each is trimmed alone, so that a write lists only a part of the cache
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
@@ -62,6 +63,6 @@ def _write(path: Path, contents: bytes) -> None:
             Path(draft.name).unlink(missing_ok=True)
     room = MAX_BYTES // _SHELVES
     for entry in sorted(os.scandir(shelf), key=lambda entry: -entry.stat().st_mtime):
-        room -= entry.stat().st_size
+        room -= max(entry.stat().st_size, _BLOCK)
         if room < 0:
             os.unlink(entry)
