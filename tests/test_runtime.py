@@ -135,7 +135,7 @@ class TestDiskCache:
         assert disk_cache.compiled(lambda: b"code", "key") == b"code"
 
     def test_it_stays_bounded_under_concurrent_writers(self, folder, monkeypatch):
-        monkeypatch.setattr(disk_cache, "MAX_BYTES", 64_000)
+        monkeypatch.setattr(disk_cache, "MAX_BYTES", 128 * 4096)
 
         def build(number):
             return disk_cache.compiled(lambda: bytes([number]) * 1000, str(number))
@@ -145,7 +145,7 @@ class TestDiskCache:
                 list(pool.map(build, [*range(200)] * 2))
                 == [bytes([n]) * 1000 for n in range(200)] * 2
             )
-        assert sum(entry.stat().st_size for entry in folder.glob("*/*")) <= 80_000
+        assert 50 < len(list(folder.glob("*/*"))) <= 128
 
 
 def test_memory_that_died_in_a_cycle_is_reused_intact(device):
