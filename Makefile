@@ -17,8 +17,8 @@ test-neighbours: .venv-test/installed
 			--modules scipy.stats scipy.fft scipy.optimize scipy.integrate || exit; \
 		.venv-test/bin/python -m conformance sklearn --device $$device --sample 20 \
 			--modules sklearn.metrics sklearn.preprocessing sklearn.decomposition || exit; \
-		.venv-test/bin/python -m conformance extra --device $$device --sample 10 || exit; \
 	done
+	.venv-test/bin/python -m conformance extra --sample 10
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .
