@@ -5,7 +5,6 @@
 This finds compilers that rewrite arithmetic only inside a larger kernel.
 """
 
-import argparse
 import inspect
 import random
 
@@ -13,6 +12,8 @@ import numpy as np
 
 import tenferro_array_api as xp
 from tenferro_array_api._standard import elementwise
+
+from .random_programs import main
 
 FUNCTIONS = {
     function: len(inspect.signature(function).parameters)
@@ -51,27 +52,16 @@ def evaluate(seed, settle):
     return np.asarray(values[-1]), steps
 
 
-def failures(seeds):
+def failures(seeds, device):
     found = []
-    for seed in seeds:
-        fused, steps = evaluate(seed, lambda x: x)
-        unfused, _ = evaluate(seed, lambda x: xp.synchronize(x) or x)
-        if not np.array_equal(fused, unfused, equal_nan=True):
-            found.append(f"seed {seed}: {steps}")
+    with xp.session(device):
+        for seed in seeds:
+            fused, steps = evaluate(seed, lambda x: x)
+            unfused, _ = evaluate(seed, lambda x: xp.synchronize(x) or x)
+            if not np.array_equal(fused, unfused, equal_nan=True):
+                found.append(f"seed {seed}: {steps}")
     return found
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--first", type=int, default=0, help="seed")
-    options = parser.parse_args()
-    with xp.session(options.device):
-        found = failures(range(options.first, options.first + options.count))
-    print(*found, f"{options.count} formulas, {len(found)} failed", sep="\n")
-    raise SystemExit(bool(found))
-
-
 if __name__ == "__main__":
-    main()
+    main(failures, __doc__)

@@ -253,8 +253,9 @@ def failures(seeds, device):
     return found
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(find_failures, description):
+    """The command line of a search over seeds."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="seed")
@@ -265,12 +266,12 @@ def main():
     failed, spawn = 0, multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(options.processes, spawn) as pool:
         for batch, found in zip(
-            batches, pool.map(failures, batches, [options.device] * len(batches))
+            batches, pool.map(find_failures, batches, [options.device] * len(batches))
         ):
             failed += len(found)
             print(
                 *found,
-                f"{batch.stop - seeds.start} programs, {failed} failed",
+                f"{batch.stop - seeds.start} seeds, {failed} failed",
                 sep="\n",
                 flush=True,
             )
@@ -278,4 +279,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(failures, __doc__)

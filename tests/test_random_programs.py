@@ -25,4 +25,4 @@ def test_a_planted_hazard_is_caught(monkeypatch, name, bug):
 
 
 def test_formulas_have_the_same_bits_fused_and_unfused(device):
-    assert random_formulas.failures(range(60 if device == "cpu" else 8)) == []
+    assert random_formulas.failures(range(60 if device == "cpu" else 8), device) == []

@@ -105,6 +105,12 @@ def magnitude_squared(x: Element) -> Value:
     return x.real * x.real + x.imag * x.imag if isinstance(x, Complex) else x * x
 
 
+def pivot_size(x: Element) -> Value:
+    """The sum of the parts' magnitudes, by which elimination chooses a pivot."""
+    first, *others = map(abs, parts(x))
+    return sum(others, first)
+
+
 def conjugate(x: Element) -> Element:
     return Complex(x.real, -x.imag) if isinstance(x, Complex) else x
 

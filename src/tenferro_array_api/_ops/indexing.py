@@ -123,5 +123,5 @@ def take_along_axis(
             )
     selection = along_axis(op, x, indices, axis)
     if not checked:
-        positions.in_bounds(indices, axis, x.shape[axis])
+        positions.require_in_bounds(indices, axis, x.shape[axis])
     return read(op, selection, checked=True)

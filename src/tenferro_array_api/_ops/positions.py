@@ -14,14 +14,13 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
+from .._engines.gpu.schedule import NARROW_INDICES
 from .._kernels import lookups
 from .._layout import Layout
 from .._tensor import Tensor, tensor, transfer
 from ..errors import IndexingError, ShapeError
 from . import elementwise, views
 from .keys import Selection, out_of_bounds
-
-_NARROW_SIZE = 2**30  # positions below this fit 32 bits, also when counted in complex parts
 
 
 def _remembered(find: Callable[[Tensor], Any], x: Tensor) -> Any:
@@ -70,12 +69,11 @@ def _reach(index: Tensor) -> int:
     return int(elementwise.where(index < 0, ~index, index).max()) + 1
 
 
-def in_bounds(index: Tensor, axis: int, extent: int) -> Tensor:
+def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
     if _remembered(_reach, index) > extent:
         raise out_of_bounds(
             int(index.max() if index.max() >= extent else index.min()), axis, extent
         )
-    return index
 
 
 def without_masks(selection: Selection) -> Selection:
@@ -84,7 +82,8 @@ def without_masks(selection: Selection) -> Selection:
     shape, indices = view._layout.shape, {}
     for axis, index in arrays.items():
         if index._dtype.kind != "b":
-            indices[axis] = in_bounds(index, axis, shape[axis])
+            require_in_bounds(index, axis, shape[axis])
+            indices[axis] = index
             continue
         merged = (*shape[:axis], index.size, *shape[axis + index.ndim :])
         if index.ndim == 1:
@@ -103,7 +102,7 @@ def without_masks(selection: Selection) -> Selection:
 def _position_dtype(view: Tensor) -> DType:
     """32 bits where they do, since a vector holds twice as many."""
     storage = tensor.storage_of(view)
-    is_narrow = max(storage.node.layout.size, *view._layout.shape) < _NARROW_SIZE
+    is_narrow = max(storage.node.layout.size, *view._layout.shape) < NARROW_INDICES
     return dtypes.int32 if is_narrow else storage.graph.engine.index_dtype
 
 

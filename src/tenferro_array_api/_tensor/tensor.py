@@ -113,9 +113,7 @@ def storage_of(x: Tensor) -> Storage:
 
 def view_of(x: Tensor, layout: Layout, offset: int) -> Array:
     if x._storage is None and x._layout.is_dense and 0 < layout.size < SMALL_SIZE:
-        size = x._dtype.itemsize
-        steps = _layout.byte_strides(layout, size)
-        array = np.ndarray(layout.shape, x._dtype, x._small, offset * size, steps)
+        array = as_numpy((x._small, x._dtype, layout, offset))
         return from_small(array, x._dtype, layout, x._placed)
     storage = x._storage or storage_of(x)
     view = from_storage(storage, layout, offset if layout.size else 0, x._placed)

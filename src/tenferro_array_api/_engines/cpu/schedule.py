@@ -65,6 +65,10 @@ def _stored_sizes(program: Program) -> list[int]:
     return [program.dtype_of(step).itemsize for step in program.stores]
 
 
+def _can_peel(program: Program, row: Axis) -> bool:
+    return not program.folds and row.extent * min(_stored_sizes(program)) >= _PEELED_BYTES
+
+
 def _reads_far(program: Program, axes: list[Axis]) -> bool:
     """Whether an operand is too large for the cache."""
     dtypes_read = program.access_dtypes[: len(program.inputs)]
@@ -84,7 +88,7 @@ def _can_stream(program: Program, axes: list[Axis], lanes: int, stores: Stores) 
     sizes = _stored_sizes(program)
     if stores is Stores.ANYWHERE or volume(axes) * sum(sizes) < _STREAMING_BYTES:
         return False
-    peels = not program.folds and axes[-1].extent * min(sizes) >= _PEELED_BYTES
+    peels = _can_peel(program, axes[-1])
     for access, size in enumerate(sizes, first):
         steps = [axis.strides[access] - axis.strides[first] * peels for axis in axes[:-1]]
         if axes[-1].strides[access] != 1 or any(step * size % 64 for step in (lanes, *steps)):
@@ -132,7 +136,7 @@ def _map(
     rows = _even_size(all_rows, max(tall, tile // min(columns, inner.extent)))
     vectors = _vectors(lanes, inner, len(axes) == 1, may_be_exact=True)
     streams = _can_stream(program, axes, vectors.lanes, stores)
-    peels = streams and inner.extent * min(_stored_sizes(program)) >= _PEELED_BYTES
+    peels = streams and _can_peel(program, inner)
     vectors = vectors._replace(streaming=streams, peeled=peels)
     known = pattern(axes, _SHUFFLED_STRIDES)
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)

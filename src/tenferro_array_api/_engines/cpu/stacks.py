@@ -68,16 +68,11 @@ def _places(rows: Value, columns: Value) -> Iterator[tuple[Value, Value]]:
         yield row, column
 
 
-def _size(x: Element) -> Value:
-    first, *others = map(abs, element.parts(x))
-    return sum(others, first)
-
-
 def _eliminate_column(a: _Work, j: Value, dtype: DType) -> Element:
     """With partial pivoting. Gives the pivot, negated for each exchange of rows."""
     is_negated, zero = Cell(ir.constant(False, dtypes.bool_), _LANES), element.constant(0, dtype)
     with ir.count(j + 1, a.rows) as i:
-        is_larger = _size(a[i, j]) > _size(a[j, j])
+        is_larger = element.pivot_size(a[i, j]) > element.pivot_size(a[j, j])
         is_negated.set(is_negated.get() ^ is_larger)
         with ir.when(ir.any_lane(is_larger)), ir.count(j, a.columns) as k:
             upper, lower = a[j, k], a[i, k]

@@ -34,8 +34,7 @@ def _lu_panel(dtype: DType) -> None:
     with ir.count(start, stop) as j:
         best = reducers.Accumulator(largest)
         with ir.count(j + thread(), a.rows, size) as row:
-            first, *others = map(abs, element.parts(a[row, j]))
-            best.add([sum(others, first), row])
+            best.add([element.pivot_size(a[row, j]), row])
         chosen = workgroup.combine_across(best.total(), largest.combine, size - 1)[1]
         pivots[j, 0] = chosen
         sync()
