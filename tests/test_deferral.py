@@ -301,3 +301,9 @@ def test_very_large_stores_at_any_alignment(device, dtype):
         y[1:, 3:-1] += y[:-1, 4:] * 2
         y[2:, 5:] = y[0, 5:]
     assert_same(x, host)
+
+
+def test_a_roll_keeps_the_memory_order_at_every_size(device, n):
+    host = random((n, 3))
+    rolled = xp.roll(put(host).T, 1, axis=1)
+    assert_same(xp.reshape(rolled.T, (-1,), copy=False), np.roll(host, 1, axis=0).ravel())

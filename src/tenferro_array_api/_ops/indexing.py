@@ -63,14 +63,15 @@ def roll(x: Tensor, shifts: dict[int, int]) -> Tensor:
     shifts = {axis: n % shape[axis] for axis, n in shifts.items() if n % max(1, shape[axis])}
     if not (shifts and x._layout.size):
         return elementwise.copy(x)
-    if x._small is not None:
+    layout = _layout.align("roll", x._layout)[0]
+    if x._small is not None and layout.is_dense:
         values = x._small
         for axis, n in shifts.items():
             before = (slice(None),) * axis
             parts = values[(*before, slice(-n, None))], values[(*before, slice(-n))]
             values = np.concatenate(parts, axis)
         return tensor.from_numpy(values, x._placed)
-    return _gather(x, positions.rolled(x, shifts), _layout.align("roll", x._layout)[0], x._placed)
+    return _gather(x, positions.rolled(x, shifts), layout, x._placed)
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
