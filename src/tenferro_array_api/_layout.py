@@ -147,6 +147,12 @@ def memory_order(layout: Layout) -> Shape:
 
 
 @_memoised
+def fastest_axis(layout: Layout) -> int | None:
+    """None if the layout repeats one element."""
+    return next((axis for axis in reversed(memory_order(layout)) if layout.strides[axis]), None)
+
+
+@_memoised
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """The same elements in another shape, or None if only a copy can have it."""
     if layout.is_dense:

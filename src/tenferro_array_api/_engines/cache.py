@@ -26,35 +26,41 @@ class Cache:
     """Drops what was used least recently. Its user holds the engine's lock."""
 
     def __init__(self, max_entries: int, weigh: Callable[[Any], int] = lambda _: 0) -> None:
-        self._entries: OrderedDict[Hashable, Any] = OrderedDict()
+        # A key can be a whole program, so the order of use is kept by each entry's number.
+        self._entries: dict[Hashable, tuple[Any, int]] = {}
+        self._keys: OrderedDict[int, Hashable] = OrderedDict()
         self._max_entries = max_entries
         self._weigh = weigh
         self._hits = self._misses = self._evictions = 0
 
     def get(self, make: Callable[..., Any], *key: Hashable) -> Any:
         """``make(*key)``, computed once while it stays cached."""
-        full_key = (make, key)
-        found = self._entries.get(full_key)
+        found = self._entries.get((make, key))
         if found is None:
-            self._misses += 1
-            found = self._entries[full_key] = make(*key)
+            self._misses = number = self._misses + 1
+            found = make(*key), number
+            self._keys[number] = make, key
+            self._entries[make, key] = found
             self.resize(self._max_entries)
         else:
             self._hits += 1
-            self._entries.move_to_end(full_key)
-        return found
+            self._keys.move_to_end(found[1])
+        return found[0]
 
     def resize(self, max_entries: int) -> None:
         self._max_entries = max_entries
-        while len(self._entries) > max_entries:
-            self._entries.popitem(last=False)
+        while len(self._keys) > max_entries:
+            number, key = next(iter(self._keys.items()))
+            self._entries.pop(key, None)
+            del self._keys[number]
             self._evictions += 1
 
     def clear(self) -> None:
         self._entries.clear()
+        self._keys.clear()
 
     def stats(self) -> CacheStats:
-        retained = sum(map(self._weigh, self._entries.values()))
+        retained = sum(self._weigh(value) for value, _ in self._entries.values())
         return CacheStats(len(self._entries), retained, self._hits, self._misses, self._evictions)
 
 

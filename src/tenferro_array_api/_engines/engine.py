@@ -65,6 +65,7 @@ class _Plan(NamedTuple):
     launch: Launch
     repacks: list[tuple[int, Layout, Layout]]  # access, its distinct elements, their new layout
     merge: tuple[Program, tuple[Layout, ...], int] | None  # and the size of the partial results
+    counts: bool  # some access is an INDEX
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class Engine(abc.ABC):
     has_64_bits = True
     matmul_kinds = "iufc"  # others are multiplied by a fused reduction
     tiny_matrix = 16  # the side up to which a stack of matrices is multiplied that way too
+    brief_product = 0  # terms up to which a fused kernel is done before a GEMM has started
     cached_row = 0  # elements of the longest row that one kernel may cross several times
     max_accesses = 24
     max_threads = 1  # in a group
@@ -176,7 +178,9 @@ class Engine(abc.ABC):
         An INDEX has None for a buffer. The operations' tables follow the accesses' buffers.
         """
         placement = self.placement(program, buffers, offsets)
-        launch, repacks, merge = self.plans.get(self._plan, program, layouts, reduced, placement)
+        launch, repacks, merge, counts = self.plans.get(
+            self._plan, program, layouts, reduced, placement
+        )
         for access, old, new in repacks:
             dtype = program.inputs[access][1]
             packed = View(self.allocate(new.size, dtype), dtype, new)
@@ -188,7 +192,7 @@ class Engine(abc.ABC):
             final_buffers, final_offsets = buffers[results], offsets[results]
             buffers[results] = [self.allocate(size, dtype) for _, dtype in merging.steps]
             offsets[results] = [0] * len(final_offsets)
-        bound = [buffer for buffer in buffers if buffer is not None]
+        bound = [buffer for buffer in buffers if buffer is not None] if counts else buffers
         self.launch(launch.kernel, launch.groups, bound, [*scalars, *offsets, *launch.arguments])
         if merge is not None:
             buffers, offsets = buffers[results] + final_buffers, offsets[results] + final_offsets
@@ -215,14 +219,16 @@ class Engine(abc.ABC):
         loops = nest(layouts, reduced, leader)
         span = layouts[-1].high + 1
         launch = self.schedule(program, loops, span, placement)
+        counts = len(loads) < len(inputs)
         if launch.chunks == 1:
-            return _Plan(launch, repacks, None)
+            return _Plan(launch, repacks, None, counts)
         shape = (launch.chunks, *(axis.extent for axis in loops.kept))
         steps = tuple(axis.strides[-1] for axis in loops.kept)
         count = len(program.result_dtypes)
         partial, final = _layout.strided(shape, (span, *steps)), _layout.strided(shape, (0, *steps))
         merge_layouts = (partial,) * count + (final,) * count
-        return _Plan(launch, repacks, (program.merging(), merge_layouts, launch.chunks * span))
+        merge = program.merging(), merge_layouts, launch.chunks * span
+        return _Plan(launch, repacks, merge, counts)
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
         """The axis order in which small, much-repeated operands are read fastest."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Container, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from .. import _layout
-from .._engines.engine import Buffer, Engine, View
+from .._engines.engine import Buffer, Engine
 from .._kernels.operation import Operation
 from .._kernels.program import FOLDED, INDEX, LOAD, SCALAR, Program, single_step
 from .._layout import Layout, Shape
@@ -18,11 +18,20 @@ BYTE_COST = 4  # in float32 additions
 _PARTIAL_READS = 32  # of a pending array, before it is computed whole
 _STEPS_LEFT_BY_A_CUT = 6
 _HEAVY = 100
+_FIRST = operator.itemgetter(0)
 _MIN_ROWS = 32  # to share out among threads
+
+Target: TypeAlias = tuple[Buffer, Layout, int]  # and the offset
 
 
 class Fusion:
     """A program under construction. It can run only while it has no ``blockers``."""
+
+    __slots__ = (
+        *("_engine", "_filled", "_folds", "_numbers", "_outside", "_results", "_scalars", "_steps"),
+        *("_stored", "_stores", "_views", "_wanted", "blockers", "inlined", "leaves", "rows"),
+        "tables",
+    )
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -30,11 +39,13 @@ class Fusion:
         self._numbers: dict[Ref, int] = {}
         self._scalars: list[Any] = []
         self._views: dict[Node, int] = {}  # elements of each node that views have asked for
-        self._stores: list[tuple[int, View]] = []
+        self._stores: list[int] = []
+        self._stored: list[Target] = []
         self._folds: list[tuple[Any, ...]] = []
-        self._results: list[View] = []
+        self._results: list[Target] = []
         self._filled: list[tuple[Node, Buffer]] = []
-        self._outside: tuple[Any, dict[Node, list[Node]]] = None, {}
+        self._wanted: list[Ref] = []  # those inlined that have a name or several readers
+        self._outside: tuple[Any, dict[Node, list[Node]]] | None = None
         # Reductions along these axes of this shape run inside the program, a row at a time.
         self.rows: tuple[Shape, Shape] | None = None
         self.leaves: list[Ref] = []
@@ -42,7 +53,6 @@ class Fusion:
         self.inlined: list[Ref] = []  # operands before their readers
         self.blockers: list[Node] = []
 
-    @property
     def room(self) -> int:
         """How many more accesses fit. Negative if the program is too large in any way."""
         used = len(self.leaves) + len(self.tables) + len(self._stores) + len(self._results)
@@ -83,15 +93,18 @@ class Fusion:
             else:
                 if not waiting:
                     return step[0]
-                if ref[0].table is not None:
-                    self.tables.append(ref[0].table)
+                node = ref[0]
                 number = numbers[ref] = len(steps)
-                if ref[0].reduced is None:
+                if node.reduced is None:
                     steps.append(tuple(step))
                     self.inlined.append(ref)
+                    if node.table is not None:
+                        self.tables.append(node.table)
+                    if len(node.readers) > 1 or node.name() is not None:
+                        self._wanted.append(ref)
                 else:
-                    steps.append((FOLDED, ref[0].dtype, len(self._folds)))
-                    self.fold(ref[0], step[1:], None)
+                    steps.append((FOLDED, node.dtype, len(self._folds)))
+                    self.fold(node, step[1:], None)
                 step, ref, operands = waiting.pop()
                 step.append(number)
 
@@ -142,13 +155,14 @@ class Fusion:
             self.leaves,
             self.tables,
             self.inlined,
+            self._wanted,
             self._folds,
             self._results,
             self._filled,
         ]
         lengths, known, views = list(map(len, lists)), len(self._numbers), dict(self._views)
         numbers = [self.add(root) for root in roots]
-        if not self.blockers and self.room >= outputs:
+        if not self.blockers and self.room() >= outputs:
             reached = self._reached(numbers, ()) if sharing else ()
             if not sharing or any(n < lengths[0] and self._steps[n][0] == LOAD for n in reached):
                 return numbers
@@ -164,10 +178,12 @@ class Fusion:
     ) -> set[int]:
         reached, stack = set(roots), list(roots)
         while stack and len(reached) <= enough:
-            head, *args = self._steps[number := stack.pop()]
-            if isinstance(head, Operation) and number not in stored:
-                stack += [arg for arg in args if arg not in reached]
-                reached.update(args)
+            step = self._steps[number := stack.pop()]
+            if type(step[0]) is Operation and number not in stored:
+                for arg in step[1:]:
+                    if arg not in reached:
+                        reached.add(arg)
+                        stack.append(arg)
         return reached
 
     def halfway(self, roots: Container[Node]) -> Node:
@@ -182,8 +198,9 @@ class Fusion:
                 best = len(reached), ref[0]
         return best[1]
 
-    def store(self, number: int, target: View) -> None:
-        self._stores.append((number, target))
+    def store(self, number: int, target: Target) -> None:
+        self._stores.append(number)
+        self._stored.append(target)
 
     def fill(self, node: Node) -> Buffer:
         """The buffer that ``node`` gets once the program has run."""
@@ -193,33 +210,34 @@ class Fusion:
 
     def keep(self, ref: Ref) -> None:
         node, layout, _ = ref
-        self.store(self._numbers[ref], View(self.fill(node), node.dtype, layout))
+        self.store(self._numbers[ref], (self.fill(node), layout, 0))
 
     def fold(self, node: Node, numbers: Sequence[int], unrolled: int | None) -> None:
         """Compute a reduction from these steps, which repeat for each slice of an unrolled axis."""
-        reducer, width = node.op, len(node.args)
-        unused = [self._engine.allocate(node.layout.size, dtype) for dtype in reducer.dtypes[:-1]]
-        buffers = [*unused, self.fill(node)]
+        reducer, width, buffers = node.op, len(node.args), []
+        for dtype in reducer.dtypes[:-1]:
+            buffers.append(self._engine.allocate(node.layout.size, dtype))
+        buffers.append(self.fill(node))
         spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
-        for piece, where in enumerate(_layout.slices(spread, 0, unrolled)):
+        for piece, (layout, offset) in enumerate(_layout.slices(spread, 0, unrolled)):
             self._folds.append((reducer, *numbers[piece * width : (piece + 1) * width]))
-            self._results += [View(b, dtype, *where) for b, dtype in zip(buffers, reducer.dtypes)]
+            for buffer in buffers:
+                self._results.append((buffer, layout, offset))
 
     def computes(self, node: Node) -> bool:
-        return any(node is filled for filled, _ in self._filled)
+        return any([node is filled for filled, _ in self._filled])
 
     def outside_readers(self) -> dict[Node, list[Node]]:
         """Of the inlined nodes that have any."""
         state = len(self.inlined), len(self._folds)
-        if state != self._outside[0]:
-            found, inside = {}, {ref[0] for ref in self.inlined}
-            inside.update([None, *[node for node, _ in self._filled]])
-            for node, _, _ in self.inlined:
-                if len(node.readers) > 1 and not inside.issuperset(
-                    map(operator.call, node.readers)
-                ):
-                    if readers := [r for r in node.pending_readers() if r not in inside]:
-                        found[node] = readers
+        if self._outside is None or state != self._outside[0]:
+            found, inside = {}, None
+            for node, _, _ in self._wanted:
+                if len(node.readers) > 1:
+                    inside = inside or {None, *map(_FIRST, self.inlined + self._filled)}
+                    if not inside.issuperset(map(operator.call, node.readers)):
+                        if readers := [r for r in node.pending_readers() if r not in inside]:
+                            found[node] = readers
             self._outside = state, found
         return self._outside[1]
 
@@ -227,34 +245,40 @@ class Fusion:
         self, anchor: Layout, spared: Container[Node], is_cut: bool = False
     ) -> None:
         """Store the intermediates that are wanted later and have become dear to recompute."""
-        if not (anchor.is_packed and self.inlined):
+        if not anchor.is_packed:
             return
-        shared = self.outside_readers()
-        stored = {number for number, _ in self._stores}
-        for ref in [ref for ref in self.inlined if ref[0].name() is not None or ref[0] in shared]:
-            node, number = ref[0], self._numbers[ref]
+        stored = set(self._stores)
+        for ref in self._wanted:
+            node = ref[0]
             if ref[1] is not anchor or node in spared or node.layout.size != anchor.size:
                 continue
+            if node.name() is None and node not in self.outside_readers():
+                continue
+            number = self._numbers[ref]
             if is_cut:
                 # A broadcast is far larger than what it reads, so a cut leaves more of it.
                 left = _STEPS_LEFT_BY_A_CUT * (8 if node.expands else 1)
                 is_dear = len(self._reached([number], stored, left)) > left
             else:
                 is_dear = self._has_become_dear(node, self._reached([number], stored), stored)
-            if is_dear and self.room >= 1:
+            if is_dear and self.room() >= 1:
                 self.keep(ref)
                 stored.add(number)
 
     def _has_become_dear(self, node: Node, reached: set[int], stored: set[int]) -> bool:
         """Recompute until that has cost as much as storing would, as one rents skis before buying."""
         launch, size = self._engine.launch_cost, node.byte_count
-        heads = [self._steps[number][0] for number in reached - stored]
-        arithmetic = sum([head.cost for head in heads if isinstance(head, Operation)])
-        read = size * len(reached & stored)
+        arithmetic, read, looks_up = 0, 0, False
+        for number in reached:
+            if number in stored:
+                read += size
+            elif type(head := self._steps[number][0]) is Operation:
+                arithmetic += head.cost
+                looks_up = looks_up or head.table is not None
         for leaf in self.leaves:
             if leaf[0].buffer is not None and self._numbers[leaf] in reached:
                 read += leaf[1].distinct * leaf[0].dtype.itemsize
-        if self.tables and any(getattr(head, "table", None) is not None for head in heads):
+        if looks_up:
             read += min(size, max(table.byte_count for table in self.tables))
         recomputing = arithmetic * node.layout.size + max(0, read - size) * BYTE_COST
         recomputing += len(reached) * launch // 32
@@ -265,16 +289,16 @@ class Fusion:
 
     def run(self, reduced: Shape | None = None) -> list[tuple[Node, Buffer]]:
         """Launch, and give each node that was computed with its buffer."""
-        outputs = [view for _, view in self._stores] + self._results
-        if outputs:
+        if self._stores or self._folds:
             reduced = self.rows[1] if self.rows and self._folds else reduced
-            stores = tuple([number for number, _ in self._stores])
-            program = Program(tuple(self._steps), stores, tuple(self._folds))
-            layouts = tuple([leaf[1] for leaf in self.leaves] + [view.layout for view in outputs])
-            offsets = [leaf[2] for leaf in self.leaves] + [view.offset for view in outputs]
-            buffers = [leaf[0].buffer for leaf in self.leaves] + [view.buffer for view in outputs]
-            buffers += [table.buffer for table in self.tables]
-            self._engine.run(program, layouts, reduced, buffers, offsets, self._scalars)
+            program = Program(tuple(self._steps), tuple(self._stores), tuple(self._folds))
+            holders, layouts, offsets = zip(*self.leaves, *self._stored, *self._results)
+            buffers = list(holders)
+            for number, leaf in enumerate(self.leaves):
+                buffers[number] = leaf[0].buffer
+            for table in self.tables:
+                buffers.append(table.buffer)
+            self._engine.run(program, layouts, reduced, buffers, list(offsets), self._scalars)
         return self._filled
 
 
@@ -282,21 +306,16 @@ def rows_of(engine: Engine, reduction: Node) -> tuple[Shape, Shape] | None:
     """The shape and axes of a pending reduction along rows that stay in the cache, else None."""
     (source, layout, _), axes = reduction.args[0], reduction.reduced or ()
     rows = reduction.layout.size
-    if (
-        rows < _MIN_ROWS
-        or layout.size > rows * engine.cached_row
-        or layout.size < engine.small_size
-    ):
+    if rows < _MIN_ROWS or not engine.small_size <= layout.size <= rows * engine.cached_row:
         return None
     if layout.distinct < layout.size or (source.op and (source.cost > _HEAVY or source.expands)):
         return None
-    moving = [axis for axis in _layout.memory_order(layout) if layout.strides[axis]]
-    return (layout.shape, axes) if moving and moving[-1] in axes else None
+    return (layout.shape, axes) if _layout.fastest_axis(layout) in axes else None
 
 
-def are_computed(args: Sequence[Ref]) -> bool:
+def are_computed(args: Sequence[Ref], other_than: Node | None = None) -> bool:
     for source, _, _ in args:
-        if source is not None and source.op is not None:
+        if source is not None and (source.op is not None or source is other_than):
             return False
     return True
 

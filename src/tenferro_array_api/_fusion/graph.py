@@ -156,13 +156,14 @@ class Graph:
 
     def evaluate(self, nodes: Sequence[Node], is_cut: bool = False) -> None:
         """Compute ``nodes``. A cut leaves pending those that only a few steps remain of."""
-        if len(nodes) == 1 and not is_cut and self._run_alone(nodes[0]):
-            return
-        stack = [(group, is_cut) for group in _groups(nodes)]
+        stack = [(nodes, is_cut)] if len(nodes) == 1 else [(g, is_cut) for g in _groups(nodes)]
         while stack:
             group, is_cut = stack.pop()
-            group = [node for node in group if node.op is not None]
-            if not group or (len(group) == 1 and not is_cut and self._run_alone(group[0])):
+            if len(group) > 1:
+                group = [node for node in group if node.op is not None]
+            if not group or group[0].op is None:
+                continue
+            if len(group) == 1 and not is_cut and self._run_alone(group[0]):
                 continue
             fusion = Fusion(self.engine)
             if (barrier := group[0].barrier) is not None and barrier.op is not None:
@@ -193,15 +194,17 @@ class Graph:
 
     def _run_alone(self, node: Node) -> bool:
         """One operation on computed arrays has nothing to fuse, so it starts without a walk."""
-        op, reduced = node.op, node.reduced if node.op else None
-        if op is None or node.table is not None or not are_computed(node.args):
-            return op is None
+        if node.table is not None or not are_computed(node.args):
+            return False
+        op, reduced = node.op, node.reduced
         written, dtypes = node.layout, (node.dtype,)
         if reduced is not None:
-            if len(node.args[0][0].pending_readers()) > 1 or self._unrolled_axis(node) is not None:
+            if self._companions(node) or self._unrolled_axis(node) is not None:
                 return False
             written, dtypes = _layout.broadcast("", written, node.args[0][1].shape), op.dtypes
-        buffers = [self.engine.allocate(node.layout.size, dtype) for dtype in dtypes]
+        buffers = []
+        for dtype in dtypes:
+            buffers.append(self.engine.allocate(node.layout.size, dtype))
         run_step(self.engine, op, node.args, buffers, written, 0, reduced)
         self._settle(node, buffers[-1])
         return True
@@ -216,7 +219,7 @@ class Graph:
         while True:
             fusion = Fusion(self.engine)
             number = fusion.add(ref)
-            if not fusion.blockers and fusion.room >= 1:
+            if not fusion.blockers and fusion.room() >= 1:
                 return fusion, number
             self.evaluate(fusion.blockers or [fusion.halfway([ref[0]])])
 
@@ -236,69 +239,79 @@ class Graph:
     def positions(self, layout: Layout, offset: int = 0) -> Ref:
         return POSITIONS[self.engine.index_dtype], layout, offset
 
-    def _run_maps(self, fusion: Fusion, roots: list[Node], is_cut: bool) -> list[Node] | None:
+    def _run_maps(self, fusion: Fusion, roots: Sequence[Node], is_cut: bool) -> list[Node] | None:
         """Gives what must be computed first, or None if the roots do not fit in one kernel."""
         for root in roots:
             fusion.add(root.whole())
         if fusion.blockers:
             return fusion.blockers
-        if fusion.room < len(roots) + 3 * is_cut:
+        if (room := fusion.room()) < len(roots) + 3 * is_cut:
             if len(roots) > 1:
                 return None
-            if fusion.room < 1:
+            if room < 1:
                 return [fusion.halfway(roots)]
-        layout = roots[0].layout
-        for root in [] if is_cut else roots:
+        for root in () if is_cut else roots:
             fusion.keep(root.whole())
-        # Results that share dear work with the roots come along, instead of that work being stored.
+        if fusion.outside_readers():
+            roots = self._with_siblings(fusion, roots, is_cut)
+        fusion.keep_worthwhile(roots[0].layout, () if is_cut else roots, is_cut)
+        self.run(fusion)
+        return []
+
+    def _with_siblings(self, fusion: Fusion, roots: Sequence[Node], is_cut: bool) -> list[Node]:
+        """Results that share dear work with the roots come along, instead of that work being stored."""
+        layout, taken = roots[0].layout, list(roots)
         dear = 0 if is_cut else 2 * BYTE_COST * roots[0].dtype.itemsize
-        outside = fusion.outside_readers()
         readers = [
-            r
-            for node, found in outside.items()
+            reader
+            for node, found in fusion.outside_readers().items()
             if node.cost >= dear and node not in roots
-            for r in found
+            for reader in found
         ]
-        for sibling in dict.fromkeys(readers + dependents(readers)) if readers else ():
+        for sibling in dict.fromkeys(readers + dependents(readers)):
             is_tip = (
                 sibling.layout is layout and sibling.reduced is None and sibling.name() is not None
             )
             if is_tip and not sibling.pending_readers() and fusion.try_add([sibling.whole()], 4):
                 if not is_cut:
                     fusion.keep(sibling.whole())
-                    roots = [*roots, sibling]
-        fusion.keep_worthwhile(layout, () if is_cut else roots, is_cut)
-        self.run(fusion)
-        return []
+                    taken.append(sibling)
+        return taken
 
     def _run_reductions(self, fusion: Fusion, root: Node) -> list[Node]:
-        anchor, axes = root.args[0][1], root.reduced
-        assert axes is not None
         tiny = self._unrolled_axis(root)
         if tiny is None or not self._try_fold(fusion, root, tiny, sharing=False):
-            tiny, numbers = None, [fusion.add(arg) for arg in root.args]
+            tiny, numbers = None, list(map(fusion.add, root.args))
             if fusion.blockers:
                 return fusion.blockers
-            if fusion.room < len(numbers):
+            if fusion.room() < len(numbers):
                 return [fusion.halfway(())]
             fusion.fold(root, numbers, None)
-        for recent in list(self._reductions):
-            node = recent()
-            if node and node.op is not None and node.reduced == axes and not fusion.computes(node):
-                if node.args[0][1].shape == anchor.shape:
-                    self._try_fold(fusion, node, tiny, sharing=True)
-        fusion.keep_worthwhile(anchor, ())
-        self.run(fusion, axes)
+        for node in self._companions(root):
+            if not fusion.computes(node):
+                self._try_fold(fusion, node, tiny, sharing=True)
+        fusion.keep_worthwhile(root.args[0][1], ())
+        self.run(fusion, root.reduced)
         return []
+
+    def _companions(self, reduction: Node) -> list[Node]:
+        """The other recent reductions that are pending over the same shape and axes."""
+        found, shape, axes = [], reduction.args[0][1].shape, reduction.reduced
+        for recent in tuple(self._reductions):
+            if (node := recent()) is None or node.op is None:
+                self._reductions.remove(recent)
+            elif node is not reduction and node.reduced == axes and node.args[0][1].shape == shape:
+                found.append(node)
+        return found
 
     def _unrolled_axis(self, node: Node) -> int | None:
         """A tiny kept axis that runs fastest, as in vectors of x, y and z, is a few reductions."""
         layout = node.args[0][1]
-        if layout.size * 16 < self.engine.launch_cost or min(layout.shape) > _TINY_AXIS:
+        if layout.size * 16 < self.engine.launch_cost:
             return None
-        moving = [axis for axis in _layout.memory_order(layout) if layout.strides[axis]]
-        is_tiny = moving and layout.shape[moving[-1]] <= _TINY_AXIS
-        return moving[-1] if is_tiny and moving[-1] not in (node.reduced or ()) else None
+        axis = _layout.fastest_axis(layout)
+        is_tiny = axis is not None and layout.shape[axis] <= _TINY_AXIS
+        return axis if is_tiny and axis not in (node.reduced or ()) else None
 
     def _try_fold(self, fusion: Fusion, node: Node, tiny: int | None, sharing: bool) -> bool:
         pieces = zip(*[_layout.slices(layout, offset, tiny) for _, layout, offset in node.args])
@@ -309,7 +322,7 @@ class Graph:
         return numbers is not None
 
 
-def _groups(nodes: Iterable[Node]) -> list[list[Node]]:
+def _groups(nodes: Iterable[Node]) -> list[Sequence[Node]]:
     """Elementwise nodes with one layout go together."""
     groups: dict[Any, dict[Node, None]] = {}
     for node in nodes:

@@ -48,7 +48,7 @@ def write(
             graph.evaluate([new])
         storage.bind(new)
         return
-    if old.op is None and are_computed(args) and all([arg[0] is not old for arg in args]):
+    if old.op is None and are_computed(args, other_than=old):
         return run_step(graph.engine, op, args, [detach(storage)], layout, offset)
     source, source_layout, _ = args[0]
     is_plain = op is conversion(old.dtype) and source is not None and source.dtype is old.dtype
@@ -69,7 +69,7 @@ def write(
         if assigned is not None:
             graph.evaluate([assigned])
         fusion, number = graph.fused(value if assigned is not None else graph.copy(value))
-    fusion.store(number, View(target.buffer, target.dtype, layout, offset))
+    fusion.store(number, (target.buffer, layout, offset))
     fusion.keep_worthwhile(value[1], [value[0]])
     is_stale = assigned is not None and assigned.op is not None and assigned in dependents([target])
     graph.run(fusion)
@@ -111,13 +111,13 @@ def assemble(graph: Graph, whole: View, pieces: list[tuple[Ref, Layout, int]]) -
                 run_step(graph.engine, copy, (ref,), [whole.buffer], layout, offset)
                 continue
             fusion, number = graph.fused(ref)
-            fusion.store(number, View(whole.buffer, whole.dtype, layout, offset))
+            fusion.store(number, (whole.buffer, layout, offset))
             taken = [ref[0]]
             while is_joint and waiting and len(taken) < _JOINT_PIECES:
                 if (numbers := fusion.try_add([waiting[-1][0]], 1)) is None:
                     break
                 other, offset = waiting.pop()
-                fusion.store(numbers[0], View(whole.buffer, whole.dtype, layout, offset))
+                fusion.store(numbers[0], (whole.buffer, layout, offset))
                 taken.append(other[0])
             fusion.keep_worthwhile(ref[1], taken)
             graph.run(fusion)

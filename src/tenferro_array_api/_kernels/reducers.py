@@ -139,7 +139,7 @@ class Accumulator:
     """A running total in variables. A ``plain`` one, for a few terms, is not compensated."""
 
     def __init__(self, reducer: Reducer, lanes: int = 1, plain: bool = False) -> None:
-        self._reducer, self._plain = reducer, plain
+        self.reducer, self._plain = reducer, plain
         initial = reducer.identity() if plain else initial_state(reducer)
         self._cells = [Cell(member, lanes) for member in initial]
 
@@ -148,7 +148,7 @@ class Accumulator:
 
     def add(self, term: Term, is_later: bool = False) -> None:
         """``is_later`` promises that the term's index is above those of the terms so far."""
-        reducer, state = self._reducer, self._state()
+        reducer, state = self.reducer, self._state()
         if is_later and reducer.follow:
             state = reducer.follow(state, term)
         else:
@@ -157,4 +157,4 @@ class Accumulator:
             cell.set(member)
 
     def total(self) -> Term:
-        return self._state() if self._plain else finish(self._reducer, self._state())
+        return self._state() if self._plain else finish(self.reducer, self._state())

@@ -23,13 +23,15 @@ _EXACT_SCALARS = {dtype: kind for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}
 
 def _assignable(op: str, target: Tensor, value: Any) -> Any:
     """A scalar in the target's dtype, or a tensor on its device."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if type(value) in dtypes.OF_PYTHON_TYPE:
-        return dtypes.convert_scalar(op, value, target._dtype)
-    if isinstance(value, list | tuple | range):
-        value = host_data(op, value, target._dtype)
-    value, graph = as_tensor(op, value), tensor.graph_of(target)
+    if not isinstance(value, Tensor):
+        if isinstance(value, np.generic):
+            value = value.item()
+        if type(value) in dtypes.OF_PYTHON_TYPE:
+            return dtypes.convert_scalar(op, value, target._dtype)
+        if isinstance(value, list | tuple | range):
+            value = host_data(op, value, target._dtype)
+        value = as_tensor(op, value)
+    graph = tensor.graph_of(target)
     if value._dtype.kind == "c" and target._dtype.kind not in "bc":
         raise DTypeError(op, f"cannot store {value._dtype} values in a {target._dtype} array")
     return (
@@ -38,7 +40,7 @@ def _assignable(op: str, target: Tensor, value: Any) -> Any:
 
 
 def _without_leading_ones(value: Any, rank: int) -> Any:
-    if isinstance(value, Tensor) and (extra := value.ndim - rank) > 0:
+    if isinstance(value, Tensor) and (extra := len(value._layout.shape) - rank) > 0:
         if value.shape[:extra] == (1,) * extra:
             return views.squeeze(value, range(extra))
     return value
@@ -81,7 +83,7 @@ def write(op: str, selection: Selection, value: Any) -> None:
     view, graph = selection.view, tensor.graph_of(selection.view)
     value = _assignable(op, view, value)
     if not selection.arrays:
-        return elementwise.assign(op, view, _without_leading_ones(value, view.ndim))
+        return elementwise.assign(op, view, _without_leading_ones(value, len(view._layout.shape)))
     tensor.require_writable(op, view)
     arrays = {
         axis: index

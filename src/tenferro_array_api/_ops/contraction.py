@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -13,7 +14,7 @@ from .. import _layout
 from .._dtypes import DType
 from .._engines.cpu.host import quiet
 from .._engines.engine import Engine, View
-from .._kernels import functions, lookups
+from .._kernels import functions, lookups, reducers
 from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
 from .._settings import SMALL_SIZE
@@ -44,6 +45,7 @@ class _Plan(NamedTuple):
     right: _Side
     loops: Shape
     is_vector_product: bool
+    accesses: tuple[Layout, ...]  # of the operands and the result, over all the labels
 
 
 def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
@@ -81,7 +83,7 @@ def _plan(
     on_b: Labels,
     order: Labels,
     any_order: bool,
-    tiny: int,
+    engine: Engine,
 ) -> _Plan:
     extent = dict(zip(on_a, a.shape))
     if any(extent.setdefault(label, n) != n for label, n in zip(on_b, b.shape)):
@@ -97,7 +99,7 @@ def _plan(
     columns = [label for label in (in_b if any_order else order) if label not in on_a]
     m, n, k = volume(rows), volume(columns), volume(summed)
     method = "matmul"
-    if min(m, n, k) == 1 or (max(m, n, k) <= tiny and volume(batch) > 1):
+    if min(m, n, k) == 1 or (max(m, n, k) <= engine.tiny_matrix and volume(batch) > 1):
         method = "fused"
     if (
         volume(batch) == 1
@@ -106,6 +108,9 @@ def _plan(
         and max(m, n) * k >= SMALL_SIZE
     ):
         method = "skinny"
+    is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
+    if is_brief and len(extent) <= _layout.MAX_RANK:
+        method = "direct"
     # BLAS starts sooner than a kernel, though it adds less accurately and takes a stack one by one.
     is_vector_product = min(m, n) == 1 and 1 < k < _PLAIN_TERMS and volume(batch) * 64 <= m * n * k
     if any_order:
@@ -127,7 +132,12 @@ def _plan(
     left = _side(a, on_a, extent, tuple(loops), rows, summed)
     right = _side(b, on_b, extent, tuple(loops), summed, columns)
     result = _layout.dense(tuple(extent[label] for label in order))
-    return _Plan(method, order, result, left, right, result.shape[: len(loops)], is_vector_product)
+    labels, accesses = (*order, *summed), []
+    for layout, own in ((a, on_a), (b, on_b), (result, order)) if method == "direct" else ():
+        shape = tuple(extent[label] for label in labels)
+        accesses.append(_layout.strided(shape, _strides(layout, own, labels)))
+    outer = result.shape[: len(loops)]
+    return _Plan(method, order, result, left, right, outer, is_vector_product, tuple(accesses))
 
 
 def contract(
@@ -154,9 +164,9 @@ def contract(
         a, b = elementwise.cast(a, dtype), elementwise.cast(b, dtype)
     with engine.lock:
         plan: _Plan = engine.contractions.get(
-            _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine.tiny_matrix
+            _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine
         )
-    method, order, layout, left, right, _, is_vector_product = plan
+    method, order, layout, left, right, _, is_vector_product, accesses = plan
     if is_vector_product and dtype.kind in "fc" and not is_small:
         is_small = tensor.is_at_hand(a) and tensor.is_at_hand(b) and left.layout and right.layout
     if is_small and layout.size < SMALL_SIZE:
@@ -168,7 +178,9 @@ def contract(
         return creation.full(creation.Place(graph, placed), layout.shape, 0, dtype), order
     if method == "fused" or dtype.kind not in engine.matmul_kinds:
         return _fused(a, on_a, b, on_b, order, dtype), order
-    if method == "skinny":
+    if method == "direct":
+        result = _direct(engine, a, b, accesses, layout)
+    elif method == "skinny":
         operands = (a, on_a, b, on_b) if a._layout.size <= b._layout.size else (b, on_b, a, on_a)
         result = _skinny(engine, *operands, order, layout)
     else:
@@ -182,6 +194,25 @@ def _stack(x: Tensor, side: _Side, loops: Shape) -> View:
         x, layout = views.dense_copy(views.permute(x, side.axes)), _layout.dense(side.matrices)
     buffer, dtype, _, offset = tensor.computed(x, in_place=True)
     return View(buffer, dtype, _layout.broadcast("", layout, loops + side.matrices[-2:]), offset)
+
+
+@functools.cache
+def _sum_of_products(dtype: DType) -> Program:
+    steps = (LOAD, dtype), (LOAD, dtype), (functions.multiply.resolve((dtype, dtype)), 0, 1)
+    return Program(steps, (), ((reducers.reducer("sum", dtype), 2),))
+
+
+def _direct(
+    engine: Engine, a: Tensor, b: Tensor, accesses: tuple[Layout, ...], layout: Layout
+) -> View:
+    """One kernel that reads both operands where they lie."""
+    left, right = tensor.computed(a, in_place=True), tensor.computed(b, in_place=True)
+    result = View(engine.allocate(layout.size, left.dtype), left.dtype, layout)
+    summed = tuple(range(len(layout.shape), len(accesses[0].shape)))
+    buffers, offsets = [left.buffer, right.buffer, result.buffer], [left.offset, right.offset, 0]
+    with engine.lock:
+        engine.run(_sum_of_products(left.dtype), accesses, summed, buffers, offsets, [])
+    return result
 
 
 def _spread(x: Tensor, own: Labels, labels: Labels) -> Tensor:

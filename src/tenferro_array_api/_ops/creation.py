@@ -113,7 +113,7 @@ def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Tensor:
 
 def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: bool | None) -> Tensor:
     """``x`` with a dtype and on a device, either of which may be None for no change."""
-    if device is None and copy and x._dtype.kind != "c" and x._small is not None:
+    if device is None and copy and x._dtype.kind != "c" and tensor.graph_of(x).engine.has_64_bits:
         return elementwise.copy(x, None if dtype is None else dtypes.as_dtype(op, dtype))
     at = beside(x, device)
     target = at.dtype(op, dtype, x._dtype)

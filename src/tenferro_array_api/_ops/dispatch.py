@@ -14,19 +14,19 @@ import numpy as np
 from .. import _layout
 from .._dtypes import convert_scalar
 from .._engines.cpu.host import quiet
-from .._fusion.nodes import new_storage
 from .._kernels.operation import Function
 from .._layout import Layout
 from .._settings import SMALL_SIZE
 from .._tensor import Tensor
 from .._tensor.devices import HOST
-from .._tensor.tensor import borrowed, from_small, from_storage, snapshot, unread_memory
+from .._tensor.tensor import borrowed, from_pending, from_small, snapshot, unread_memory
 from ..errors import ShapeError
 from . import elementwise
 
 Binary: TypeAlias = Callable[[Any, Any], Tensor]
 # While one thread is inside this context, another gets RuntimeError and takes the general path.
 _quietly = quiet().run
+_REAL = float, int
 _ORDINARY = 1e38  # a float of smaller magnitude suits either float dtype as it is
 
 
@@ -59,56 +59,64 @@ def unary(function: Function, x: Any) -> Tensor:
         if recipe := graph.engine.recipes.get((function, x._dtype, layout)):
             with graph.engine.lock:
                 node = graph.defer(recipe[0], ((storage.node, layout, x._offset),), recipe[1])
-                return from_storage(new_storage(graph, node), recipe[1], 0, x._placed)
+                return from_pending(graph, node, x._placed)
     if (lent := borrowed(x)) is not x:
         return unary(function, lent)
     return elementwise.apply(function, x)
 
 
+def _defer_pair(function: Function, a: Tensor, b: Tensor) -> Tensor | None:
+    left, right = a._storage, b._storage
+    if a._small is None and b._small is None:
+        graph = left.graph
+        if graph is not right.graph or left.sharing or right.sharing:
+            return None
+    else:
+        storage = right if a._small is not None else left
+        if storage is None or storage.graph is not HOST or storage.sharing:
+            return None
+        graph = HOST
+    engine = graph.engine
+    if not (recipe := engine.recipes.get((function, a._dtype, b._dtype, a._layout, b._layout))):
+        return None
+    op, layout, (a_view, b_view) = recipe
+    with engine.lock:
+        args = (
+            (left.node, a_view, a._offset) if a._small is None else snapshot(a, a_view),
+            (right.node, b_view, b._offset) if b._small is None else snapshot(b, b_view),
+        )
+        return from_pending(graph, graph.defer(op, args, layout), a._placed or b._placed)
+
+
 def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
     """If a call with these dtypes and layouts was deferred before."""
-    is_left, is_right = isinstance(a, Tensor), isinstance(b, Tensor)
-    x = a if is_left and not (is_right and a._small is not None) else b
-    storage = x._storage if is_left or is_right else None
+    if is_left := isinstance(a, Tensor):
+        if isinstance(b, Tensor):
+            return _defer_pair(function, a, b)
+        x, value, key = a, b, (function, a._dtype, type(b), a._layout)
+    elif isinstance(b, Tensor):
+        x, value, key = b, a, (function, type(a), b._dtype, b._layout)
+    else:
+        return None
+    storage = x._storage
     if storage is None or storage.sharing:
         return None
-    graph, placed = storage.graph, x._placed
-    engine = graph.engine
-    if is_left and is_right:
-        recipe = engine.recipes.get((function, a._dtype, b._dtype, a._layout, b._layout))
-        if not recipe:
-            return None
-        op, layout, views = recipe
-        y, own, spread = (b, *views) if x is a else (a, views[1], views[0])
-        with engine.lock:
-            if y._small is not None and graph is HOST:
-                other = snapshot(y, spread)
-            elif y._small is None and y._storage.graph is graph and not y._storage.sharing:
-                other = y._storage.node, spread, y._offset
-            else:
-                return None
-            array = storage.node, own, x._offset
-            node = graph.defer(op, (array, other) if x is a else (other, array), layout)
-            return from_storage(new_storage(graph, node), layout, 0, placed or y._placed)
-    value = b if is_left else a
-    key = (
-        (function, x._dtype, type(value), x._layout)
-        if is_left
-        else (function, type(value), x._dtype, x._layout)
-    )
-    if not (recipe := engine.recipes.get(key)):
+    graph = storage.graph
+    if not (recipe := graph.engine.recipes.get(key)):
         return None
     op, layout, (own,) = recipe
     dtype = op.operands[is_left]
-    if type(value) is not float or not -_ORDINARY < value < _ORDINARY or dtype.kind != "f":
+    if type(value) in _REAL and dtype.kind == "f" and -_ORDINARY < value < _ORDINARY:
+        value = float(value)
+    else:
         try:
             value = convert_scalar("", value, dtype)
         except OverflowError:
             return None
-    with engine.lock:
+    with graph.engine.lock:
         array, scalar = (storage.node, own, x._offset), (None, dtype, value)
         node = graph.defer(op, (array, scalar) if is_left else (scalar, array), layout)
-        return from_storage(new_storage(graph, node), layout, 0, placed)
+        return from_pending(graph, node, x._placed)
 
 
 def _is_light(x: Any) -> bool:

@@ -17,14 +17,14 @@ from .._engines.cpu.host import as_numpy
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
-from .._fusion.nodes import Node, Ref, Storage, new_storage
+from .._fusion.nodes import Node, Ref, Storage
 from .._kernels import functions
 from .._kernels.operation import Function, Operation, Rule, conversion
 from .._layout import Layout
 from .._settings import SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST, destination
-from .._tensor.tensor import from_small, from_storage
+from .._tensor.tensor import from_small
 from ..errors import DTypeError, ScalarOverflowError
 from .arguments import as_tensor
 
@@ -59,7 +59,7 @@ def _prepare(
         placed = placed or x._placed
     if found is None:
         found, placed = destination(None)
-    elif is_mixed or found is not (graph or found) or len(values) > 2:
+    elif is_mixed:
         found = graph or transfer.meeting_place(name, values)[0]
         values = [transfer.bring(name, x, found) for x in values]
     op = function.resolve(tuple(given), found.engine.has_64_bits)
@@ -79,7 +79,8 @@ def apply(function: Function, *operands: Any) -> Tensor:
     """Operands are tensors, scalars or host data."""
     op, values, graph, placed = _prepare(function, operands)
     result = run(op, values, graph, placed)
-    _remember(function, operands, op, result)
+    if len(operands) <= 2:
+        _remember(function, operands, op, result)
     return result
 
 
@@ -88,7 +89,7 @@ def _remember(function: Function, operands: Sequence[Any], op: Operation, result
     given = tuple([x._dtype if isinstance(x, Tensor) else type(x) for x in operands])
     tensors = [x for x in operands if isinstance(x, Tensor)]
     graph, layout = tensor.graph_of(result), result._layout
-    if len(given) > 2 or not tensors or op is not function.known(given, graph.engine.has_64_bits):
+    if not tensors or op is not function.known(given, graph.engine.has_64_bits):
         return
     if graph is HOST and layout.size < SMALL_SIZE:
         known = (
@@ -103,9 +104,9 @@ def _remember(function: Function, operands: Sequence[Any], op: Operation, result
             graph.engine.recipes.put((function, *given, *layouts), recipe)
 
 
-def _is_small(graph: Graph, layout: Layout, operands: Sequence[Any]) -> bool:
+def _is_small(layout: Layout, operands: Sequence[Any]) -> bool:
     """A small result of something pending is deferred too, so that reductions can run together."""
-    if graph is not HOST or layout.size >= SMALL_SIZE:
+    if layout.size >= SMALL_SIZE:
         return False
     for x in operands:
         if isinstance(x, Tensor) and x._small is None and x._storage.node.buffer is None:
@@ -150,7 +151,7 @@ def run(
     engine, size = graph.engine, layout.size * op.dtype.itemsize
     if not size:
         return tensor.uninitialised(graph, layout.shape, op.dtype, placed)
-    if table is None and _is_small(graph, layout, operands):
+    if graph is HOST and table is None and _is_small(layout, operands):
         return from_small(_compute_small(op, operands, layout), op.dtype, layout, placed)
     if size > engine.max_bytes << 8:
         engine.require_room(op.name, layout.size, op.dtype)
@@ -172,7 +173,7 @@ def run(
         if is_urgent:
             graph.evaluate([node])
             return tensor.from_node(graph, node, placed)
-        return from_storage(new_storage(graph, node), layout, 0, placed)
+        return tensor.from_pending(graph, node, placed)
 
 
 def _compute_small(op: Operation, operands: Sequence[Any], layout: Layout) -> np.ndarray:
@@ -200,14 +201,17 @@ def copy(x: Tensor, dtype: DType | None = None, layout: Layout | None = None) ->
 
 def _write(target: Tensor, op: Operation, operands: Sequence[Any]) -> None:
     layout, graph = target._layout, tensor.graph_of(target)
-    tensors = [x for x in operands if isinstance(x, Tensor)]
-    layouts = [_layout.broadcast(op.name, x._layout, layout.shape) for x in tensors]
+    layouts = [
+        _layout.broadcast(op.name, x._layout, layout.shape)
+        for x in operands
+        if isinstance(x, Tensor)
+    ]
     if not layout.size:
         return
     if (
         graph is HOST
         and layout.size < SMALL_SIZE
-        and (target._small is not None or _is_small(graph, layout, operands))
+        and (target._small is not None or _is_small(layout, operands))
     ):
         result = _compute_small(op, operands, _layout.dense(layout.shape))
         if target._small is not None:
@@ -251,7 +255,8 @@ def update(function: Function, target: Tensor, *others: Any) -> Tensor:
     if not target._placed:
         others = tuple([unplaced(x, graph) for x in others])
     op, operands, _, _ = _prepare(function, (target, *others), graph)
-    _remember(function, (target, *others), op, target)
+    if len(others) < 2:
+        _remember(function, (target, *others), op, target)
     if op.dtype is target._dtype:
         _write(target, op, operands)
     else:

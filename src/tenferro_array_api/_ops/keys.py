@@ -68,14 +68,24 @@ def _under_mask(shape: Shape, axis: int, mask: Shape) -> Shape:
     return (*shape[:axis], *mask, *shape[axis + len(mask) :])
 
 
+def _at_integers(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
+    """If all the items are integers in bounds, as in a loop over rows or elements."""
+    layout, offset = x._layout, x._offset
+    for item in items:
+        if type(item) is not int or not layout.shape:
+            return None
+        if not -(extent := layout.shape[0]) <= item < extent:
+            return None
+        offset += item % extent * layout.strides[0]
+        layout = _layout.without_first(layout)
+    return tensor.view_of(x, layout, offset)
+
+
 def select(x: Tensor, key: Any) -> Selection:
-    if type(key) is int and (extents := x._layout.shape) and -extents[0] <= key < extents[0]:
-        start = x._offset + key % extents[0] * x._layout.strides[0]
-        return Selection(tensor.view_of(x, _layout.without_first(x._layout), start), {})
-    items = [
-        item if type(item) in (int, slice) or item is None or item is ... else _item(item)
-        for item in (key if isinstance(key, tuple) else (key,))
-    ]
+    given = key if isinstance(key, tuple) else (key,)
+    if (view := _at_integers(x, given)) is not None:
+        return Selection(view, {})
+    items = [item if type(item) in _BASIC else _item(item) for item in given]
     old_shape, old_strides, offset = x._layout.shape, x._layout.strides, x._offset
     spare = len(old_shape) - sum(map(covered, items))
     if spare < 0:

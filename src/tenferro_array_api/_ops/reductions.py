@@ -80,10 +80,11 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
         return _defer(reducer, x, axes, shape)
     parts = [elementwise.cast(x, dtype)]
     for axis in axes:
-        parts = [views.narrow(p, axis, n, 1) for p in parts for n in range(p._layout.shape[axis])]
+        if (extent := x._layout.shape[axis]) > 1:
+            parts = [views.narrow(part, axis, n, 1) for part in parts for n in range(extent)]
     assert reducer.function is not None
     total = functools.reduce(BINARY[reducer.function], parts)
-    is_new = terms > 1 and total._layout.is_dense
+    is_new = total is not x and total._layout.is_dense
     return views.reshape(total if is_new else views.dense_copy(total), shape)
 
 

@@ -10,6 +10,8 @@ from .._layout import MAX_RANK
 from .._tensor import devices
 from .._tensor.devices import Device, DeviceLike
 
+_NAMED = {dtype.name: dtype for dtype in _dtypes.ALL}
+
 
 class Info:
     """What the namespace and its devices offer."""
@@ -41,8 +43,12 @@ class Info:
     ) -> dict[str, DType]:
         """The dtypes of a device by name, all or those of a kind."""
         engine = devices.destination(device)[0].engine
-        present = [dtype for dtype in _dtypes.ALL if engine.fitting(dtype) is dtype]
-        return {d.name: d for d in present if kind is None or _dtypes.has_kind("dtypes", d, kind)}
+        return {
+            name: dtype
+            for name, dtype in _NAMED.items()
+            if engine.fitting(dtype) is dtype
+            and (kind is None or _dtypes.has_kind("dtypes", dtype, kind))
+        }
 
 
 def __array_namespace_info__() -> Info:

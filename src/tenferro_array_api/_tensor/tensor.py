@@ -65,6 +65,10 @@ def from_storage(storage: Storage, layout: Layout, offset: int, placed: bool) ->
     return x
 
 
+def from_pending(graph: Graph, node: Node, placed: bool) -> Array:
+    return from_storage(new_storage(graph, node), node.layout, 0, placed)
+
+
 def from_node(graph: Graph, node: Node, placed: bool) -> Array:
     layout = node.layout
     if node.op is None and graph is HOST and layout.size < SMALL_SIZE:

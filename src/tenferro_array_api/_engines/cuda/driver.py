@@ -17,6 +17,7 @@ from ...errors import ProviderError
 
 _MAX_ARGUMENT_BYTES = 32 << 10
 _STAGE_BYTES = 4 << 20
+_SMALL_BYTES = 64 << 10
 _TO_DEVICE, _TO_HOST = 1, 2
 _SUCCESS = driver.CUresult.CUDA_SUCCESS
 
@@ -94,10 +95,9 @@ class Queue:
 
     def upload(self, address: int, host: np.ndarray) -> None:
         """Bytes go through two pinned buffers, so that filling one overlaps sending the other."""
-        if host.size <= 1 << 16:
-            cupy.cuda.runtime.memcpyAsync(
-                address, host.ctypes.data, host.size, _TO_DEVICE, self.stream.ptr
-            )
+        if host.size <= _SMALL_BYTES:
+            status = driver.cuMemcpyHtoDAsync(address, host.ctypes.data, host.size, self._handle)
+            _checked("cuMemcpyHtoDAsync", *status)
             return
         for number, start in enumerate(range(0, host.size, _STAGE_BYTES)):
             chunk, stage = host[start : start + _STAGE_BYTES], number % 2
@@ -106,6 +106,12 @@ class Queue:
             self._copy(address + start, self._addresses[stage], chunk.size, _TO_DEVICE, stage)
 
     def download(self, host: np.ndarray, address: int) -> None:
+        if host.size <= _SMALL_BYTES:
+            status = driver.cuMemcpyDtoHAsync(self._addresses[0], address, host.size, self._handle)
+            _checked("cuMemcpyDtoHAsync", *status)
+            self.wait()
+            host[...] = self._stages[0][: host.size]
+            return
         count = pieces(host.size, _STAGE_BYTES)
         for number in range(count + 1):
             start, stage = number * _STAGE_BYTES, number % 2

@@ -21,6 +21,8 @@ _ALIGNED = schedule.Placement(None, False)
 
 
 class GpuEngine(Engine):
+    brief_product = 1 << 20
+    cached_row = 1 << 13
     launch_cost = 1 << 28
     max_threads = 1024
 

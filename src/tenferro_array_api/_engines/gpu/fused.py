@@ -10,7 +10,7 @@ from ..._kernels import ir, workgroup
 from ..._kernels.element import Element, Elements
 from ..._kernels.ir import Value
 from ..._kernels.nest import Axes, Pattern
-from ..._kernels.program import Body, Program
+from ..._kernels.program import Body, Phase, Program
 from ..._kernels.reducers import Accumulator, Term
 
 THREADS = 256
@@ -59,12 +59,13 @@ class _Pack:
             return list(array.load(self._at[access], width))
         return [_read(self._body, access, self._position(access, k)) for k in range(width)]
 
-    def compute(self) -> list[list[Term]]:
+    def compute(self, phase: Phase) -> list[list[Term]]:
         """Store, and give each element's terms, which are neutral where it does not exist."""
-        body, width, reducers = self._body, self._packing.width, self._body.program.reducers
-        results = [body.evaluate([values[k] for values in self._inputs]) for k in range(width)]
-        for number, access in enumerate(body.stores):
-            self.write(access, [stored[number] for stored, _ in results], self._valid)
+        body, width = self._body, self._packing.width
+        reducers = [body.program.reducers[number] for number in phase.folds]
+        results = [body.evaluate([one[k] for one in self._inputs], phase) for k in range(width)]
+        for place, number in enumerate(phase.stores):
+            self.write(body.stores[number], [stored[place] for stored, _ in results], self._valid)
         return [
             [reducer.term(term, counts) for reducer, term in zip(reducers, terms)]
             for (_, terms), counts in zip(results, self._counts)
@@ -91,19 +92,22 @@ def _begin(
     return body, origin, [Axes(pattern, index) for pattern in patterns]
 
 
-def map_packs(program: Program, pattern: Pattern, packing: Packing) -> None:
-    """Parameter: the number of packs."""
+def map_packs(program: Program, pattern: Pattern, packing: Packing, by_rows: bool) -> None:
+    """Parameter: the number of packs; if ``by_rows``, in a row, whose end a group never crosses."""
     index, width, repeats, _ = packing
     body, origin, (axes,) = _begin(program, index, pattern)
-    count, packs = ir.parameter(index), []
-    first = ir.group_number().to(index) * (THREADS * repeats) + ir.thread_number().to(index)
+    count, group, packs = ir.parameter(index), ir.group_number().to(index), []
+    if by_rows:
+        per_row = (count + (THREADS * repeats - 1)) // (THREADS * repeats)
+        origin, group = axes.locate(origin, group // per_row, skipped=1), group % per_row
+    first = group * (THREADS * repeats) + ir.thread_number().to(index)
     for repeat in range(repeats):
         number = first + repeat * THREADS
         flat = ir.smaller(number, count - 1) * width
-        at = axes.locate(origin, flat)
+        at = axes.moved(origin, -1, flat) if by_rows else axes.locate(origin, flat)
         packs.append(_Pack(body, axes, at, packing, number < count, axes.extents[-1] - flat))
     for pack in packs:
-        pack.compute()
+        pack.compute(*program.phases)
 
 
 def map_tiles(
@@ -164,36 +168,55 @@ def fold(
     chunk, exists = group // tiles, output < outputs
     side_by_side = 1 if by_rows else width
     base = outer.locate(origin, ir.smaller(output, outputs - 1) * side_by_side)
-    reducers = program.reducers
-    totals = [[Accumulator(reducer) for reducer in reducers] for _ in range(side_by_side)]
-    stop = ir.smaller((chunk + 1) * chunk_size, terms)
-    with ir.count(chunk * chunk_size + share, stop, stride * repeats) as first:
-        packs = []
-        for repeat in range(repeats):
-            number = first + stride * repeat
-            flat = (ir.smaller(number, stop - 1) if repeat else number) * (width // side_by_side)
-            at, valid = inner.locate(base, flat), exists & (number < stop)
-            packs.append(
-                _Pack(
-                    body, inner if by_rows else outer, at, packing, valid, inner.extents[-1] - flat
-                )
-            )
-        found = [terms_of_one for pack in packs for terms_of_one in pack.compute()]
-        for column, accumulators in enumerate(totals):
-            for n, (reducer, total) in enumerate(zip(reducers, accumulators)):
-                total.add(reducer.combine_all([one[n] for one in found[column::side_by_side]]))
+    stop, along = ir.smaller((chunk + 1) * chunk_size, terms), inner if by_rows else outer
+
+    def cross(phase: Phase) -> list[list[Accumulator]]:
+        reducers = [program.reducers[number] for number in phase.folds]
+        totals = [[Accumulator(reducer) for reducer in reducers] for _ in range(side_by_side)]
+        with ir.count(chunk * chunk_size + share, stop, stride * repeats) as first:
+            packs = []
+            for repeat in range(repeats):
+                number = first + stride * repeat
+                flat = ir.smaller(number, stop - 1) if repeat else number
+                flat *= width // side_by_side
+                at, valid = inner.locate(base, flat), exists & (number < stop)
+                packs.append(_Pack(body, along, at, packing, valid, inner.extents[-1] - flat))
+            found = [terms_of_one for pack in packs for terms_of_one in pack.compute(phase)]
+            for column, accumulators in enumerate(totals):
+                for n, (reducer, total) in enumerate(zip(reducers, accumulators)):
+                    own = [one[n] for one in found[column::side_by_side]]
+                    if len(reduced) == 1 and program.is_counted(phase.folds[n]):
+                        for term in own:
+                            total.add(term, is_later=True)
+                    else:
+                        total.add(reducer.combine_all(own))
+        return totals
+
+    results: list[dict[int, Term]] = [body.folded] + [{} for _ in range(1, side_by_side)]
+    # Later phases find the row in the cache.
+    for phase in program.phases:
+        totals = [total for row in cross(phase) for total in row]
+        joined = iter(_join_shares(totals, share_count - 1 << share_shift))
+        for folded in results:
+            folded.update(zip(phase.folds, joined))
+    with ir.when(exists & (share == 0)):
+        for column, folded in enumerate(results):
+            at = outer.moved(base, -1, chunk.like(column))
+            members = [member for _, term in sorted(folded.items()) for member in term]
+            for access, member in zip(body.results, members):
+                body.arrays[access][at[access] + chunk * span] = member
+
+
+def _join_shares(totals: list[Accumulator], mask: Value) -> list[Term]:
+    """Each total, combined among the threads whose numbers differ only in ``mask``."""
+
+    def split(members: list[Element]) -> list[Term]:
+        rest = iter(members)
+        return [[next(rest) for _ in total.reducer.dtypes] for total in totals]
 
     def combine(own: list[Element], other: list[Element]) -> list[Element]:
-        combined: list[Element] = []
-        for reducer in reducers * side_by_side:
-            members = slice(len(combined), len(combined) + len(reducer.dtypes))
-            combined += reducer.combine(own[members], other[members])
-        return combined
+        pairs = zip(totals, split(own), split(other))
+        return [member for total, a, b in pairs for member in total.reducer.combine(a, b)]
 
-    members = [member for row in totals for total in row for member in total.total()]
-    results = iter(workgroup.combine_across(members, combine, share_count - 1 << share_shift))
-    with ir.when(exists & (share == 0)):
-        for column in range(side_by_side):
-            at = outer.moved(base, -1, chunk.like(column))
-            for access in body.results:
-                body.arrays[access][at[access] + chunk * span] = next(results)
+    members = [member for total in totals for member in total.total()]
+    return split(workgroup.combine_across(members, combine, mask)) if totals else []

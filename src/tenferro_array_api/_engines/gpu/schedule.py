@@ -19,6 +19,7 @@ MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs
 _FULL_DEVICE = 2048  # groups
 _FEW_PACKS = 1 << 17  # so few are in the cache, where it matters little how threads read them
 _SMALL_FOLD = 1 << 12  # so few terms are added in one order, whatever is fused with them
+_CACHED_PACKS = 4  # of a row that is crossed again, in each thread
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
@@ -78,12 +79,19 @@ def _packing(
 
 
 def _map(program: Program, axes: list[Axis], placement: Placement, index: dtypes.DType) -> Schedule:
-    packing = _packing(program, axes[-1], axes[:-1], placement, index, may_be_ragged=len(axes) == 1)
-    known, packs = pattern(axes, (0, 1)), pieces(volume(axes), packing.width)
-    groups = pieces(packs, THREADS * packing.repeats)
-    return Schedule(
-        (fused.map_packs, program, known, packing), groups, [*arguments(axes, known), packs]
-    )
+    row, known = axes[-1], pattern(axes, (0, 1))
+    packing = _packing(program, row, axes[:-1], placement, index, may_be_ragged=True)
+    packs = pieces(row.extent, packing.width)
+    per_row = pieces(packs, THREADS * packing.repeats)
+    # Finding a row takes divisions, so a group stays in one if few threads then idle at its end.
+    by_rows = len(axes) > 1 and per_row * THREADS * packing.repeats * 3 <= packs * 4
+    groups = per_row * volume(axes[:-1])
+    if len(axes) > 1 and not by_rows:
+        packing = _packing(program, row, axes[:-1], placement, index, may_be_ragged=False)
+        packs = volume(axes) // packing.width
+        groups = pieces(packs, THREADS * packing.repeats)
+    recipe = fused.map_packs, program, known, packing, by_rows
+    return Schedule(recipe, groups, [*arguments(axes, known), packs])
 
 
 def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Schedule | None:
@@ -134,7 +142,8 @@ def _fold(
         return sum(axis.strides[access] not in (0, 1) for access in _moved(program))
 
     column, row = scattered(kept[-1]), scattered(reduced[-1])
-    by_rows = outputs == 1 or row < column or (row == column and terms > 64)
+    is_phased = len(program.phases) > 1
+    by_rows = is_phased or outputs == 1 or row < column or (row == column and terms > 64)
     is_small = outputs * terms <= _SMALL_FOLD
     if is_small:
         packing = Packing(index)
@@ -152,10 +161,13 @@ def _fold(
     shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
     neighbours = 1 if outputs * terms <= _FEW_PACKS else min(32, power_of_two_above(outputs))
     shares = max(shares, 32) if by_rows else min(shares, THREADS // neighbours)
+    if is_phased:
+        shares = max(shares, power_of_two_above(terms // _CACHED_PACKS))
     shares = min(shares, THREADS, power_of_two_above(pieces(terms, 2 * packing.repeats)))
     per_group, step = THREADS // shares, shares * packing.repeats
     tiles = pieces(outputs, per_group)
     steps = min(MAX_STEPS, max(16, pieces(pieces(terms, step), pieces(_FULL_DEVICE, tiles))))
+    steps = pieces(terms, step) if is_phased else steps
     chunks = pieces(terms, steps * step)
     output_shift, share_shift = (
         (shares.bit_length() - 1, 0) if by_rows else (0, per_group.bit_length() - 1)
