@@ -56,9 +56,9 @@ def run_case(case, everyone, seconds):
         ):
             continue
         try:
-            firsts[library.name], medians[library.name], samples[library.name] = measure(
-                library, case, inputs, seconds
-            )
+            with library.scope():
+                found = measure(library, case, inputs, seconds)
+            firsts[library.name], medians[library.name], samples[library.name] = found
         except Exception as error:
             if not is_peer:
                 raise

@@ -1,5 +1,6 @@
 """The libraries under test, each behind the same few calls."""
 
+import contextlib
 import functools
 import importlib.util
 import os
@@ -22,13 +23,13 @@ class Library:
     wait: Callable[[tuple], Any]  # until these arrays are computed
     get: Callable[[Any], np.ndarray] = np.asarray
     compile: Callable[[Callable], Callable] = lambda function: function
+    scope: Callable[[], Any] = contextlib.nullcontext  # in which its device is the default one
 
 
 def ours(device: str, name: str = OURS) -> Library:
     xp = tenferro_array_api
-    return Library(
-        name, xp, lambda a: xp.asarray(a, device=device, copy=True), lambda r: xp.synchronize(*r)
-    )
+    put = functools.partial(xp.asarray, device=device, copy=True)
+    return Library(name, xp, put, lambda r: xp.synchronize(*r), scope=lambda: xp.session(device))
 
 
 def ours_on_shared_memory() -> Library:

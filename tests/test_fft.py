@@ -8,6 +8,7 @@ import tenferro_array_api as xp
 from .helpers import assert_close, put, random
 
 SHAPES = [(2**16,), (3**10,), (3, 13_440), (210, 333), (3, 480, 50), (40, 1000, 3), (8192, 9)]
+SHAPES += [(5, 1024), (37, 32), (2, 512, 3), (11 * 13 * 7, 17)]
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])

@@ -17,6 +17,8 @@ def sorts_before(a: Element, b: Element) -> Value:
     """The order of `sort`, in which NaN comes last."""
     if a.dtype.kind == "b":
         return b & ~a
+    if a.dtype.kind == "f":
+        return ~((b <= a) | ir.isnan(a))
     return (a < b) | (element.isnan(b) & ~element.isnan(a))
 
 

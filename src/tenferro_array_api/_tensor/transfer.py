@@ -127,7 +127,9 @@ def export(x: Tensor) -> np.ndarray:
 def move(op: str, x: Tensor, graph: Graph, placed: bool) -> Tensor:
     """A copy on another device."""
     distinct = _layout.unbroadcast(x._layout)
-    moved = upload(op, download(tensor.view_of(x, distinct, x._offset)), graph, placed)
+    host = download(tensor.view_of(x, distinct, x._offset))
+    is_new = graph is HOST and tensor.graph_of(x) is not HOST and distinct.is_dense
+    moved = tensor.from_numpy(host, placed) if is_new else upload(op, host, graph, placed)
     if distinct is x._layout:
         return moved
     return tensor.view_of(moved, _layout.broadcast(op, moved._layout, x._layout.shape), 0)

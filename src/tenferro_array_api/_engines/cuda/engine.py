@@ -18,6 +18,7 @@ from ... import _layout
 from ..._dtypes import DType
 from ..._kernels import ir
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
+from ..cpu.engine import CPU
 from ..cpu.host import layout_of
 from ..engine import Buffer, Kernel, View
 from ..gpu import capsules
@@ -226,7 +227,7 @@ class CudaEngine(GpuEngine):
         return buffer
 
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
-        host = np.empty(count, dtype)
+        host = CPU.allocate(count, dtype)
         with _Calling(self, "download"):
             self._queue.download(host.view(np.uint8), buffer.block.address + start * dtype.itemsize)
         self.bytes_to_host += host.nbytes

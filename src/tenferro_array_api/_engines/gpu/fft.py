@@ -1,10 +1,9 @@
-"""Stockham's self-sorting FFT: one kernel for each factor of the length."""
+"""Stockham's self-sorting FFT: one kernel for every few factors of the length."""
 
 from __future__ import annotations
 
 import functools
 import math
-from typing import Any
 
 from ... import _dtypes as dtypes
 from ..._dtypes import DType, uint32
@@ -17,8 +16,10 @@ from ..._layout import pieces
 from ..engine import Engine, View
 from .fused import THREADS
 
-_HELD = 16
+_HELD = 16  # elements in each thread
 _SHARED_BYTES = 16 << 10
+_NEIGHBOURS = 8  # sequences that a group takes at least, if they are interleaved
+_WORTH_A_KERNEL = 1 << 14  # elements, from which any length gets kernels of its own
 _RADICES = (16, 8, 4, 2, 9, 3, 5, 7, 11, 13)
 
 
@@ -31,8 +32,9 @@ def _root(turns: Value, of: Value, dtype: DType) -> Complex:
     """exp(-2 pi i turns / of), for turns < of. Whole quarter turns are taken off exactly."""
     real = dtypes.component(dtype)
     quarter = (turns * 4 + (of >> 1)) // of
-    rest = (turns * 4 - quarter * of).to(dtypes.int32).to(real) / of.to(real)
-    sine, cosine = trigonometric.first_octant_sin_and_cos(rest * (math.pi / 2), rest.like(0))
+    rest = (turns * 4 - quarter * of).to(dtypes.int32).to(real)
+    angle = rest * ((math.pi / 2) / of.to(real))
+    sine, cosine = trigonometric.first_octant_sin_and_cos(angle, angle.like(0))
     is_odd = (quarter & 1) == 1
     root = Complex(select(is_odd, -sine, cosine), select(is_odd, -cosine, -sine))
     return element.choose((quarter & 2) == 2, -root, root)
@@ -53,135 +55,111 @@ def _butterfly(xs: list[Complex], phase: Value | None, length: Value) -> list[Co
     return butterflies.small_transform(xs)
 
 
-class _Ends:
-    """A kernel's source and target. The inverse transform swaps real and imaginary parts."""
-
-    def __init__(self, dtype: DType) -> None:
-        self._source, self._target = Elements(dtype), Elements(dtype)
-        self._is_inverse, self._scale = (
-            ir.parameter(dtypes.bool_),
-            ir.parameter(dtypes.component(dtype)),
-        )
-        self.size = ir.parameter(uint32)
-
-    def read(self, at: Value) -> Complex:
-        x = self._source[ir.smaller(at, self.size - 1)]
-        return element.choose(self._is_inverse, x.swapped(), x)
-
-    def write(self, at: Value, y: Complex) -> None:
-        self._target[at] = element.choose(self._is_inverse, y.swapped(), y) * self._scale
+def _group_shape(dtype: DType, factors: tuple[int, ...]) -> tuple[int, int]:
+    """Its sequences and its threads."""
+    tile = _SHARED_BYTES // dtype.itemsize
+    return (THREADS, THREADS) if len(factors) == 1 else (tile // math.prod(factors), tile // _HELD)
 
 
-def _stage(dtype: DType, radix: int, is_first: bool) -> None:
-    """Joins ``radix`` transforms of length ``done``."""
-    ends, (stride, done, width) = _Ends(dtype), (ir.parameter(uint32) for _ in range(3))
-    number = ir.group_number() * THREADS + ir.thread_number()
-    with ir.when(number < ends.size // radix), ir.loosely():
-        column, j, slab = number % width, number // width % stride, number // width // stride
-        base, phase = slab * stride * radix, j % done
-        xs = [ends.read((base + j + stride * r) * width + column) for r in range(radix)]
-        for r, y in enumerate(_butterfly(xs, None if is_first else phase, done * radix)):
-            ends.write((base + (j - phase) * radix + phase + done * r) * width + column, y)
+def _stages(
+    dtype: DType, factors: tuple[int, ...], reads_rows: bool, writes_rows: bool, is_first: bool
+) -> None:
+    """Joins transforms of length ``done`` in sequences of as many as the factors' product.
 
-
-def _first_stages(dtype: DType, factors: tuple[int, ...], is_whole: bool) -> None:
-    """Several stages in shared memory, along the last axis. Each thread holds _HELD elements.
-
-    A group transforms a few of the ``stride`` interleaved sequences of a row, whose results lie
-    side by side.
+    A sequence's elements lie ``read_step`` apart in the source and ``write_step`` in the target,
+    which is 1 if they are rows. Between its stages it stays in shared memory.
     """
-    ends, stride, threads, thread = (
-        _Ends(dtype),
-        ir.parameter(uint32),
-        ir.group_size(),
-        ir.thread_number(),
-    )
-    tile, length = threads * _HELD, math.prod(factors)
-    shared, slots = (
-        Elements(dtype, "shared", tile + tile // _HELD),
-        [thread + n for n in range(0, tile, threads)],
-    )
+    source, target, real = Elements(dtype), Elements(dtype), dtypes.component(dtype)
+    is_inverse, scale = ir.parameter(dtypes.bool_), ir.parameter(real)
+    total, read_step, done, width = (ir.parameter(uint32) for _ in range(4))
+    read_step = read_step.like(1) if reads_rows else read_step
+    done = done.like(1) if is_first else done
+    write_step = done.like(1) if writes_rows else done * width
+    length, (sequences, threads) = math.prod(factors), _group_shape(dtype, factors)
+    # The gaps spread neighbouring threads over the banks.
+    pitch = length + length // _HELD + 2 * (not reads_rows)
+    shared = Elements(dtype, "shared", sequences * pitch) if len(factors) > 1 else source
 
-    def padded(slot: Value) -> Value:
-        return slot + slot // _HELD
+    def oriented(x: Complex) -> Complex:
+        """The inverse transform swaps real and imaginary parts."""
+        return element.choose(is_inverse, x.swapped(), x)
 
-    stride = stride.like(1) if is_whole else stride
-    side_by_side = stride.like(1 if is_whole else tile // length)
-    with ir.loosely():
-        for slot in slots:
-            # Neighbouring threads read neighbouring sequences where a row has several.
-            local, j = (
-                slot // (side_by_side * length) * side_by_side + slot % side_by_side,
-                slot // side_by_side % length,
-            )
-            sequence = ir.group_number() * (tile // length) + local
-            shared[padded(local * length + j)] = ends.read(
-                (sequence // stride * length + j) * stride + sequence % stride
-            )
-        done = 1
-        for radix in factors:
-            ir.barrier()
-            apart, results = length // radix, []
-            for number in slots[: _HELD // radix]:
-                base, j = number // apart * length, number % apart
-                xs = [shared[padded(base + j + apart * r)] for r in range(radix)]
-                ys = _butterfly(xs, j % done if done > 1 else None, j.like(done * radix))
-                results += [
-                    (base + (j - j % done) * radix + j % done + done * r, y)
-                    for r, y in enumerate(ys)
+    def place(step: Value | None, local: Value, k: Value) -> Value:
+        """Of a sequence's element, in shared memory if there is no ``step``."""
+        if step is None:
+            return local * pitch + k + k // _HELD
+        sequence = ir.smaller(ir.group_number() * sequences + local, total - 1)
+        return sequence + sequence // step * step * (length - 1) + k * step
+
+    def run_stage(radix: int, joined: int) -> None:
+        apart, is_last, results = length // radix, joined * radix == length, []
+        for start in range(0, sequences * apart, threads):
+            number = ir.thread_number() + start
+            # Neighbouring threads take what lies side by side in memory.
+            if writes_rows if is_last else reads_rows:
+                local, j = number // apart, number % apart
+            else:
+                local, j = number % sequences, number // sequences
+            sequence, exists = ir.group_number() * sequences + local, number < sequences * apart
+            local, j = ir.smaller(local, sequences - 1), ir.smaller(j, apart - 1)
+            if joined == 1:
+                xs = [
+                    oriented(source[place(read_step, local, j + apart * r)]) for r in range(radix)
                 ]
+            else:
+                xs = [shared[place(None, local, j + apart * r)] for r in range(radix)]
+            phase = j % joined * done + (0 if is_first else sequence % write_step // width)
+            ys = _butterfly(xs, None if is_first and joined == 1 else phase, done * joined * radix)
+            first = (j - j % joined) * radix + j % joined
+            results.append((exists & (sequence < total), local, first, ys))
+        if joined > 1 and not is_last:
             ir.barrier()
-            for at, y in results:
-                shared[padded(at)] = y
-            done *= radix
-        ir.barrier()
-        for slot in slots:
-            with ir.when((at := ir.group_number() * tile + slot) < ends.size):
-                ends.write(at, shared[padded(slot)])
+        for exists, local, first, ys in results:
+            with ir.when(exists):
+                for r, y in enumerate(ys):
+                    if is_last:
+                        target[place(write_step, local, first + joined * r)] = oriented(y) * scale
+                    else:
+                        shared[place(None, local, first + joined * r)] = y
+        if not is_last:
+            ir.barrier()
+
+    with ir.loosely():
+        for stage, radix in enumerate(factors):
+            run_stage(radix, math.prod(factors[:stage]))
+
+
+def _passes(factors: list[int], source: View) -> list[tuple[int, ...]]:
+    """The factors that each kernel takes."""
+    (_, length, width), tile = source.layout.shape, _SHARED_BYTES // source.dtype.itemsize
+    longest = tile if width == 1 and length <= tile else tile // _NEIGHBOURS
+    if length & length - 1 and source.layout.size < _WORTH_A_KERNEL:
+        longest = 1
+    passes: list[tuple[int, ...]] = []
+    for radix in factors or [1]:
+        is_joined = passes and math.prod(passes[-1]) * radix <= longest
+        passes.append((*(passes.pop() if is_joined else ()), radix))
+    return passes
 
 
 def transform(
     engine: Engine, source: View, factors: list[int], inverse: bool, scale: float
 ) -> View:
     """Along the middle axis of three, of a dense complex array."""
-    (_, length, width), size, dtype, done = source.layout.shape, source.layout.size, source.dtype, 1
-    tile = _SHARED_BYTES // dtype.itemsize
-
-    def run(recipe: tuple[Any, ...], per_group: int, threads: int, *values: int) -> View:
+    (_, length, width), dtype, done = source.layout.shape, source.dtype, 1
+    for taken in _passes(factors, source):
+        (sequences, threads), joined = _group_shape(dtype, taken), math.prod(taken)
+        total, read_step = source.layout.size // joined, length // joined * width
+        rows = [len(taken) > 1 and step == 1 for step in (read_step, done * width)]
         target = engine.empty(source.layout.shape, dtype)
-        buffers, factor = [source.buffer, target.buffer], scale if done == 1 else 1.0
         engine.dispatch(
-            recipe,
-            pieces(size, per_group),
-            buffers,
-            inverse,
-            factor,
-            size,
-            *values,
+            (_stages, dtype, taken, *rows, done == 1),
+            pieces(total, sequences),
+            [source.buffer, target.buffer],
+            *(inverse, scale if done == 1 else 1.0, total, read_step, done, width),
             threads=threads,
         )
-        return target
-
-    if width == 1 and length >= _HELD and not length & length - 1:
-        taken = len(factors) if length <= tile else 2
-        first, factors = tuple(factors[:taken]), factors[taken:]
-        source = run(
-            (_first_stages, dtype, first, not factors),
-            tile,
-            tile // _HELD,
-            length // math.prod(first),
-        )
-        done = math.prod(first)
-    for radix in factors or [1] * (done == 1):
-        source = run(
-            (_stage, dtype, radix, done == 1),
-            THREADS * radix,
-            THREADS,
-            length // radix,
-            done,
-            width,
-        )
-        done *= radix
+        source, done = target, done * joined
     return source
 
 

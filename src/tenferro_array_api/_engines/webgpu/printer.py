@@ -36,8 +36,10 @@ let high = subgroupShuffleXor(u32(x >> 32u), distance);
 return (u64(high) << 32u) | u64(subgroupShuffleXor(u32(x), distance));
 }"""
 # Mesa compiles in the value of a uniform on which alone a branch depends; place.z, also 0, stops that.
+# The mask tells a compiler the range of `thread`, so that it can drop wgpu's checks of indices.
 _MAIN = """@compute @workgroup_size({threads})
-fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) place: vec3u) {{
+fn main(@builtin(local_invocation_index) own: u32, @builtin(workgroup_id) place: vec3u) {{
+let thread = own % {threads}u;
 let group = place.y * {row}u + place.x;
 if (group >= p.groups) {{ return; }}
 let z32 = p.zero | place.z;

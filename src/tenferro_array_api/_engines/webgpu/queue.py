@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import wgpu
 
+from ..._dtypes import uint8
 from ..._layout import pieces
+from ..cpu.engine import CPU
 from .printer import GROUPS_IN_A_ROW
 
 _RING_BYTES = 1 << 18
@@ -143,7 +145,7 @@ class Queue:
 
     def download(self, buffer: Any, start: int, size: int) -> np.ndarray:
         first = start // 4 * 4
-        host = np.empty(pieces(start + size - first, 4) * 4, np.uint8)
+        host = CPU.allocate(pieces(start + size - first, 4) * 4, uint8)
         for at in range(0, host.size, _STAGE_BYTES):
             chunk = host[at : at + _STAGE_BYTES]
             self._end_pass().copy_buffer_to_buffer(buffer, first + at, self._stage, 0, chunk.size)
