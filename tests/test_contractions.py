@@ -168,3 +168,13 @@ def test_a_strided_operand_of_another_dtype(device, dtypes):
     a, b = random((2, 300, 200), dtypes[0]), random((170, 40), dtypes[1])
     assert_close(put(a)[1, 3:, 30:] @ put(b), a[1, 3:, 30:] @ b)
     assert_close(put(b).T @ put(a)[:, :170, :50], b.T @ a[:, :170, :50])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize(("m", "k"), [(1540, 22), (1541, 21)])
+def test_large_products_of_aligned_and_unaligned_operands(gpu, m, k, dtype):
+    a, b = (np.random.default_rng(seed).integers(-3, 4, (m, k)).astype(dtype) for seed in (0, 1))
+    expected = a @ b.T
+    for left in (put(a), put(a.T.copy()).T):
+        for right in (put(b).T, put(b.T.copy())):
+            assert_same(left @ right, expected)

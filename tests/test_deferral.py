@@ -230,11 +230,10 @@ def test_reductions_along_rows_run_with_their_readers(device, shape):
         lambda m, a: a - m.sum(a, axis=-1, keepdims=True)[::-1] + m.max(a, axis=0),
     ):
         assert_close(formula(xp, x), formula(np, host))
-    if device == "cpu":
-        total = xp.sum(x, axis=-1, keepdims=True)
-        centred = (x - total / 7) / xp.max(abs(x - total), axis=-1, keepdims=True)
-        assert launches(lambda: (xp.synchronize(centred), xp.synchronize(total))) == 1
-        assert_close(total, host.sum(-1, keepdims=True))
+    total = xp.sum(x, axis=-1, keepdims=True)
+    centred = (x - total / 7) / xp.max(abs(x - total), axis=-1, keepdims=True)
+    assert launches(lambda: (xp.synchronize(centred), xp.synchronize(total))) == 1
+    assert_close(total, host.sum(-1, keepdims=True))
 
 
 @pytest.mark.parametrize("columns", [1, 3, 50])

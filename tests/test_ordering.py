@@ -54,3 +54,11 @@ def test_keys_that_differ_only_in_their_last_bits(device, shape, dtype):
     host.flat[::97] = np.array([-1], "int64").view(dtype)[0]
     assert_same(xp.argsort(put(host)), np.argsort(host, stable=True))
     assert_same(xp.sort(put(host)), np.sort(host))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_nan_sorts_last_whatever_its_sign(device, dtype, n):
+    host = random(n, dtype)
+    host[::3], host[1::5] = np.nan, -np.nan
+    assert_same(xp.sort(put(host)), np.sort(host))
+    assert_same(xp.sort(put(host), descending=True), np.sort(host)[::-1])

@@ -306,7 +306,7 @@ class Engine(abc.ABC):
         """``target -= left @ right``, in three dimensions. ``conjugates`` may name an operand."""
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
-        """NumPy's fft, ifft, rfft or irfft, if a library has them."""
+        """NumPy's fft, ifft, rfft or irfft, if the engine has it for these operands."""
         return None
 
     def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
@@ -318,8 +318,5 @@ class Engine(abc.ABC):
         raise NotImplementedError
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
-        """The `numpy.linalg` function of this name on stacks of matrices, if a library has it.
-
-        "pivots" asks for those of an LU factorization, with signs that multiply to the determinant's.
-        """
+        """The `numpy.linalg` function of this name on stacks of matrices, if a library has it."""
         return None

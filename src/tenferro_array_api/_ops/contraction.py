@@ -45,7 +45,7 @@ class _Plan(NamedTuple):
     right: _Side
     loops: Shape
     is_vector_product: bool
-    accesses: tuple[Layout, ...]  # of the operands and the result, over all the labels
+    accesses: tuple[Layout, ...]  # of the operands and the result in `_direct`, if that suits
 
 
 def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
@@ -109,8 +109,9 @@ def _plan(
     ):
         method = "skinny"
     is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
-    if is_brief and len(extent) <= _layout.MAX_RANK:
-        method = "direct"
+    is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.brief_product > 0
+    is_direct = (is_brief or is_long_sum) and len(extent) <= _layout.MAX_RANK
+    method = "direct" if is_brief and is_direct else method
     # BLAS starts sooner than a kernel, though it adds less accurately and takes a stack one by one.
     is_vector_product = min(m, n) == 1 and 1 < k < _PLAIN_TERMS and volume(batch) * 64 <= m * n * k
     if any_order:
@@ -133,7 +134,7 @@ def _plan(
     right = _side(b, on_b, extent, tuple(loops), summed, columns)
     result = _layout.dense(tuple(extent[label] for label in order))
     labels, accesses = (*order, *summed), []
-    for layout, own in ((a, on_a), (b, on_b), (result, order)) if method == "direct" else ():
+    for layout, own in ((a, on_a), (b, on_b), (result, order)) if is_direct else ():
         shape = tuple(extent[label] for label in labels)
         accesses.append(_layout.strided(shape, _strides(layout, own, labels)))
     outer = result.shape[: len(loops)]
@@ -176,6 +177,8 @@ def contract(
         return tensor.from_small(product, dtype, layout, placed), order
     if not (a._layout.size and b._layout.size):
         return creation.full(creation.Place(graph, placed), layout.shape, 0, dtype), order
+    if accesses and a._storage.node.op is b._storage.node.op is None:
+        method = "direct"  # there is nothing to fuse with
     if method == "fused" or dtype.kind not in engine.matmul_kinds:
         return _fused(a, on_a, b, on_b, order, dtype), order
     if method == "direct":

@@ -13,13 +13,14 @@ from .._dtypes import DType
 from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
-from .._kernels.operation import conversion
+from .._kernels import functions
+from .._kernels.operation import Function, conversion
 from .._layout import Shape
 from .._settings import BRIEF_SIZE, SMALL_SIZE
 from .._tensor import Tensor, devices, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, InvalidArgumentError
-from . import elementwise, views
+from . import elementwise
 from .arguments import host_data
 
 
@@ -69,23 +70,30 @@ def iota(at: Place, count: int, trailing: int = 0) -> Tensor:
         return tensor.from_node(graph, node, at.placed)
 
 
-def diagonal_numbers(at: Place, rows: int, columns: int) -> Tensor:
-    """column - row."""
+def diagonals(at: Place, rows: int, columns: int, comparison: Function, k: int = 0) -> Tensor:
+    """Whether column - row compares so with ``k``."""
+    k = min(max(k, -rows), columns)
     if at.graph is HOST and rows * columns < SMALL_SIZE and rows and columns:
-        return tensor.from_numpy(np.arange(columns) - np.arange(rows)[:, None], at.placed)
-    return iota(at, columns) - iota(at, rows, 1)
+        found = comparison.host(np.arange(columns), np.arange(k, rows + k)[:, None])
+        return tensor.from_numpy(found, at.placed)
+    dtype = dtypes.int32 if rows + columns < 2**30 else at.graph.engine.index_dtype
+    layout = _layout.strided((rows, columns), (-1, 1))
+    numbers = tensor.from_storage(at.graph.position_storages[dtype], layout, rows, at.placed)
+    op = comparison.resolve((dtype, dtype))
+    return elementwise.run(op, (numbers, k + rows), *at, _layout.dense((rows, columns)))
 
 
 def eye(at: Place, rows: int, columns: int, dtype: DType, k: int = 0) -> Tensor:
     at.graph.engine.require_room("eye", rows * columns, dtype)
     if at.graph is HOST and 0 < rows * columns < BRIEF_SIZE and abs(k) < BRIEF_SIZE:
         return tensor.from_numpy(np.eye(rows, columns, k, dtype), at.placed)
-    return views.dense(elementwise.cast(diagonal_numbers(at, rows, columns) == k, dtype))
+    return elementwise.cast(diagonals(at, rows, columns, functions.equal, k), dtype)
 
 
 def triangle(x: Tensor, k: int, upper: bool) -> Tensor:
-    numbers = diagonal_numbers(beside(x), *x.shape[-2:])
-    return elementwise.where(numbers >= k if upper else numbers <= k, x, False)
+    *_, rows, columns = x.shape
+    comparison = functions.greater_equal if upper else functions.less_equal
+    return elementwise.where(diagonals(beside(x), rows, columns, comparison, k), x, False)
 
 
 def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -90,6 +90,7 @@ def _defer_pair(function: Function, a: Tensor, b: Tensor) -> Tensor | None:
 
 def _defer_binary(function: Function, a: Any, b: Any) -> Tensor | None:
     """If a call with these dtypes and layouts was deferred before."""
+    key: tuple[Any, ...]
     if is_left := isinstance(a, Tensor):
         if isinstance(b, Tensor):
             return _defer_pair(function, a, b)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._engines.cpu import routines
+from .._engines.dense import stacks
 from .._kernels import functions
 from .._tensor import Tensor, tensor
 from .._tensor.devices import HOST
@@ -39,7 +40,9 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
         read = creation.triangle(first, 0, upper=False) if name.endswith("h") else first
         if reductions.any_true(~unary(functions.isfinite, read)):
             raise LinAlgError(name, "the matrix holds NaN or infinity", device=graph.engine.name)
-    results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
+    results = None
+    if not (name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)):
+        results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
     if results is None:
         return portable.ROUTINES[name](*operands, **options)
     return [tensor.from_view(graph, view, placed) for view in results]

@@ -7,9 +7,10 @@ import math
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._engines.gpu import fft
-from .._kernels import butterflies
+from .._kernels import butterflies, functions
 from .._tensor import Tensor, tensor
 from . import creation, elementwise, views
+from .dispatch import BINARY
 from .products import conjugate, real_part
 
 
@@ -22,23 +23,21 @@ def _resized(x: Tensor, length: int) -> Tensor:
     return creation.concatenate("fft", [x, zeros], 1)
 
 
-def _complex_transform(x: Tensor, inverse: bool = False, scale: float = 1.0) -> Tensor:
+def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> Tensor:
     graph, n = tensor.graph_of(x), x.shape[1]
-    if (factors := fft.radices(n)) is not None:
-        result = fft.transform(
-            graph.engine, tensor.computed(views.dense(x)), factors, inverse, scale
-        )
-        return tensor.from_view(graph, result, x._placed)
+    if found := graph.engine.fft(name, tensor.computed(views.dense(x)), n, 1, norm):
+        return tensor.from_view(graph, found, x._placed)
     # Bluestein: a convolution with a chirp, by transforms whose length is a power of two.
     padded = _layout.power_of_two_above(2 * n - 1)
     steps = creation.iota(creation.beside(x), n, 1)[None]
     chirp = elementwise.run(fft.chirp(x.dtype), (steps, 2 * n), graph, x._placed)
-    chirp = conjugate(chirp) if inverse else chirp
+    chirp = conjugate(chirp) if name == "ifft" else chirp
     kernel = creation.concatenate("fft", [_resized(chirp, padded - n + 1), chirp[:, :0:-1]], 1)
     product = _complex_transform(_resized(x * chirp, padded)) * _complex_transform(
         conjugate(kernel)
     )
-    return _complex_transform(product, True, scale / padded)[:, :n] * chirp
+    scaled = BINARY[functions.multiply_parts](chirp, butterflies.scale(name, n, norm))
+    return _complex_transform(product, "ifft")[:, :n] * scaled
 
 
 def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
@@ -50,11 +49,6 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     )
     if name == "irfft":
         x = creation.concatenate(name, [x, conjugate(x[:, (n - 1) // 2 : 0 : -1])], 1)
-    graph, x = tensor.graph_of(x), views.dense(x)
-    found = graph.engine.fft("ifft" if inverse else "fft", tensor.computed(x), n, 1, norm)
-    if found is None:
-        x = _complex_transform(x, inverse, butterflies.scale(name, n, norm))
-    else:
-        x = tensor.from_view(graph, found, x._placed)
+    x = _complex_transform(x, "ifft" if inverse else "fft", norm)
     x = real_part(x) if name == "irfft" else x[:, : n // 2 + 1] if name == "rfft" else x
     return views.reshape(views.dense(x), (*before, x.shape[1], *after))

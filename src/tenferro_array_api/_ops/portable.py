@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _dtypes as dtypes
-from .._engines.dense import householder, jacobi, schur, triangular
+from .._engines.dense import householder, jacobi, schur, stacks, triangular
 from .._engines.dense.matrices import PANEL
 from .._engines.engine import Engine, View
 from .._kernels import functions
@@ -70,6 +70,20 @@ def _eliminate(x: Tensor, steps: int) -> Tensor:
     return tensor.from_view(tensor.graph_of(x), pivots, x._placed)[..., 0]
 
 
+def _in_one_kernel(name: str, *operands: Tensor) -> list[Tensor] | None:
+    """If the matrices are tiny and many: their signed pivots, or the inv, solve or cholesky."""
+    a, graph = operands[0], tensor.graph_of(operands[0])
+    if not stacks.suit(graph.engine, *[x.shape for x in operands]):
+        return None
+    found = stacks.run(graph.engine, name, [*map(tensor.computed, operands)])
+    pivots, *results = (tensor.from_view(graph, view, a._placed) for view in found)
+    if not results:
+        return [pivots[..., 0]]
+    problem = "not positive definite" if name == "cholesky" else "singular"
+    _require(name, pivots.all(), a, f"a matrix is {problem}")
+    return results
+
+
 @_routine
 def lu(a: Tensor) -> list[Tensor]:
     """The original number of each row, then L and U."""
@@ -100,6 +114,8 @@ def solve_triangular(a: Tensor, b: Tensor, upper: bool, is_unit: bool) -> list[T
 
 @_routine
 def solve(a: Tensor, b: Tensor) -> list[Tensor]:
+    if found := _in_one_kernel("solve", a, b):
+        return found
     n, work = a.shape[1], creation.concatenate("solve", [a, b], 2)
     _eliminate(work, n)
     return solve_triangular(work[..., :n], work[..., n:], upper=True, is_unit=False)
@@ -107,7 +123,7 @@ def solve(a: Tensor, b: Tensor) -> list[Tensor]:
 
 @_routine
 def inv(a: Tensor) -> list[Tensor]:
-    return solve(a, _identity(a, *a.shape[1:]))
+    return _in_one_kernel("inv", a) or solve(a, _identity(a, *a.shape[1:]))
 
 
 @_routine
@@ -117,9 +133,8 @@ def slogdet(a: Tensor) -> list[Tensor]:
 
 
 def _signed_pivots(a: Tensor) -> Tensor:
-    graph = tensor.graph_of(a)
-    if found := graph.engine.factorize("pivots", tensor.computed(a)):
-        return tensor.from_view(graph, found[0], a._placed)
+    if found := _in_one_kernel("pivots", a):
+        return found[0]
     work, n = views.dense_copy(a), a.shape[1]
     stayed = _eliminate(work, n) == creation.iota(creation.beside(a), n)
     return where(stayed, views.diagonal(work), -views.diagonal(work))
@@ -137,6 +152,8 @@ def det(a: Tensor) -> list[Tensor]:
 
 @_routine
 def cholesky(a: Tensor) -> list[Tensor]:
+    if found := _in_one_kernel("cholesky", a):
+        return found
     work = views.dense_copy(a)
     _in_place(triangular.cholesky, work)
     _require(
@@ -184,8 +201,9 @@ def _sorted_by(keys: Tensor, descending: bool, *matrices: Tensor) -> list[Tensor
 
 @_routine
 def eigh(a: Tensor) -> list[Tensor]:
-    numbers = creation.diagonal_numbers(creation.beside(a), *a.shape[1:])
-    a = where(numbers < 0, a, where(numbers == 0, real_part(a), adjoint(a)))
+    at, n = creation.beside(a), a.shape[1]
+    below, on = (creation.diagonals(at, n, n, test) for test in (functions.less, functions.equal))
+    a = where(below, a, where(on, real_part(a), adjoint(a)))
     scale = _scale(a)
     g, w = _diagonalized("eigh", _over(a, scale), is_hermitian=True)
     values, w = _sorted_by(real_part(g * conjugate(w)).sum(2), False, w)

@@ -24,7 +24,7 @@ from ..errors import DTypeError, ShapeError
 from . import arguments, creation, elementwise, views
 from .dispatch import BINARY, unary
 
-_EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
+EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
 _LONG_ROW = 64
 
 
@@ -76,7 +76,7 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     if _is_small(x):
         array = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
         return tensor.from_small(array, dtype, _layout.dense(shape), x._placed)
-    if terms > _EXPANDED_TERMS or (x._storage.sharing and x._storage.is_exposed()):
+    if terms > EXPANDED_TERMS or (x._storage.sharing and x._storage.is_exposed()):
         return _defer(reducer, x, axes, shape)
     parts = [elementwise.cast(x, dtype)]
     for axis in axes:

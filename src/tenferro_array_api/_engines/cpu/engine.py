@@ -20,11 +20,10 @@ from ..._kernels.nest import Nest
 from ..._kernels.program import Program
 from ..._kernels.reducers import Reducer
 from ..._layout import Layout, Shape
-from ...errors import LinAlgError
 from ..cache import Cache, Memo
 from ..engine import Buffer, Engine, Kernel, Launch, View
 from ..pool import Lease, Pool
-from . import fft, routines, schedule, small, stacks
+from . import fft, routines, schedule, small
 from .host import as_numpy, quiet
 from .schedule import Stores
 
@@ -35,7 +34,6 @@ POOL_LIMIT = 1 << 30
 _POOLED_BYTES = 1 << 16  # the C library reuses smaller blocks well by itself
 _ALIGNMENT = 64
 _MAX_FFT_TABLES = 32
-_ELIMINATIONS = frozenset(["inv", "solve", "cholesky", "det", "slogdet", "pivots"])
 _INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling
 
 
@@ -208,25 +206,10 @@ class CpuEngine(Engine):
         quiet().run(lambda: np.subtract(c, a @ b, out=c))
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
-        first = operands[0]
-        if name in _ELIMINATIONS and first.layout.size >= routines.FEW_ELEMENTS:
-            if flat := stacks.flattened(operands):
-                return self._eliminate(name, flat, operands[-1].layout.shape)
         if not hasattr(np.linalg, name):
             return None
         found = routines.lapack(self.thread_count, name, [*map(as_numpy, operands)], options)
         return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in found]
-
-    def _eliminate(self, name: str, operands: list[View], shape: Shape) -> list[View] | None:
-        if name.endswith("det"):
-            return None  # the portable routine asks for the pivots
-        pivots, *result = stacks.run(self, name, operands)
-        if not result:
-            return [pivots._replace(layout=_layout.dense(shape[:-1]))]
-        if not pivots.buffer.all():
-            problem = "not positive definite" if name == "cholesky" else "singular"
-            raise LinAlgError(name, f"a matrix is {problem}", device=self.name)
-        return [result[0]._replace(layout=_layout.dense(shape))]
 
 
 CPU = CpuEngine()

@@ -16,7 +16,9 @@ from cupy_backends.cuda.libs import cublas
 from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType
-from ..._kernels import ir
+from ..._kernels import element, ir
+from ..._kernels.operation import Operation
+from ..._kernels.program import LOAD, Program, single_step
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
 from ..cpu.engine import CPU
 from ..cpu.host import layout_of
@@ -49,6 +51,7 @@ _ROUTINES = (
     "svdvals",
 )
 _LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
+_LONG_FFT = 1 << 16  # elements
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
 
 
@@ -176,21 +179,13 @@ class CudaEngine(GpuEngine):
     def call(self, op: str, function: Callable[..., Any], *views: View) -> list[View]:
         """Apply ``function`` to CuPy arrays, and give each result as a dense view."""
         with self._cupy(op), cupyx.errstate(linalg="ignore" if "det" in op else "raise"):
-            found = function(*[self._as_cupy(self._tidy(view)) for view in views])
+            # CuPy's own copies are slower than ours, and flush subnormals.
+            found = function(*[self._as_cupy(self.tidy(view)) for view in views])
+            given = [view.buffer.block.address for view in views]
             results = [
                 self._as_view(op, x) for x in (found if isinstance(found, tuple) else [found])
             ]
-            return [self._tidy(result, inputs=views) for result in results]
-
-    def _tidy(self, view: View, inputs: Sequence[View] = ()) -> View:
-        """Dense, and apart from ``inputs``. CuPy's own copies are slower and flush subnormals."""
-        address = view.buffer.block.address
-        is_apart = all(address != other.buffer.block.address for other in inputs)
-        if view.layout.is_dense and not view.offset and is_apart:
-            return view
-        copy = self.empty(view.layout.shape, view.dtype)
-        self.copy(view, copy)
-        return copy
+            return [self.tidy(view, view.buffer.block.address in given) for view in results]
 
     def target(self) -> ir.Target:
         return compiler.TARGET
@@ -245,7 +240,12 @@ class CudaEngine(GpuEngine):
         with self._cupy("from_dlpack"):
             return self._as_view("from_dlpack", cupy.from_dlpack(source))
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+        is_suited = source.dtype is dtypes.complex64 and not length & length - 1
+        # Ours is as fast then, starts sooner, and scales without another pass.
+        if is_suited and source.layout.size >= _LONG_FFT:
+            if (found := super().fft(name, source, length, axis, norm)) is not None:
+                return found
         transform = getattr(cupy.fft, name)
         return self.call(name, lambda x: transform(x, length, axis, norm), source)[0]
 
@@ -255,7 +255,8 @@ class CudaEngine(GpuEngine):
             return super().sort(source, positions)
         result = self.empty((length,), source.dtype)
         with self._cupy("sort"):
-            self.copy(source._replace(layout=result.layout), result)
+            buffers, layouts = [source.buffer, result.buffer], (result.layout,) * 2
+            self.run(_radix_keys(source.dtype), layouts, None, buffers, [source.offset, 0], [])
             self._as_cupy(result).sort()
         return result
 
@@ -296,6 +297,13 @@ class CudaEngine(GpuEngine):
         if name == "svdvals":
             name, options = "svd", {"compute_uv": False}
         return self.call(name, functools.partial(getattr(cupy.linalg, name), **options), *operands)
+
+
+@functools.cache
+def _radix_keys(dtype: DType) -> Program:
+    """A radix sort would put a NaN first if its sign bit were set."""
+    key = Operation("sort", lambda x: ir.select(element.isnan(x), abs(x), x), (dtype,), dtype, 1)
+    return single_step(key, (LOAD, dtype))
 
 
 @functools.cache

@@ -8,13 +8,14 @@ import threading
 from typing import Any
 
 from ... import _layout
+from ..._kernels import butterflies
 from ..._kernels.nest import Nest
 from ..._kernels.program import Program
 from ..._kernels.reducers import Reducer
 from ...errors import DeviceUnavailableError
 from ..engine import Buffer, Engine, Launch, View
 from ..pool import Pool
-from . import gemm, scan, scatter, schedule, sort
+from . import fft, gemm, scan, scatter, schedule, sort
 from .fused import THREADS
 
 _ALIGNED = schedule.Placement(None, False)
@@ -69,16 +70,32 @@ class GpuEngine(Engine):
     def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
         scatter.scatter(self, target, positions, values, size)
 
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+        shape, factors = source.layout.shape, fft.radices(length)
+        if name not in ("fft", "ifft") or shape[axis] != length or factors is None:
+            return None
+        slabs = _layout.dense((math.prod(shape[:axis]), length, math.prod(shape[axis + 1 :])))
+        source = View(self.tidy(source).buffer, source.dtype, slabs)
+        scale = butterflies.scale(name, length, norm)
+        result = fft.transform(self, source, factors, name == "ifft", scale)
+        return View(result.buffer, result.dtype, _layout.dense(shape))
+
+    def tidy(self, view: View, is_copied: bool = False) -> View:
+        """Dense from the start of its buffer."""
+        if view.layout.is_dense and not view.offset and not is_copied:
+            return view
+        copy = self.empty(view.layout.shape, view.dtype)
+        with self.lock:
+            self.copy(view, copy)
+        return copy
+
     def stack_of(self, view: View) -> View:
         """With all the leading axes as one, copied if their strides do not allow that."""
         shape = (math.prod(view.layout.shape[:-2]), *view.layout.shape[-2:])
         layout = _layout.reshaped(view.layout, shape)
         if layout is not None:
             return View(view.buffer, view.dtype, layout, view.offset)
-        copy = self.empty(view.layout.shape, view.dtype)
-        with self.lock:
-            self.copy(view, copy)
-        return copy._replace(layout=_layout.dense(shape))
+        return self.tidy(view)._replace(layout=_layout.dense(shape))
 
     def matmul(self, left: View, right: View) -> View:
         left, right = self.stack_of(left), self.stack_of(right)

@@ -149,11 +149,17 @@ def map_tiles(
 
 
 def fold(
-    program: Program, kept: Pattern, reduced: Pattern, packing: Packing, by_rows: bool
+    program: Program,
+    kept: Pattern,
+    reduced: Pattern,
+    packing: Packing,
+    by_rows: bool,
+    is_held: bool,
 ) -> None:
     """Packs lie along the reduced axes if ``by_rows``, else along the kept ones.
 
-    Some bits of a thread's number choose its output, and the others its share of the terms.
+    Some bits of a thread's number choose its output, and the others its share of the terms. If
+    that ``is_held`` in registers, the phases share their loads and their arithmetic.
     """
     index, width, repeats, _ = packing
     body, origin, (outer, inner) = _begin(program, index, kept, reduced)
@@ -170,33 +176,37 @@ def fold(
     base = outer.locate(origin, ir.smaller(output, outputs - 1) * side_by_side)
     stop, along = ir.smaller((chunk + 1) * chunk_size, terms), inner if by_rows else outer
 
-    def cross(phase: Phase) -> list[list[Accumulator]]:
-        reducers = [program.reducers[number] for number in phase.folds]
-        totals = [[Accumulator(reducer) for reducer in reducers] for _ in range(side_by_side)]
-        with ir.count(chunk * chunk_size + share, stop, stride * repeats) as first:
-            packs = []
-            for repeat in range(repeats):
-                number = first + stride * repeat
-                flat = ir.smaller(number, stop - 1) if repeat else number
-                flat *= width // side_by_side
-                at, valid = inner.locate(base, flat), exists & (number < stop)
-                packs.append(_Pack(body, along, at, packing, valid, inner.extents[-1] - flat))
-            found = [terms_of_one for pack in packs for terms_of_one in pack.compute(phase)]
-            for column, accumulators in enumerate(totals):
-                for n, (reducer, total) in enumerate(zip(reducers, accumulators)):
-                    own = [one[n] for one in found[column::side_by_side]]
-                    if len(reduced) == 1 and program.is_counted(phase.folds[n]):
-                        for term in own:
-                            total.add(term, is_later=True)
-                    else:
-                        total.add(reducer.combine_all(own))
-        return totals
+    def load(first: Value) -> list[_Pack]:
+        packs = []
+        for repeat in range(repeats):
+            number = first + stride * repeat
+            flat = ir.smaller(number, stop - 1) * (width // side_by_side)
+            at, valid = inner.locate(base, flat), exists & (number < stop)
+            packs.append(_Pack(body, along, at, packing, valid, inner.extents[-1] - flat))
+        return packs
 
+    def add(packs: list[_Pack], phase: Phase, totals: list[list[Accumulator]]) -> None:
+        found = [terms_of_one for pack in packs for terms_of_one in pack.compute(phase)]
+        for column, accumulators in enumerate(totals):
+            for n, total in enumerate(accumulators):
+                own = [one[n] for one in found[column::side_by_side]]
+                if len(reduced) == 1 and program.is_counted(phase.folds[n]):
+                    for term in own:
+                        total.add(term, is_later=True)
+                else:
+                    total.add(total.reducer.combine_all(own))
+
+    held = load(share) if is_held else []
     results: list[dict[int, Term]] = [body.folded] + [{} for _ in range(1, side_by_side)]
-    # Later phases find the row in the cache.
     for phase in program.phases:
-        totals = [total for row in cross(phase) for total in row]
-        joined = iter(_join_shares(totals, share_count - 1 << share_shift))
+        reducers = [program.reducers[number] for number in phase.folds]
+        totals = [[Accumulator(r, plain=is_held) for r in reducers] for _ in results]
+        if is_held:
+            add(held, phase, totals)
+        else:
+            with ir.count(chunk * chunk_size + share, stop, stride * repeats) as first:
+                add(load(first), phase, totals)
+        joined = iter(_join_shares(sum(totals, []), share_count - 1 << share_shift))
         for folded in results:
             folded.update(zip(phase.folds, joined))
     with ir.when(exists & (share == 0)):

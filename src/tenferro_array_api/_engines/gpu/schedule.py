@@ -19,7 +19,9 @@ MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs
 _FULL_DEVICE = 2048  # groups
 _FEW_PACKS = 1 << 17  # so few are in the cache, where it matters little how threads read them
 _SMALL_FOLD = 1 << 12  # so few terms are added in one order, whatever is fused with them
-_CACHED_PACKS = 4  # of a row that is crossed again, in each thread
+_CACHED_PACKS = 8  # of a row that is crossed again, in each thread
+_HELD_BYTES = 192  # of such a row, that a thread keeps in registers
+_HELD_COST = 4000
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
@@ -132,6 +134,11 @@ def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Schedule 
     return Schedule(recipe, groups, [*values, volume(down), volume(across)])
 
 
+def _fits_registers(program: Program, row: Axis, elements: int) -> bool:
+    read = sum(n for a, n in _moved(program).items() if a < len(program.inputs) and row.strides[a])
+    return elements * max(read, 4) <= _HELD_BYTES and elements * program.cost <= _HELD_COST
+
+
 def _fold(
     program: Program, nest: Nest, span: int, placement: Placement, index: dtypes.DType
 ) -> Schedule:
@@ -164,6 +171,9 @@ def _fold(
     if is_phased:
         shares = max(shares, power_of_two_above(terms // _CACHED_PACKS))
     shares = min(shares, THREADS, power_of_two_above(pieces(terms, 2 * packing.repeats)))
+    own = pieces(terms, 2 * shares) * 2
+    is_held = is_phased and _fits_registers(program, reduced[-1], own * packing.width)
+    packing = packing._replace(repeats=own) if is_held else packing
     per_group, step = THREADS // shares, shares * packing.repeats
     tiles = pieces(outputs, per_group)
     steps = min(MAX_STEPS, max(16, pieces(pieces(terms, step), pieces(_FULL_DEVICE, tiles))))
@@ -186,5 +196,8 @@ def _fold(
     ]
     values += [output_shift, per_group, share_shift, shares]
     return Schedule(
-        (fused.fold, program, outer, inner, packing, by_rows), tiles * chunks, values, chunks
+        (fused.fold, program, outer, inner, packing, by_rows, is_held),
+        tiles * chunks,
+        values,
+        chunks,
     )

@@ -101,7 +101,8 @@ class Printer(SourcePrinter):
                 items = ", ".join(_word(n, memory.dtype) for n in memory.contents)
                 lines.append(f"var<private> {name} = {sized}({items});")
             else:
-                lines.append(f"var<workgroup> {name}: {sized};")
+                space = "workgroup" if memory.space == "shared" else "private"
+                lines.append(f"var<{space}> {name}: {sized};")
         lines += [_CORRECTIONS, _SHUFFLE_64 * ("shuffle64" in body)]
         lines += [_MAIN.format(threads=kernel.threads, row=GROUPS_IN_A_ROW)]
         return "\n".join([*lines, "let z64 = u64(z32);" * ("z64" in body), body, "}"])

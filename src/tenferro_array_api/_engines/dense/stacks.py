@@ -1,4 +1,4 @@
-"""Elimination on stacks of tiny matrices, with one matrix in each lane of a vector."""
+"""Elimination on stacks of tiny matrices, with one in each lane of a vector or thread of a GPU."""
 
 from __future__ import annotations
 
@@ -8,33 +8,41 @@ from collections.abc import Iterator
 
 from ... import _dtypes as dtypes
 from ... import _layout
-from ..._dtypes import DType, int64
+from ..._dtypes import DType
 from ..._kernels import element, ir
 from ..._kernels.element import Cell, Element, Elements, choose
 from ..._kernels.ir import Operand, Value
 from ..._kernels.math import floats
+from ..._layout import Shape
 from ..engine import Engine, View
 
-MAX_SIDE = 24
-_LANES = 16
+ROUTINES = frozenset(["inv", "solve", "cholesky", "det", "slogdet"])
+_LANES, _LANE_SIDE = 16, 24
+_THREADS, _THREAD_SIDE = 64, 8
+_MANY = 64  # matrices
 _GROUP_WORK = 1 << 16
 
 
 class _Work:
     """Each lane's matrix, with its right sides beside it."""
 
-    def __init__(self, dtype: DType) -> None:
-        self.rows, self.columns = ir.parameter(int64), ir.parameter(int64)
-        self._elements = Elements(dtype, "local", 2 * MAX_SIDE**2 * _LANES)
+    def __init__(self, dtype: DType, index: DType, shape: Shape | None) -> None:
+        """A thread can keep a matrix in registers if its ``shape`` is known."""
+        self.rows, self.columns = ir.parameter(index), ir.parameter(index)
+        self.lanes, size = _LANES, 2 * _LANE_SIDE**2 * _LANES
+        if shape is not None:
+            self.rows, self.columns = (ir.constant(extent, index) for extent in shape)
+            self.lanes, size = 1, math.prod(shape)
+        self._elements = Elements(dtype, "local", size)
 
     def _position(self, place: tuple[Value, Operand]) -> Value:
-        return (place[0] * self.columns + place[1]) * _LANES
+        return (place[0] * self.columns + place[1]) * self.lanes
 
     def __getitem__(self, place: tuple[Value, Operand]) -> Element:
-        return self._elements.load(self._position(place), 1, ir.Lanes(_LANES, 1))[0]
+        return self._elements.load(self._position(place), 1, ir.Lanes(self.lanes, 1))[0]
 
     def __setitem__(self, place: tuple[Value, Operand], value: Element) -> None:
-        self._elements.store(self._position(place), [value], ir.Lanes(_LANES, 1))
+        self._elements.store(self._position(place), [value], ir.Lanes(self.lanes, 1))
 
     def subtract_row(self, row: Value, factor: Element, other: Value, start: Value) -> None:
         with ir.count(start, self.columns) as k:
@@ -44,21 +52,21 @@ class _Work:
 class _Stack:
     """Making it declares its array and parameters."""
 
-    def __init__(self, dtype: DType) -> None:
-        self._elements = Elements(dtype)
+    def __init__(self, dtype: DType, index: DType, lanes: int) -> None:
+        self._elements, self._lanes = Elements(dtype), lanes
         self._origin, self._between, self._down, self._across = (
-            ir.parameter(int64) for _ in range(4)
+            ir.parameter(index) for _ in range(4)
         )
 
     def _at(self, first: Value, row: Value, column: Operand) -> Value:
         return self._origin + first * self._between + row * self._down + self._across * column
 
     def load(self, first: Value, active: Value, row: Value, column: Value) -> Element:
-        lanes = ir.Lanes(_LANES, self._between, active)
+        lanes = ir.Lanes(self._lanes, self._between, active)
         return self._elements.load(self._at(first, row, column), 1, lanes)[0]
 
     def store(self, first: Value, active: Value, row: Value, column: Operand, x: Element) -> None:
-        lanes = ir.Lanes(_LANES, self._between, active)
+        lanes = ir.Lanes(self._lanes, self._between, active)
         self._elements.store(self._at(first, row, column), [x], lanes)
 
 
@@ -70,7 +78,7 @@ def _places(rows: Value, columns: Value) -> Iterator[tuple[Value, Value]]:
 
 def _eliminate_column(a: _Work, j: Value, dtype: DType) -> Element:
     """With partial pivoting. Gives the pivot, negated for each exchange of rows."""
-    is_negated, zero = Cell(ir.constant(False, dtypes.bool_), _LANES), element.constant(0, dtype)
+    is_negated, zero = Cell(ir.constant(False, dtypes.bool_), a.lanes), element.constant(0, dtype)
     with ir.count(j + 1, a.rows) as i:
         is_larger = element.pivot_size(a[i, j]) > element.pivot_size(a[j, j])
         is_negated.set(is_negated.get() ^ is_larger)
@@ -104,15 +112,17 @@ def _cholesky_column(a: _Work, j: Value, dtype: DType) -> Element:
     return element.cast(root, dtype)
 
 
-def _kernel(name: str, dtype: DType) -> None:
+def _kernel(name: str, dtype: DType, index: DType, shape: Shape | None) -> None:
     """Its stacks: the operands, the pivots, and unless only those are wanted, the result."""
-    matrices, sides = _Stack(dtype), _Stack(dtype) if name == "solve" else None
-    pivots, result = _Stack(dtype), None if name == "pivots" else _Stack(dtype)
-    a, count, tile = _Work(dtype), ir.parameter(int64), ir.parameter(int64)
-    n, start = a.rows, ir.group_number().to(int64) * tile
+    a, count, tile = _Work(dtype, index, shape), ir.parameter(index), ir.parameter(index)
+    kind = dtype, index, a.lanes
+    matrices, sides = _Stack(*kind), _Stack(*kind) if name == "solve" else None
+    pivots, result = _Stack(*kind), None if name == "pivots" else _Stack(*kind)
+    n, start = a.rows, ir.group_number().to(index) * tile
     step = _cholesky_column if name == "cholesky" else _eliminate_column
-    with ir.count(start, ir.smaller(start + tile, count), _LANES) as first:
-        own = first, ir.smaller(count - first, _LANES)
+    mine, stop = start + ir.thread_number().to(index), ir.smaller(start + tile, count)
+    with ir.count(mine, stop, a.lanes * ir.group_size()) as first:
+        own = first, ir.smaller(count - first, a.lanes)
         with _places(n, n) as place:
             a[place] = matrices.load(*own, *place)
         with _places(n, a.columns - n) as (i, k):
@@ -127,16 +137,10 @@ def _kernel(name: str, dtype: DType) -> None:
                 result.store(*own, i, k, a[i, skipped + k])
 
 
-def flattened(operands: tuple[View, ...]) -> list[View] | None:
-    """With one axis for the stack, if the matrices are tiny and many, and strides allow it."""
-    found = []
-    for view in operands:
-        *stack, rows, columns = view.layout.shape
-        layout = _layout.reshaped(view.layout, (math.prod(stack), rows, columns))
-        if layout is None or max(rows, columns) > MAX_SIDE or layout.shape[0] < 4 * _LANES:
-            return None
-        found.append(view._replace(layout=layout))
-    return found
+def suit(engine: Engine, *shapes: Shape) -> bool:
+    """Whether the matrices are tiny and many."""
+    side = _THREAD_SIDE if engine.max_threads > 1 else _LANE_SIDE
+    return all(max(s[-2:]) <= side and math.prod(s[:-2]) >= _MANY for s in shapes)
 
 
 def run(engine: Engine, name: str, operands: list[View]) -> list[View]:
@@ -145,11 +149,11 @@ def run(engine: Engine, name: str, operands: list[View]) -> list[View]:
     outputs = [engine.empty((count, n, 1), dtype)]
     outputs += [] if name == "pivots" else [engine.empty(operands[-1].layout.shape, dtype)]
     columns = n + operands[-1].layout.shape[2] * (name in ("inv", "solve"))
-    tile = _LANES * _layout.pieces(_GROUP_WORK // _LANES, n * n * columns)
-    views = operands + outputs
+    shape, threads, tile = None, 1, _LANES * _layout.pieces(_GROUP_WORK // _LANES, n * n * columns)
+    if engine.max_threads > 1:
+        shape, threads, tile = (n, columns), _THREADS, _THREADS
+    views, recipe = operands + outputs, (_kernel, name, dtype, engine.index_dtype, shape)
     where = [number for view in views for number in (view.offset, *view.layout.strides)]
     buffers, groups = [view.buffer for view in views], _layout.pieces(count, tile)
-    engine.dispatch(
-        (_kernel, name, dtype), groups, buffers, *where, n, columns, count, tile, threads=1
-    )
+    engine.dispatch(recipe, groups, buffers, n, columns, count, tile, *where, threads=threads)
     return outputs
