@@ -1,5 +1,6 @@
 """Every function, operator and kind of indexing, one call at a time, to find slow corners."""
 
+import functools
 import inspect
 import math
 
@@ -61,7 +62,10 @@ def _elementwise_calls():
             )
 
 
-def _input(name, size):
+@functools.cache
+def _input(name, size, strided=False):
+    if strided:
+        return np.repeat(_input(name, size), 2, axis=-1)
     rng, side = np.random.default_rng(ord(name)), math.isqrt(size)
     if name in "sa":
         n = 4 if name == "s" else max(4, side // 4)
@@ -85,8 +89,7 @@ def _case(expression, size, strided):
     repeats = max(1, 20_000 // size) if size < 20_000 else 1
 
     def inputs():
-        arrays = [_input(name, size) for name in names or "v"]
-        return [np.repeat(a, 2, axis=-1) for a in arrays] if strided else arrays
+        return [_input(name, size, strided) for name in names or "v"]
 
     def run(xp, *arrays):
         operands = [a[..., ::2] for a in arrays] if strided else arrays

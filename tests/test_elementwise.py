@@ -205,3 +205,17 @@ def test_accuracy_beside_a_branch_on_constants(device, dtype):
     assert_close(xp.exp(xp.astype(put(host), complex_host.dtype)), np.exp(complex_host), 4)
     sine = xp.sin(xp.full(3, 2.0, dtype=host.dtype))
     assert_close(sine + xp.exp(put(host)), np.sin(host * 0 + 2) + np.exp(host), 4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_sign_functions_set_the_sign_of_nan(device, dtype, n):
+    host = np.resize(np.array([np.nan, -np.nan, -0.0], dtype), n)
+    for formula in (
+        lambda m, a: abs(a),
+        lambda m, a: -a,
+        lambda m, a: m.copysign(a, 1.0),
+        lambda m, a: m.copysign(a, -a),
+    ):
+        expected = np.signbit(formula(np, host))
+        assert_same(xp.signbit(formula(xp, put(host))), expected)
+        assert_same(np.signbit(np.asarray(formula(xp, put(host)))), expected)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -16,14 +17,14 @@ from cupy_backends.cuda.libs import cublas
 from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType
-from ..._kernels import element, ir
+from ..._kernels import ir
 from ..._kernels.operation import Operation
 from ..._kernels.program import LOAD, Program, single_step
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
 from ..cpu.engine import CPU
 from ..cpu.host import layout_of
 from ..engine import Buffer, Kernel, View
-from ..gpu import capsules
+from ..gpu import capsules, fft
 from ..gpu.engine import GpuEngine
 from ..pool import Lease, Pool
 from . import compiler
@@ -241,8 +242,8 @@ class CudaEngine(GpuEngine):
             return self._as_view("from_dlpack", cupy.from_dlpack(source))
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
-        is_suited = source.dtype is dtypes.complex64 and not length & length - 1
-        # Ours is as fast then, starts sooner, and scales without another pass.
+        is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
+        # Ours is then as fast, starts sooner, and scales without another pass.
         if is_suited and source.layout.size >= _LONG_FFT:
             if (found := super().fft(name, source, length, axis, norm)) is not None:
                 return found
@@ -302,8 +303,11 @@ class CudaEngine(GpuEngine):
 @functools.cache
 def _radix_keys(dtype: DType) -> Program:
     """A radix sort would put a NaN first if its sign bit were set."""
-    key = Operation("sort", lambda x: ir.select(element.isnan(x), abs(x), x), (dtype,), dtype, 1)
-    return single_step(key, (LOAD, dtype))
+
+    def key(x: ir.Value) -> ir.Value:
+        return ir.select(ir.isnan(x), math.nan, x) if dtype.kind == "f" else x
+
+    return single_step(Operation("sort", key, (dtype,), dtype, 1), (LOAD, dtype))
 
 
 @functools.cache

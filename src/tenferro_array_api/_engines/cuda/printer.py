@@ -68,6 +68,10 @@ class Printer(SourcePrinter):
             return f"(({kind}){number.hex()})"
         return f"(({kind})__int_as_float({dtypes.float32.type(number).view(dtypes.int32)}))"
 
+    def _bitcast(self, dtype: DType, text: str) -> str:
+        function = _BITCASTS["f" * (dtype.kind == "f") + str(dtype.itemsize)]
+        return f"({self.type(dtype)}){function}({text})"
+
     def expression(self, value: Value, args: list[str]) -> str:
         op, dtype, kind = value.op, value.dtype, self.type(value.dtype)
         if op in ("add", "sub", "mul", "shl") and dtype.kind in "iu":
@@ -76,14 +80,18 @@ class Printer(SourcePrinter):
             return f"({kind})(({wide}){args[0]} {OPERATORS[op]} ({wide}){args[1]})"
         if op in OPERATORS:
             return f"{args[0]} {OPERATORS[op]} {args[1]}"
+        if op in ("abs", "neg") and value.number not in self.kernel.loose:
+            # The float instructions leave the sign of a NaN undefined.
+            word = dtypes.integer("u", dtype.itemsize)
+            sign = f"(({self.type(word)})1 << {8 * dtype.itemsize - 1})"
+            change = f"& ~{sign}" if op == "abs" else f"^ {sign}"
+            return self._bitcast(dtype, f"{self._bitcast(word, args[0])} {change}")
         if op in _FUNCTIONS or op == "call":
             return (
                 f"{value.detail or _FUNCTIONS[op]}{'f' * (dtype.itemsize == 4)}({', '.join(args)})"
             )
         if op == "bitcast":
-            return (
-                f"({kind}){_BITCASTS['f' * (dtype.kind == 'f') + str(dtype.itemsize)]}({args[0]})"
-            )
+            return self._bitcast(dtype, args[0])
         if op == "atomic":
             return f"atomic{value.detail[0]}(m{value.detail[1].number} + {args[0]}, {args[1]})"
         return {

@@ -55,10 +55,15 @@ def _butterfly(xs: list[Complex], phase: Value | None, length: Value) -> list[Co
     return butterflies.small_transform(xs)
 
 
+def tile(dtype: DType) -> int:
+    """The longest row that one kernel transforms."""
+    return _SHARED_BYTES // dtype.itemsize
+
+
 def _group_shape(dtype: DType, factors: tuple[int, ...]) -> tuple[int, int]:
     """Its sequences and its threads."""
-    tile = _SHARED_BYTES // dtype.itemsize
-    return (THREADS, THREADS) if len(factors) == 1 else (tile // math.prod(factors), tile // _HELD)
+    size = tile(dtype)
+    return (THREADS, THREADS) if len(factors) == 1 else (size // math.prod(factors), size // _HELD)
 
 
 def _stages(
@@ -131,8 +136,8 @@ def _stages(
 
 def _passes(factors: list[int], source: View) -> list[tuple[int, ...]]:
     """The factors that each kernel takes."""
-    (_, length, width), tile = source.layout.shape, _SHARED_BYTES // source.dtype.itemsize
-    longest = tile if width == 1 and length <= tile else tile // _NEIGHBOURS
+    (_, length, width), room = source.layout.shape, tile(source.dtype)
+    longest = room if width == 1 and length <= room else room // _NEIGHBOURS
     if length & length - 1 and source.layout.size < _WORTH_A_KERNEL:
         longest = 1
     passes: list[tuple[int, ...]] = []
