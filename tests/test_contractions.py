@@ -171,8 +171,8 @@ def test_a_strided_operand_of_another_dtype(device, dtypes):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
-@pytest.mark.parametrize(("m", "k"), [(1540, 22), (1541, 21)])
-def test_large_products_of_aligned_and_unaligned_operands(gpu, m, k, dtype):
+def test_products_in_large_tiles_with_partial_edges(gpu, dtype):
+    m, k = 1541, 21
     a, b = (np.random.default_rng(seed).integers(-3, 4, (m, k)).astype(dtype) for seed in (0, 1))
     expected = a @ b.T
     for left in (put(a), put(a.T.copy()).T):

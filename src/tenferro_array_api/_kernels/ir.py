@@ -187,6 +187,7 @@ class Kernel:
     body: list[Value] = field(default_factory=list)
     value_count: int = 0
     loose: set[int] = field(default_factory=set)  # values that a compiler is free to rewrite
+    is_trusted: bool = False
     # One entry for each open block: its instructions, and the pure values known in it.
     scopes: list[tuple[list[Value], dict[Any, Value]]] = field(default_factory=list)
 
@@ -405,6 +406,11 @@ def loosely() -> Iterator[None]:
     first = kernel.value_count + 1
     yield
     kernel.loose.update(range(first, kernel.value_count + 1))
+
+
+def trust() -> None:
+    """Promise that no data steers this kernel's indices or loops, so they need no checks."""
+    _kernel.get().is_trusted = True
 
 
 def group_size() -> int:

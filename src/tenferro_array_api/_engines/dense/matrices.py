@@ -75,10 +75,6 @@ class Matrix:
     def __getitem__(self, place: tuple[Operand, Operand]) -> Element:
         return self._elements[self._position(place)]
 
-    def load(self, place: tuple[Operand, Operand], count: int) -> list[Element]:
-        """Aligned neighbours in memory."""
-        return self._elements.load(self._position(place), count)
-
     def __setitem__(self, place: tuple[Operand, Operand], value: Element) -> None:
         self._elements[self._position(place)] = value
 

@@ -26,7 +26,6 @@ class _Operand(NamedTuple):
     quads: int  # of the tile's rows or columns in each thread
     is_deep: bool  # memory runs fastest along the summed axis
     conjugated: bool
-    run: int  # neighbours in memory that one load takes
 
 
 class _Panel:
@@ -38,38 +37,33 @@ class _Panel:
         self._pitch = (quads + 1) * _QUAD
         self._shared = Elements(matrix.dtype, "shared", depth * self._pitch)
         self._places, thread = [], ir.thread_number()
-        self._deep_run = how.run if how.is_deep else 1
-        runs = depth // self._deep_run
-        for number in (thread + n for n in range(0, quads * runs, THREADS)):
-            quad, run = (
-                (number // runs, number % runs)
+        for number in (thread + n for n in range(0, quads * depth, THREADS)):
+            quad, k = (
+                (number // depth, number % depth)
                 if how.is_deep
                 else (number % quads, number // quads)
             )
-            quad, k = quad % quads, run % runs * self._deep_run
-            row_run = how.run // self._deep_run
+            quad, k = quad % quads, k % depth
             rows = [
-                ir.smaller(first + (quad * _QUAD + n).to(int32), matrix.rows - row_run)
-                for n in range(0, _QUAD, row_run)
+                ir.smaller(first + (quad * _QUAD + n).to(int32), matrix.rows - 1)
+                for n in range(_QUAD)
             ]
             self._places.append((rows, k.to(int32), k * self._pitch + quad * _QUAD))
         zero = element.constant(0, matrix.dtype)
-        self._fetched = [[Cell(zero) for _ in range(_QUAD * self._deep_run)] for _ in self._places]
+        self._fetched = [[Cell(zero) for _ in range(_QUAD)] for _ in self._places]
 
     def fetch(self, start: Value, stop: Value) -> None:
         for (rows, k, _), cells in zip(self._places, self._fetched):
-            column = ir.smaller(start + k, stop - self._deep_run)
-            values = [x for row in rows for x in self._matrix.load((row, column), self._how.run)]
-            for cell, value in zip(cells, values):
-                cell.set(value)
+            for row, cell in zip(rows, cells):
+                cell.set(self._matrix[row, ir.smaller(start + k, stop - 1)])
 
     def share(self, start: Value, stop: Value) -> None:
         zero = element.constant(0, self._matrix.dtype)
         for (_, k, at), cells in zip(self._places, self._fetched):
             values = [element.choose(start + k < stop, cell.get(), zero) for cell in cells]
-            values = [element.conjugate(v) if self._how.conjugated else v for v in values]
-            for n in range(self._deep_run):
-                self._shared.store(at + n * self._pitch, values[n :: self._deep_run])
+            self._shared.store(
+                at, [element.conjugate(v) if self._how.conjugated else v for v in values]
+            )
 
     def read(self, k: int, lane: Value) -> list[Element]:
         starts = [
@@ -79,6 +73,7 @@ class _Panel:
 
 
 def _multiply(dtype: DType, depth: int, left: _Operand, right: _Operand, subtracts: bool) -> None:
+    ir.trust()
     splits, split_depth, split_step = (ir.parameter(int32) for _ in range(3))
     a, b, c = (Matrix(dtype) for _ in range(3))
     height, width, group = (
@@ -132,16 +127,6 @@ def _multiply(dtype: DType, depth: int, left: _Operand, right: _Operand, subtrac
                 )
 
 
-def _way(operand: View, quads: int, conjugated: bool) -> _Operand:
-    """Only large products get kernels that depend on alignment."""
-    (_, rows, k), (between, down, across) = operand.layout.shape, operand.layout.strides
-    is_deep = abs(across) == 1
-    run, extent, step, pitch = (2, k, across, down) if is_deep else (_QUAD, rows, down, across)
-    is_aligned = step == 1 and not any(n % run for n in (extent, pitch, between, operand.offset))
-    conjugated = conjugated and operand.dtype.kind == "c"
-    return _Operand(quads, is_deep, conjugated, run if is_aligned and quads > 1 else 1)
-
-
 def multiply(
     engine: Engine,
     target: View,
@@ -162,7 +147,10 @@ def multiply(
     parts = engine.empty((splits, batch, m, n), dtype) if splits > 1 else target
     written = parts._replace(layout=_layout.dense((batch, m, n))) if splits > 1 else target
     operands = left, transposed(right)
-    ways = [_way(x, quads, conjugates == name) for x, name in zip(operands, ("left", "right"))]
+    ways = [
+        _Operand(quads, abs(x.layout.strides[2]) == 1, conjugates == name and dtype.kind == "c")
+        for x, name in zip(operands, ("left", "right"))
+    ]
     recipe = _multiply, dtype, depth, *ways, subtracts
     buffers, values = arguments(*operands, written)
     engine.dispatch(

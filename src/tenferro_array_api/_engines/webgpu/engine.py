@@ -163,7 +163,7 @@ class WebGpuEngine(GpuEngine):
             )
         parameters = struct.Struct(HEADER_FORMAT + kernel.parameter_format)
         with self._provider("create_compute_pipeline"):
-            pipeline = self._queue.compile(source, len(arrays), parameters.size)
+            pipeline = self._queue.compile(source, len(arrays), parameters.size, kernel.is_trusted)
         written = [n for n, memory in enumerate(arrays) if memory.store_widths or memory.is_atomic]
         return Kernel(_Handle(pipeline, written), parameters, len(source))
 

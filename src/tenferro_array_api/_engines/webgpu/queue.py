@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
+from wgpu.backends.wgpu_native import _api as native
 
 from ..._dtypes import uint8
 from ..._layout import pieces
@@ -27,6 +28,19 @@ class Pipeline(NamedTuple):
     compute: Any
     bindings: Any
     parameter_bytes: int
+
+
+def _unchecked(device: Any, source: str) -> Any:
+    """A shader module without the checks of indices and loops, which slow a matrix product by a third.
+
+    wgpu-native offers this, and wgpu does not wrap it.
+    """
+    code = native.new_struct_p("WGPUShaderSourceWGSL *", code=native.to_c_string_view(source))
+    code.chain.sType = native.lib.WGPUSType_ShaderSourceWGSL
+    chain = native.ffi.cast("WGPUChainedStruct *", code)
+    described = native.new_struct_p("WGPUShaderModuleDescriptor *", nextInChain=chain)
+    handle = native.libf.wgpuDeviceCreateShaderModuleTrusted(device._internal, described, 0)
+    return native.GPUShaderModule("", handle, device)
 
 
 class Queue:
@@ -54,7 +68,7 @@ class Queue:
         except (wgpu.GPUValidationError, wgpu.GPUOutOfMemoryError):
             raise MemoryError from None
 
-    def compile(self, source: str, arrays: int, parameter_bytes: int) -> Pipeline:
+    def compile(self, source: str, arrays: int, parameter_bytes: int, is_trusted: bool) -> Pipeline:
         kinds = [{"type": "uniform", "has_dynamic_offset": True}] + [{"type": "storage"}] * arrays
         entries = [
             {"binding": n, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": kind}
@@ -62,7 +76,10 @@ class Queue:
         ]
         device = self._device
         bindings = device.create_bind_group_layout(entries=entries)
-        stage = {"module": device.create_shader_module(code=source), "entry_point": "main"}
+        module = (
+            _unchecked(device, source) if is_trusted else device.create_shader_module(code=source)
+        )
+        stage = {"module": module, "entry_point": "main"}
         layout = device.create_pipeline_layout(bind_group_layouts=[bindings])
         size = pieces(parameter_bytes, _PARAMETER_ALIGNMENT) * _PARAMETER_ALIGNMENT
         return Pipeline(
