@@ -107,3 +107,16 @@ def test_the_first_of_equal_extremes(device, shape, dtype):
         for axis in (None, 0, -1):
             assert_same(xp.argmax(put(host).T, axis=axis), host.T.argmax(axis))
             assert_same(xp.argmin(put(host)[::-1], axis=axis), host[::-1].argmin(axis))
+
+
+@pytest.mark.parametrize("shape", [(1, 3_000_001), (300, 3001)])
+def test_one_element_anywhere_decides_any_and_all(device, shape):
+    for column in (0, 63, 64, 1024, shape[1] - 1):
+        host = np.zeros(shape, bool)
+        host[::2, column] = True
+        mask = put(host)
+        assert_same(xp.any(mask, axis=1), host.any(1))
+        assert_same(xp.all(~mask[:, ::-1], axis=1), ~host.any(1))
+        doubled = mask.astype(xp.float64) ** 2.5
+        assert_same(xp.any(doubled > 0, axis=1), host.any(1))
+        assert_same(doubled, host * 1.0)

@@ -183,6 +183,13 @@ def map_tiles(program: Program, pattern: Pattern, vectors: Vectors) -> None:
             _Strip(body, axes, vectors, start, stop).visit(row)
 
 
+def _leave_if_decided(totals: list[Accumulator], phase: Phase) -> None:
+    """No further term can change an `any` that is true or an `all` that is false."""
+    if not phase.stores and [total.reducer.name for total in totals] in (["any"], ["all"]):
+        (so_far,), (neutral,) = totals[0].total(), totals[0].reducer.identity()
+        ir.leave_unless(~ir.any_lane(so_far ^ neutral))
+
+
 def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vectors) -> None:
     """Vectors run along a reduced axis. Parameters: a tile's outputs, columns and rows; the span."""
     body, origin, (outer, inner) = _begin(program, kept, reduced)
@@ -201,8 +208,10 @@ def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vector
                     phase.folds, own, sums, strip.visit(row, phase)
                 ):
                     running.add(reducer.term(term, strip.counts()), program.is_counted(n))
+                _leave_if_decided(sums, phase)
             for total, running in zip(totals, sums):
                 total.add(running.total())
+            _leave_if_decided(totals, phase)
         for number, reducer, total in zip(phase.folds, own, totals):
             term = total.total()
             for _ in range(lanes.bit_length() - 1):

@@ -28,7 +28,7 @@ _BINARY = {"f": _FLOAT_OPS, "i": _SIGNED_OPS, "u": _UNSIGNED_OPS, "b": _UNSIGNED
 _DATA_POINTER = object.__basicsize__  # PyArray_DATA: the first field after the object header
 _MAX_SHUFFLED_STEP = 4
 _NO_LANE = 2**30
-_PREFETCH_BYTES = 4096
+_PREFETCH_BYTES = 8192
 
 
 def _scalar_type(dtype: DType, stored: bool = False) -> str:
