@@ -307,3 +307,12 @@ def test_a_roll_keeps_the_memory_order_at_every_size(device, n):
     host = random((n, 3))
     rolled = xp.roll(put(host).T, 1, axis=1)
     assert_same(xp.reshape(rolled.T, (-1,), copy=False), np.roll(host, 1, axis=0).ravel())
+
+
+def test_a_whole_row_sees_the_same_one_of_two_equal_extremes(device):
+    host = np.full((64, 1024), -1, np.float32)
+    host[:, 0], host[:, 4] = 0.0, -0.0
+    x = put(host)
+    top = xp.max(x, axis=1, keepdims=True)
+    signed = np.asarray(xp.copysign(x, top))
+    assert_same(np.signbit(signed), np.broadcast_to(np.signbit(np.asarray(top)), host.shape))

@@ -1,5 +1,6 @@
 """Data entering and leaving: NumPy, DLPack, pickle, and moves between devices."""
 
+import concurrent.futures
 import copy
 import pickle
 
@@ -163,3 +164,20 @@ def test_pandas_columns(device, n):
     pandas, host = pytest.importorskip("pandas"), random((n, 3))
     frame = pandas.DataFrame(host, columns=list("abc"))
     assert_same(xp.asarray(frame["b"]) + xp.asarray(frame)[:, 2], host[:, 1] + host[:, 2])
+
+
+def test_an_array_moved_to_the_cpu_is_aligned_and_its_own(gpu):
+    host = np.arange(100_001).astype(np.uint8)
+    x = put(host)
+    for start in (0, 1):
+        moved = x[start : start + 100_000].to_device("cpu")
+        assert_same(moved.view(xp.int32), host[start : start + 100_000].copy().view(np.int32))
+        moved[:] = 0
+    assert_same(x, host)
+
+
+def test_a_new_thread_can_start_with_a_transfer(gpu):
+    x = put(np.float32(3))
+    for action in (lambda: float(x), lambda: float(xp.asarray(3.0, device=gpu))):
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            assert pool.submit(action).result() == 3

@@ -50,7 +50,11 @@ def combine_across(
     cells = [element.Cell(member) for member in members]
     for distance in distances(mask):
         own = [cell.get() for cell in cells]
-        for cell, member in zip(cells, combine(own, exchange(own, distance))):
+        pairs, is_upper = [*zip(own, exchange(own, distance))], ir.thread_number() & distance != 0
+        # Partners take one order, or they could settle a tie between zeros differently.
+        lower = [element.choose(is_upper, theirs, mine) for mine, theirs in pairs]
+        upper = [element.choose(is_upper, mine, theirs) for mine, theirs in pairs]
+        for cell, member in zip(cells, combine(lower, upper)):
             cell.set(member)
     return [cell.get() for cell in cells]
 

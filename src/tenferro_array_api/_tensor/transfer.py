@@ -19,6 +19,8 @@ from ..errors import DeviceMismatchError, ScalarOverflowError, ShapeError, Unsup
 from . import Tensor, tensor
 from .devices import HOST
 
+_WIDEST_ITEM = dtypes.complex128.itemsize
+
 
 def require_dtype(op: str, graph: Graph, dtype: DType) -> DType:
     if graph.engine.fitting(dtype) is not dtype:
@@ -129,7 +131,10 @@ def move(op: str, x: Tensor, graph: Graph, placed: bool) -> Tensor:
     distinct = _layout.unbroadcast(x._layout)
     host = download(tensor.view_of(x, distinct, x._offset))
     is_new = graph is HOST and tensor.graph_of(x) is not HOST and distinct.is_dense
-    moved = tensor.from_numpy(host, placed) if is_new else upload(op, host, graph, placed)
+    if is_new and not host.ctypes.data % _WIDEST_ITEM:
+        moved = tensor.from_numpy(host, placed)
+    else:
+        moved = upload(op, host, graph, placed)
     if distinct is x._layout:
         return moved
     return tensor.view_of(moved, _layout.broadcast(op, moved._layout, x._layout.shape), 0)

@@ -26,6 +26,7 @@ from ..cpu.host import layout_of
 from ..engine import Buffer, Kernel, View
 from ..gpu import capsules, fft
 from ..gpu.engine import GpuEngine
+from ..gpu.schedule import NARROW_INDICES
 from ..pool import Lease, Pool
 from . import compiler
 from .driver import Queue
@@ -244,7 +245,7 @@ class CudaEngine(GpuEngine):
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
         is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
         # Ours is then as fast, starts sooner, and scales without another pass.
-        if is_suited and source.layout.size >= _LONG_FFT:
+        if is_suited and _LONG_FFT <= source.layout.size < NARROW_INDICES:
             if (found := super().fft(name, source, length, axis, norm)) is not None:
                 return found
         transform = getattr(cupy.fft, name)
