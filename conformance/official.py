@@ -15,11 +15,11 @@ def is_checkout(suite: Path | None) -> bool:
 
 
 def run(suite: Path, device: str, special_cases: int, options: list[str]) -> collections.Counter:
-    def once(arguments: list[str]) -> collections.Counter:
-        environment = {"ARRAY_API_TESTS_MODULE": "tenferro_array_api", "TENFERRO_DEVICE": device}
-        return run_pytest(["--disable-deadline", *arguments], environment, suite)
-
-    outcomes = once(options)
-    for _ in range(special_cases - 1):
-        outcomes += once(["array_api_tests/test_special_cases.py"])
+    environment = {"ARRAY_API_TESTS_MODULE": "tenferro_array_api", "TENFERRO_DEVICE": device}
+    outcomes = run_pytest(["--disable-deadline", *options], environment, suite)
+    if special_cases > 1:
+        repeated = ["array_api_tests/test_special_cases.py"] * (special_cases - 1)
+        outcomes += run_pytest(
+            ["--disable-deadline", "--keep-duplicates", *repeated], environment, suite
+        )
     return outcomes
