@@ -1,5 +1,7 @@
 """Factorizations are checked by their residuals."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def assert_orthonormal(columns):
     assert_close(gram, np.broadcast_to(np.eye(gram.shape[-1], dtype=gram.dtype), gram.shape), 200)
 
 
-def check_qr_svd_and_lu(a):
+def check_qr_and_svd(a):
     q, r = host(xp.linalg.qr(put(a)))
     assert_close(q @ r, a)
     assert_orthonormal(q)
@@ -35,16 +37,24 @@ def check_qr_svd_and_lu(a):
     assert_orthonormal(u)
     assert_orthonormal(adjoint(vh))
     assert (np.diff(s) <= 0).all()
+
+
+def check_qr_svd_and_lu(a):
+    check_qr_and_svd(a)
     p, lower, upper = host(xp.linalg.lu(put(a)))
     assert_close(p @ lower @ upper, a, 200)
 
 
-def check_eigenproblems(a):
+def check_eigh(a):
     hermitian = a + adjoint(a)
     w, v = host(xp.linalg.eigh(put(np.tril(hermitian))))
     assert_close(v * w[..., None, :] @ adjoint(v), hermitian, 400)
     assert_orthonormal(v)
     assert (np.diff(w) >= 0).all()
+
+
+def check_eigenproblems(a):
+    check_eigh(a)
     w, v = host(xp.linalg.eig(put(a)))
     assert (
         np.abs(a @ v - v * w[..., None, :]).max() <= 1000 * np.finfo(a.dtype).eps * np.abs(a).max()
@@ -52,39 +62,9 @@ def check_eigenproblems(a):
     assert_close(np.linalg.norm(v, axis=-2), np.ones_like(w.real))
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_rectangular_factorizations(device, shape, dtype):
-    check_qr_svd_and_lu(
-        random((min(shape[0], 500), *shape[1:]) if len(shape) > 2 else shape, dtype)
-    )
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (300, 4, 4), (2, 37, 37)])
-def test_eigenproblems(device, shape, dtype):
-    check_eigenproblems(random(shape, dtype))
-
-
-@pytest.mark.parametrize(
-    "kind", ["zero", "rank two", "huge", "tiny", "graded", "defective", "cyclic"]
-)
-def test_awkward_matrices(device, kind, dtype):
-    a = random((20, 20), dtype)
-    a = {
-        "zero": a * 0,
-        "rank two": a[:, :2] @ a[:2],
-        "huge": a * 1e30,
-        "tiny": a * 1e-25,
-        "graded": a * np.logspace(0, -20, 20),
-        "defective": np.eye(20) + np.eye(20, k=1),
-        "cyclic": np.roll(np.eye(20), 1, 0),
-    }[kind].astype(dtype)
-    check_qr_svd_and_lu(a)
-    check_eigenproblems(a)
-
-
-@pytest.mark.parametrize("shape", SQUARE)
-def test_linear_systems(device, shape, dtype):
-    a, b = random(shape, dtype), random((*shape[:-1], 3), dtype, 1)
+def check_linear_systems(a):
+    shape, dtype = a.shape, a.dtype
+    b = random((*shape[:-1], 3), dtype, 1)
     identity = np.eye(shape[-1], dtype=dtype)
     definite = a @ adjoint(a) + identity * shape[-1]
     x = put(definite)
@@ -106,6 +86,67 @@ def test_linear_systems(device, shape, dtype):
         xp.linalg.slogdet(x[..., ::-1]), np.linalg.slogdet(definite[..., ::-1])
     ):
         assert_close(found, expected, 200)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rectangular_factorizations(device, shape, dtype):
+    check_qr_svd_and_lu(
+        random((min(shape[0], 500), *shape[1:]) if len(shape) > 2 else shape, dtype)
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (300, 4, 4), (2, 37, 37)])
+def test_eigenproblems(device, shape, dtype):
+    check_eigenproblems(random(shape, dtype))
+
+
+@pytest.mark.parametrize("shape", [(300, 4, 4), (9, 9), (60, 60)])
+def test_a_real_matrix_has_real_eigenvalues_and_exact_pairs(device, shape, dtype):
+    a = random(shape, dtype).real.copy()
+    w, v = host(xp.linalg.eig(put(a)))
+    assert_same(np.sort(w), np.sort(w.conj()))
+    assert np.abs(v.imag.mT[w.imag == 0]).max(initial=0) < 1e4 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize(
+    "kind", ["zero", "rank two", "huge", "tiny", "graded", "defective", "cyclic"]
+)
+def test_awkward_matrices(device, kind, dtype):
+    a = random((20, 20), dtype)
+    a = {
+        "zero": a * 0,
+        "rank two": a[:, :2] @ a[:2],
+        "huge": a * 1e30,
+        "tiny": a * 1e-25,
+        "graded": a * np.logspace(0, -20, 20),
+        "defective": np.eye(20) + np.eye(20, k=1),
+        "cyclic": np.roll(np.eye(20), 1, 0),
+    }[kind].astype(dtype)
+    check_qr_svd_and_lu(a)
+    check_eigenproblems(a)
+
+
+@pytest.mark.parametrize(
+    ("check", "shape"),
+    [
+        (check_qr_and_svd, (100_000, 50)),
+        (check_qr_and_svd, (1024, 1024)),
+        (check_eigh, (1024, 1024)),
+        (check_linear_systems, (1024, 1024)),
+        (check_eigenproblems, (256, 256)),
+        (check_eigenproblems, (10_000, 4, 4)),
+        (check_qr_svd_and_lu, (10_000, 4, 4)),
+    ],
+)
+def test_large_factorizations(gpu, check, shape, dtype):
+    if "software" in xp.ones(()).device.description and not os.environ.get("TENFERRO_TEST_LARGE"):
+        pytest.skip("minutes on a software adapter; set TENFERRO_TEST_LARGE=1")
+    check(random(shape, dtype))
+
+
+@pytest.mark.parametrize("shape", SQUARE)
+def test_linear_systems(device, shape, dtype):
+    check_linear_systems(random(shape, dtype))
 
 
 def test_failures_are_typed(device, dtype):

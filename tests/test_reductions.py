@@ -120,3 +120,8 @@ def test_one_element_anywhere_decides_any_and_all(device, shape):
         doubled = mask.astype(xp.float64) ** 2.5
         assert_same(xp.any(doubled > 0, axis=1), host.any(1))
         assert_same(doubled, host * 1.0)
+
+
+@pytest.mark.parametrize("terms", [1, 2, 9])
+def test_a_sum_of_negative_zeros_is_positive_as_in_numpy(device, terms, n):
+    assert not xp.any(xp.signbit(xp.sum(xp.full((n, terms), -0.0), axis=1)))

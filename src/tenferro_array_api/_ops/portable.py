@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .. import _dtypes as dtypes
 from .._engines.dense import householder, jacobi, schur, stacks, triangular
 from .._engines.dense.matrices import PANEL
@@ -246,7 +248,24 @@ def eig(a: Tensor) -> list[Tensor]:
     _require("eig", _in_place(schur.triangularize, t, z), a, "the iteration did not converge")
     _in_place(schur.eigenvectors, t, y)
     vectors = y @ z.mT
-    return [views.diagonal(t) * scale[:, 0], _over(vectors, _lengths(vectors)).mT]
+    # As in LAPACK, each vector's largest component is real.
+    places = abs(vectors).argmax(2, keepdims=True)
+    largest = indexing.take_along_axis("eig", vectors, places, 2, checked=True)
+    vectors = _over(vectors, _lengths(vectors)) * conjugate(unary(functions.sign, largest))
+    values = views.diagonal(t) if a.dtype.kind == "c" else _in_conjugate_pairs(views.diagonal(t))
+    return [values * scale[:, 0], vectors.mT]
+
+
+def _in_conjugate_pairs(values: Tensor) -> Tensor:
+    """Eigenvalues of a real matrix with entries near 1: exactly real or paired where they nearly are."""
+    at, n, mirrored = creation.beside(values), values.shape[1], conjugate(values)
+    nearest = abs(values[..., None] - mirrored[:, None]).argmin(2)
+    partners, theirs = (
+        indexing.take_along_axis("eig", x, nearest, 1, checked=True) for x in (mirrored, nearest)
+    )
+    rounding = (64 + 8 * n) * float(np.finfo(values.dtype).eps)
+    is_paired = (theirs == creation.iota(at, n)) & (abs(values - partners) <= rounding)
+    return where(is_paired, (values + partners) * 0.5, values)
 
 
 def _values_only(name: str, a: Tensor) -> list[Tensor]:

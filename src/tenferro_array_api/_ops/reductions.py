@@ -82,6 +82,8 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     for axis in axes:
         if (extent := x._layout.shape[axis]) > 1:
             parts = [views.narrow(part, axis, n, 1) for part in parts for n in range(extent)]
+    if reducer.is_float_sum:
+        parts[0] = parts[0] + 0.0  # as a longer sum starts from +0
     assert reducer.function is not None
     total = functools.reduce(BINARY[reducer.function], parts)
     is_new = total is not x and total._layout.is_dense
