@@ -22,21 +22,28 @@ def host(results):
     return [np.asarray(x) for x in results]
 
 
-def assert_orthonormal(columns):
+def assert_orthonormal(columns, growth=1):
     gram = adjoint(columns) @ columns
-    assert_close(gram, np.broadcast_to(np.eye(gram.shape[-1], dtype=gram.dtype), gram.shape), 200)
+    assert_close(
+        gram, np.broadcast_to(np.eye(gram.shape[-1], dtype=gram.dtype), gram.shape), 200 * growth
+    )
 
 
-def check_qr_and_svd(a):
+def check_qr_and_svd(a, growth=1):
     q, r = host(xp.linalg.qr(put(a)))
-    assert_close(q @ r, a)
-    assert_orthonormal(q)
+    assert_close(q @ r, a, 64 * growth)
+    assert_orthonormal(q, growth)
     assert not np.tril(r, -1).any()
     u, s, vh = host(xp.linalg.svd(put(a), full_matrices=False))
-    assert_close(u * s[..., None, :] @ vh, a, 400)
-    assert_orthonormal(u)
-    assert_orthonormal(adjoint(vh))
+    assert_close(u * s[..., None, :] @ vh, a, 400 * growth)
+    assert_orthonormal(u, growth)
+    assert_orthonormal(adjoint(vh), growth)
     assert (np.diff(s) <= 0).all()
+
+
+def check_large_qr_and_svd(a):
+    """cuSOLVER's errors grow with the root of a column's length. Our kernels get no such allowance."""
+    check_qr_and_svd(a, (len(a) / 256) ** 0.5 if xp.ones(()).device == "cuda:0" else 1)
 
 
 def check_qr_svd_and_lu(a):
@@ -129,8 +136,8 @@ def test_awkward_matrices(device, kind, dtype):
 @pytest.mark.parametrize(
     ("check", "shape"),
     [
-        (check_qr_and_svd, (100_000, 50)),
-        (check_qr_and_svd, (1024, 1024)),
+        (check_large_qr_and_svd, (100_000, 50)),
+        (check_large_qr_and_svd, (1024, 1024)),
         (check_eigh, (1024, 1024)),
         (check_linear_systems, (1024, 1024)),
         (check_eigenproblems, (256, 256)),

@@ -71,7 +71,10 @@ class Fusion:
                 if node is None:
                     number = len(steps)
                     steps.append((SCALAR, arg[1]))
-                    scalars += (arg[2].real, arg[2].imag) if type(arg[2]) is complex else arg[2:]
+                    if type(value := arg[2]) is complex:
+                        scalars += value.real, value.imag
+                    else:
+                        scalars.append(value)
                 elif (number := numbers.get(arg, -1)) < 0:
                     if node.op is not None:
                         if len(steps) <= MAX_STEPS:

@@ -203,7 +203,12 @@ def linspace(
             values = wide / intervals * span + first  # a subnormal step would lose digits
         else:
             values = wide * (float(real.type(span)) / intervals) + first
-        return elementwise.where(steps == intervals, last, values)
+        if intervals >= num:
+            return values
+        if values._small is None:
+            return elementwise.where(steps == intervals, last, values)
+        values[intervals] = last
+        return values
 
     ends = [dtypes.convert_scalar("linspace", end, dtypes.complex128) for end in ends]
     values = spaced(*(end.real for end in ends))

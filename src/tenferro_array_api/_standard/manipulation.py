@@ -183,6 +183,8 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
 def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
     """``x`` repeated so many times along each axis."""
     x, counts = as_tensor("tile", x), arguments.shape("tile", repetitions)
+    if x._small is not None and 0 < x.size * math.prod(counts) < SMALL_SIZE and len(counts) < 3:
+        return tensor.from_numpy(np.tile(x._small, counts), x._placed)
     x = views.expand(x, range(len(counts) - x.ndim))
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, x.shape))
     spread = views.broadcast("tile", views.expand(x, range(0, 2 * x.ndim, 2)), sum(pairs, ()))

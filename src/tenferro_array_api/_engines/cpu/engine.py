@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from .team import Team
 
 POOL_LIMIT = 1 << 30
-_POOLED_BYTES = 1 << 16  # the C library reuses smaller blocks well by itself
+_POOLED_BYTES = 1 << 17  # the C library reuses smaller blocks well by itself
 _ALIGNMENT = 64
 _MAX_FFT_TABLES = 32
 _INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling

@@ -139,6 +139,28 @@ def _fits_registers(program: Program, row: Axis, elements: int) -> bool:
     return elements * max(read, 4) <= _HELD_BYTES and elements * program.cost <= _HELD_COST
 
 
+def _fold_packing(
+    program: Program, nest: Nest, by_rows: bool, placement: Placement, index: dtypes.DType
+) -> Packing:
+    kept, reduced = nest
+    if volume(kept + reduced) <= _SMALL_FOLD:
+        return Packing(index)
+    *others, along = kept + reduced if by_rows else reduced + kept
+    packing = _packing(program, along, others, placement, index, by_rows and len(reduced) == 1)
+    if program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
+        return packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
+    return packing
+
+
+def _shares(outputs: int, terms: int, by_rows: bool, is_phased: bool) -> int:
+    """As few threads share an output as keep the device full and neighbouring threads' reads close."""
+    shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
+    if by_rows:
+        return max(shares, 32, power_of_two_above(terms // _CACHED_PACKS) * is_phased)
+    neighbours = 1 if outputs * terms <= _FEW_PACKS else min(32, power_of_two_above(outputs))
+    return min(shares, THREADS // neighbours)
+
+
 def _fold(
     program: Program, nest: Nest, span: int, placement: Placement, index: dtypes.DType
 ) -> Schedule:
@@ -148,56 +170,29 @@ def _fold(
     def scattered(axis: Axis) -> int:
         return sum(axis.strides[access] not in (0, 1) for access in _moved(program))
 
-    column, row = scattered(kept[-1]), scattered(reduced[-1])
-    is_phased = len(program.phases) > 1
+    column, row, is_phased = scattered(kept[-1]), scattered(reduced[-1]), len(program.phases) > 1
     by_rows = is_phased or outputs == 1 or row < column or (row == column and terms > 64)
-    is_small = outputs * terms <= _SMALL_FOLD
-    if is_small:
-        packing = Packing(index)
-    elif by_rows:
-        packing = _packing(
-            program, reduced[-1], kept + reduced[:-1], placement, index, len(reduced) == 1
-        )
+    packing = _fold_packing(program, nest, by_rows, placement, index)
+    if by_rows:
         terms = pieces(terms, packing.width)
     else:
-        packing = _packing(program, kept[-1], kept[:-1] + reduced, placement, index, False)
         outputs //= packing.width
-    if not is_small and program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
-        packing = packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
-    # As few threads share an output as keep the device full and neighbouring threads' reads close.
-    shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
-    neighbours = 1 if outputs * terms <= _FEW_PACKS else min(32, power_of_two_above(outputs))
-    shares = max(shares, 32) if by_rows else min(shares, THREADS // neighbours)
-    if is_phased:
-        shares = max(shares, power_of_two_above(terms // _CACHED_PACKS))
-    shares = min(shares, THREADS, power_of_two_above(pieces(terms, 2 * packing.repeats)))
+    useful = power_of_two_above(pieces(terms, 2 * packing.repeats))
+    shares = min(_shares(outputs, terms, by_rows, is_phased), THREADS, useful)
     own = pieces(terms, 2 * shares) * 2
     is_held = is_phased and _fits_registers(program, reduced[-1], own * packing.width)
     packing = packing._replace(repeats=own) if is_held else packing
     per_group, step = THREADS // shares, shares * packing.repeats
-    tiles = pieces(outputs, per_group)
-    steps = min(MAX_STEPS, max(16, pieces(pieces(terms, step), pieces(_FULL_DEVICE, tiles))))
-    steps = pieces(terms, step) if is_phased else steps
+    tiles, steps = pieces(outputs, per_group), pieces(terms, step)
+    if not is_phased:
+        steps = min(MAX_STEPS, max(16, pieces(steps, pieces(_FULL_DEVICE, tiles))))
     chunks = pieces(terms, steps * step)
     output_shift, share_shift = (
         (shares.bit_length() - 1, 0) if by_rows else (0, per_group.bit_length() - 1)
     )
-    outer, inner = (
-        pattern(kept, (0,) if by_rows else (0, 1)),
-        pattern(reduced, (0, 1) if by_rows else (0,)),
-    )
-    values = [
-        *arguments(kept, outer),
-        *arguments(reduced, inner),
-        outputs,
-        terms,
-        steps * step,
-        span,
-    ]
-    values += [output_shift, per_group, share_shift, shares]
-    return Schedule(
-        (fused.fold, program, outer, inner, packing, by_rows, is_held),
-        tiles * chunks,
-        values,
-        chunks,
-    )
+    outer = pattern(kept, (0,) if by_rows else (0, 1))
+    inner = pattern(reduced, (0, 1) if by_rows else (0,))
+    values = [*arguments(kept, outer), *arguments(reduced, inner)]
+    values += [outputs, terms, steps * step, span, output_shift, per_group, share_shift, shares]
+    recipe = fused.fold, program, outer, inner, packing, by_rows, is_held
+    return Schedule(recipe, tiles * chunks, values, chunks)
