@@ -82,7 +82,7 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
         ]
         x[[1, 1]] = x[:2]
         if x.dtype.kind in "iuf":
-            results.append(x % 3 + x // 2)
+            results += [x % 3 + x // 2, xp.max(-x[:, :4], axis=1)]
         if x.dtype.kind in "fc":
             square = x[:20, 3:23]
             results += [

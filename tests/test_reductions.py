@@ -125,3 +125,14 @@ def test_one_element_anywhere_decides_any_and_all(device, shape):
 @pytest.mark.parametrize("terms", [1, 2, 9])
 def test_a_sum_of_negative_zeros_is_positive_as_in_numpy(device, terms, n):
     assert not xp.any(xp.signbit(xp.sum(xp.full((n, terms), -0.0), axis=1)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "uint32", "int64"])
+@pytest.mark.parametrize("terms", [3, 4, 40])
+def test_extremes_of_negated_integers(device, dtype, terms, n):
+    host = random((n, terms), dtype)
+    x = put(host)
+    for name in ("max", "min", "argmax"):
+        assert_same(getattr(xp, name)(-x, axis=1), getattr(np, name)(-host, axis=1))
+    assert_same(xp.max(abs(x), axis=1), abs(host).max(1))
+    assert_same(xp.any(-x > 1, axis=1), (-host > 1).any(1))

@@ -29,6 +29,13 @@ def _exact(name: str, body: Any, host: Any, rule: Rule = Rule.SAME, **options: A
     return Function(name, body, rule, host=host, **options)
 
 
+def _ordering(name: str, body: Any, host: Any, rule: Rule = Rule.SAME, **options: Any) -> Function:
+    def order(*operands: Element) -> Element:
+        return body(*[ir.comparable(x) if isinstance(x, Value) else x for x in operands])
+
+    return _exact(name, order, host, rule, **options)
+
+
 def _bitwise(name: str, body: Any, host: Any, rule: Rule = Rule.SAME) -> Function:
     kinds = _ALL if rule is Rule.LOGICAL else _INTEGRAL
     return Function(name, body, rule, kinds, host=host, keeps_bool=True)
@@ -124,8 +131,8 @@ sign = _exact("sign", _sign, np.sign, kinds="iufc", complex_body=complex_functio
 conj = _exact("conj", element.conjugate, np.conjugate, host_kinds="iufc")
 real = Function("real", lambda x: element.parts(x)[0], Rule.COMPONENT)
 imag = Function("imag", lambda x: x.like(0), Rule.COMPONENT, complex_body=lambda z: z.imag)
-maximum = _exact("maximum", larger, np.maximum, host_kinds=_INTEGRAL, cost=2)
-minimum = _exact("minimum", smaller, np.minimum, host_kinds=_INTEGRAL, cost=2)
+maximum = _ordering("maximum", larger, np.maximum, host_kinds=_INTEGRAL, cost=2)
+minimum = _ordering("minimum", smaller, np.minimum, host_kinds=_INTEGRAL, cost=2)
 copysign = _exact("copysign", floats.copysign, np.copysign, Rule.FLOATING, kinds=_REAL)
 nextafter = _exact("nextafter", floats.nextafter, np.nextafter, Rule.FLOATING, kinds=_REAL, cost=9)
 where = _exact("where", choose, np.where, Rule.CHOICE, host_kinds=_ALL, keeps_bool=True)
@@ -156,10 +163,10 @@ signbit = Function(
 
 equal = _exact("equal", operator.eq, np.equal, Rule.COMPARISON, host_kinds=_ALL)
 not_equal = _exact("not_equal", lambda a, b: ~(a == b), np.not_equal, Rule.COMPARISON)
-less = _exact("less", operator.lt, np.less, Rule.COMPARISON)
-less_equal = _exact("less_equal", operator.le, np.less_equal, Rule.COMPARISON)
-greater = _exact("greater", lambda a, b: b < a, np.greater, Rule.COMPARISON)
-greater_equal = _exact("greater_equal", lambda a, b: b <= a, np.greater_equal, Rule.COMPARISON)
+less = _ordering("less", operator.lt, np.less, Rule.COMPARISON)
+less_equal = _ordering("less_equal", operator.le, np.less_equal, Rule.COMPARISON)
+greater = _ordering("greater", lambda a, b: b < a, np.greater, Rule.COMPARISON)
+greater_equal = _ordering("greater_equal", lambda a, b: b <= a, np.greater_equal, Rule.COMPARISON)
 
 bitwise_and = _bitwise("bitwise_and", operator.and_, np.bitwise_and)
 bitwise_or = _bitwise("bitwise_or", operator.or_, np.bitwise_or)

@@ -26,6 +26,7 @@ class Target:
     has_64_bits: bool = True
     native_math: bool = False
     shuffle_width: int = 0
+    drops_negations: bool = False  # when it joins two 32-bit minima or maxima into one instruction
 
 
 class Value:
@@ -280,6 +281,18 @@ def smaller(a: Value, b: Operand) -> Value:
 
 def larger(a: Value, b: Operand) -> Value:
     return select(a < b, b, a)
+
+
+def comparable(x: Value) -> Value:
+    """``x``, with its origin hidden from a compiler that would drop a negation there."""
+    if not target().drops_negations or x.dtype.kind not in "iu":
+        return x
+    source, narrowest = x, x.dtype.itemsize
+    while source.op == "convert":
+        source = source.args[0]
+        narrowest = min(narrowest, source.dtype.itemsize)
+    is_safe = narrowest > 4 or source.op in ("part", "parameter", "constant", "get")
+    return x if is_safe else pure("hidden", x.dtype, (x,))
 
 
 def unary(op: Literal["sqrt", "floor"], x: Value) -> Value:

@@ -99,6 +99,7 @@ class Printer(SourcePrinter):
             "not": "!{0}" if dtype.kind == "b" else "~{0}",
             "convert": f"({kind}){{0}}",
             "select": "{0} ? {1} : {2}",
+            "hidden": f"{{0}} ^ ({kind})blockIdx.z",  # which is 0
             "isnan": "{0} != {0}",
             "shuffle": f"({kind})__shfl_xor_sync(~0u, +{{0}}, {value.detail})",
         }[op].format(*args)
