@@ -18,7 +18,7 @@ from .loops import Vectors
 TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
 BYTE_COST = 3
 _TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
-_SHUFFLED_STRIDES = (0, 1, -1, 2, 3, 4)
+_SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
 _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 64
 _STREAMING_BYTES = 16 << 20
