@@ -1,5 +1,8 @@
 """The threads that run a kernel's groups. The caller leads; none of them holds the GIL.
 
+Each member starts on its own stretch of the groups, whose data its cache may still hold from the
+last kernel, and then helps the others.
+
 Workers wait in native code. They spin for a moment after a kernel, since the next often follows
 within microseconds, and then sleep on a lock.
 """
@@ -16,29 +19,44 @@ from . import compiler
 _SPINS = 4000
 _SLOT = 8  # words in a cache line
 
-# The team's words: 0 kernel, 1 arguments, 2 groups, 3 open, 4 generation, 5 retired, 8 next group,
-# 16 workers inside. Worker n, from 0, has two at 24 + 8n: whether it sleeps, and its lock.
+# The team's words: 0 kernel, 1 arguments, 2 members at work, 3 open, 4 generation, 5 retired,
+# 8 workers inside. Member n, the leader being 0, has a slot at 16 + 8n: 0 whether it sleeps, 1 its
+# lock, 2 the next group of its stretch, 3 the end of that, 4 its number.
 _SOURCE = """
 declare i32 @acquire(ptr, i32)
 declare void @release(ptr)
 {declare_pause}
 
-define internal void @drain(ptr %team) nounwind {{
+define internal void @drain(ptr %team, i64 %me) nounwind {{
+start:
   %kernel = load ptr, ptr %team
   %arguments.at = getelementptr i64, ptr %team, i64 1
   %arguments = load ptr, ptr %arguments.at
-  %groups.at = getelementptr i64, ptr %team, i64 2
-  %groups = load i64, ptr %groups.at
-  %next = getelementptr i64, ptr %team, i64 8
-  br label %take
+  %members.at = getelementptr i64, ptr %team, i64 2
+  %members = load i64, ptr %members.at
+  br label %visit
+visit:
+  %visited = phi i64 [0, %start], [%following, %drained]
+  %turn = add i64 %me, %visited
+  %owner = urem i64 %turn, %members
+  %next = getelementptr [8 x i64], ptr %team, i64 %owner, i64 18
+  %end.at = getelementptr i64, ptr %next, i64 1
+  %end = load i64, ptr %end.at
+  %glimpse = load atomic i64, ptr %next monotonic, align 8
+  %unfinished = icmp slt i64 %glimpse, %end
+  br i1 %unfinished, label %take, label %drained
 take:
   %group = atomicrmw add ptr %next, i64 1 seq_cst
-  %valid = icmp slt i64 %group, %groups
-  br i1 %valid, label %run, label %done
+  %valid = icmp slt i64 %group, %end
+  br i1 %valid, label %run, label %drained
 run:
   %number = trunc i64 %group to i32
   call void %kernel(ptr %arguments, i32 %number)
   br label %take
+drained:
+  %following = add i64 %visited, 1
+  %more = icmp slt i64 %following, %members
+  br i1 %more, label %visit, label %done
 done:
   ret void
 }}
@@ -46,15 +64,28 @@ done:
 define void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %groups, i64 %workers) nounwind {{
 start:
   %arguments.at = getelementptr i64, ptr %team, i64 1
-  %groups.at = getelementptr i64, ptr %team, i64 2
+  %members.at = getelementptr i64, ptr %team, i64 2
   %open = getelementptr i64, ptr %team, i64 3
   %generation = getelementptr i64, ptr %team, i64 4
-  %next = getelementptr i64, ptr %team, i64 8
-  %inside = getelementptr i64, ptr %team, i64 16
+  %inside = getelementptr i64, ptr %team, i64 8
+  %members = add i64 %workers, 1
   store ptr %kernel, ptr %team
   store ptr %arguments, ptr %arguments.at
-  store i64 %groups, ptr %groups.at
-  store i64 0, ptr %next
+  store i64 %members, ptr %members.at
+  br label %share
+share:
+  %member = phi i64 [0, %start], [%served, %share]
+  %first = phi i64 [0, %start], [%end, %share]
+  %served = add i64 %member, 1
+  %scaled = mul i64 %served, %groups
+  %end = udiv i64 %scaled, %members
+  %next = getelementptr [8 x i64], ptr %team, i64 %member, i64 18
+  %end.at = getelementptr i64, ptr %next, i64 1
+  store i64 %first, ptr %next
+  store i64 %end, ptr %end.at
+  %unserved = icmp slt i64 %served, %members
+  br i1 %unserved, label %share, label %shared
+shared:
   %alone = icmp eq i64 %workers, 0
   br i1 %alone, label %work, label %announce
 announce:
@@ -77,7 +108,7 @@ checked:
   %more = icmp slt i64 %following, %workers
   br i1 %more, label %check, label %work
 work:
-  call void @drain(ptr %team)
+  call void @drain(ptr %team, i64 0)
   store atomic i64 0, ptr %open seq_cst, align 8
   br label %wait
 wait:
@@ -96,7 +127,9 @@ start:
   %open = getelementptr i64, ptr %team, i64 3
   %generation = getelementptr i64, ptr %team, i64 4
   %retired = getelementptr i64, ptr %team, i64 5
-  %inside = getelementptr i64, ptr %team, i64 16
+  %inside = getelementptr i64, ptr %team, i64 8
+  %me.at = getelementptr i64, ptr %slot, i64 4
+  %me = load i64, ptr %me.at
   %lock.at = getelementptr i64, ptr %slot, i64 1
   %lock = load ptr, ptr %lock.at
   br label %enter
@@ -107,7 +140,7 @@ enter:
   %is_open = icmp ne i64 %state, 0
   br i1 %is_open, label %work, label %leave
 work:
-  call void @drain(ptr %team)
+  call void @drain(ptr %team, i64 %me)
   br label %leave
 leave:
   atomicrmw sub ptr %inside, i64 1 seq_cst
@@ -180,7 +213,7 @@ class Team:
             slot = _SLOT * (self._workers + 3)
             self._words[slot + 1] = lock = _new_lock()
             _acquire(lock, 1)
-            self._workers += 1
+            self._words[slot + 4] = self._workers = self._workers + 1
             where = self._address, self._address + 8 * slot
             threading.Thread(target=self._serve, args=where, name="tenferro", daemon=True).start()
         self._lead(self._address, kernel, arguments, groups, helpers)
