@@ -17,7 +17,8 @@ x + y; x * 2.0; -x; x < y; x ** 2; x ** 2.5; x // y; x % y; i // 7; i % j; i ** 
 x + x[0]; x + x[:, :1]; x + i; z * z; z / (z + 1); abs(z); xp.exp(z); xp.where(m, x, y); xp.clip(x, 0.2, 0.7)
 xp.astype(x, xp.float32); xp.astype(x * 9, xp.int32); xp.astype(i, xp.float64); xp.asarray(x, copy=True)
 xp.zeros_like(x); xp.ones_like(x); xp.full_like(x, 3); xp.tril(x); xp.triu(x)
-xp.arange(v.shape[0], device=device); xp.linspace(0, 1, v.shape[0], device=device); xp.eye(x.shape[0], device=device)
+xp.arange(v.shape[0], device=device); xp.eye(x.shape[0], dtype=x.dtype, device=device)
+xp.linspace(0, 1, v.shape[0], dtype=v.dtype, device=device)
 xp.meshgrid(x[0], y[0])[0] + 0
 xp.sum(x); xp.sum(x, axis=0); xp.sum(x, axis=1); xp.prod(x * 0 + 1, axis=1); xp.mean(x); xp.mean(x, axis=0)
 xp.max(x); xp.min(x, axis=0); xp.max(x, axis=1); xp.std(x); xp.var(x, axis=0); xp.var(x, axis=1); xp.sum(i)

@@ -316,3 +316,26 @@ def test_a_whole_row_sees_the_same_one_of_two_equal_extremes(device):
     top = xp.max(x, axis=1, keepdims=True)
     signed = np.asarray(xp.copysign(x, top))
     assert_same(np.signbit(signed), np.broadcast_to(np.signbit(np.asarray(top)), host.shape))
+
+
+@pytest.mark.parametrize(
+    "watch",
+    [
+        lambda state, log: float(xp.max(state)),
+        lambda state, log: float(xp.sum(state[1:-1])),
+        lambda state, log: float(state[3]),
+        lambda state, log: log.__setitem__(slice(5, None), state[5:]),
+        lambda state, log: xp.concat([state, log]),
+    ],
+    ids=["reduced", "sliced", "one element", "written", "joined"],
+)
+def test_a_loop_that_watches_its_variable_settles_on_few_kernels(device, watch):
+    host = random(300_000)
+    state, force, log = put(host), put(host), put(host)
+    xp.runtime.engine().clear_runtime_caches()
+    before, expected = stats().kernels_compiled, host
+    for _ in range(30):
+        state, expected = state * 0.5 + force, expected * 0.5 + host
+        watch(state, log)
+    assert stats().kernels_compiled - before < 8
+    assert_same(state, expected)

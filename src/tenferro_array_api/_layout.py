@@ -98,8 +98,10 @@ def expanded(layout: Layout, axes: Shape) -> Layout:
 
 
 @_memoised
-def without_first(layout: Layout) -> Layout:
-    return strided(layout.shape[1:], layout.strides[1:])
+def without(layout: Layout, axis: int) -> Layout:
+    shape, strides = list(layout.shape), list(layout.strides)
+    del shape[axis], strides[axis]
+    return strided(tuple(shape), tuple(strides))
 
 
 def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:

@@ -61,10 +61,17 @@ class Schedule(NamedTuple):
     chunks: int = 1
 
 
+class _Merge(NamedTuple):
+    program: Program
+    layouts: tuple[Layout, ...]
+    size: int  # of the partial results
+    divisors: int  # how many; only the last merge divides
+
+
 class _Plan(NamedTuple):
     launch: Launch
     repacks: list[tuple[int, Layout, Layout]]  # access, its distinct elements, their new layout
-    merge: tuple[Program, tuple[Layout, ...], int] | None  # and the size of the partial results
+    merge: _Merge | None
     counts: bool  # some access is an INDEX
 
 
@@ -92,7 +99,7 @@ class Engine(abc.ABC):
     brief_product = 0  # terms up to which a fused kernel is done before a GEMM has started
     cached_row = 0  # elements of the longest row that one kernel may cross several times
     max_accesses = 24
-    max_threads = 1  # in a group
+    max_threads = 1  # in a group; more on a GPU
     max_bytes = 1 << 62  # of one array
     small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
     launch_cost: int  # in float32 additions
@@ -187,7 +194,9 @@ class Engine(abc.ABC):
             self.copy(View(buffers[access], dtype, old, offsets[access]), packed)
             buffers[access], offsets[access] = packed.buffer, 0
         if merge is not None:
-            merging, merge_layouts, size = merge
+            merging, merge_layouts, size, divided = merge
+            first = len(scalars) - divided
+            scalars, divisors = scalars[:first] + [1.0] * divided, scalars[first:]
             results = slice(len(layouts) - len(merging.steps), len(layouts))
             final_buffers, final_offsets = buffers[results], offsets[results]
             buffers[results] = [self.allocate(size, dtype) for _, dtype in merging.steps]
@@ -196,7 +205,7 @@ class Engine(abc.ABC):
         self.launch(launch.kernel, launch.groups, bound, [*scalars, *offsets, *launch.arguments])
         if merge is not None:
             buffers, offsets = buffers[results] + final_buffers, offsets[results] + final_offsets
-            self.run(merging, merge_layouts, (0,), buffers, offsets, [])
+            self.run(merging, merge_layouts, (0,), buffers, offsets, divisors)
 
     def _plan(
         self, program: Program, given: tuple[Layout, ...], reduced: Shape | None, placement: Any
@@ -227,7 +236,8 @@ class Engine(abc.ABC):
         count = len(program.result_dtypes)
         partial, final = _layout.strided(shape, (span, *steps)), _layout.strided(shape, (0, *steps))
         merge_layouts = (partial,) * count + (final,) * count
-        merge = program.merging(), merge_layouts, launch.chunks * span
+        divisors = sum(reducer.divides for reducer in program.reducers)
+        merge = _Merge(program.merging(), merge_layouts, launch.chunks * span, divisors)
         return _Plan(launch, repacks, merge, counts)
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
@@ -291,8 +301,8 @@ class Engine(abc.ABC):
         """The positions at which a dense vector is true."""
 
     @abc.abstractmethod
-    def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
-        """Write a vector at dense positions.
+    def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
+        """Write ``values[:, n, :]`` in the matrix ``slab``, moved by the nth of dense positions.
 
         If they can repeat, ``size`` is the target's, and the last of equal positions wins.
         """

@@ -15,6 +15,7 @@ from .._ops.dispatch import BINARY, unary
 from .._ops.elementwise import where
 from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
 from .._tensor import transfer
+from .._tensor.tensor import composite
 from ..errors import InvalidArgumentError, ShapeError
 
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
@@ -132,6 +133,7 @@ def _without_nan(op: str, x: Any, stand_in: float) -> Array:
     return where(_is_nan(x), stand_in, x) if x.dtype.kind in "fc" else x
 
 
+@composite
 def nansum(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
@@ -139,6 +141,7 @@ def nansum(
     return _without_nan("nansum", x, 0).sum(axis, dtype, keepdims=keepdims)
 
 
+@composite
 def nanprod(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
@@ -146,6 +149,7 @@ def nanprod(
     return _without_nan("nanprod", x, 1).prod(axis, dtype, keepdims=keepdims)
 
 
+@composite
 def _extreme(name: str, x: Any, axis: Axes, keepdims: bool) -> Array:
     x = as_tensor(f"nan{name}", x)
     found = reductions.reduce(
@@ -183,6 +187,7 @@ def _floating(op: str, x: Any, dtype: DType | None) -> Array:
     return reductions.as_floating(creation.convert(op, as_tensor(op, x), dtype, None, None))
 
 
+@composite
 def nanmean(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
@@ -191,6 +196,7 @@ def nanmean(
     return _mean_where(x, ~_is_nan(x), axis, keepdims)
 
 
+@composite
 def nanvar(
     x: Array,
     /,
@@ -207,6 +213,7 @@ def nanvar(
     return _mean_where(squares, ~_is_nan(x), axis, keepdims, correction or ddof)
 
 
+@composite
 def nanstd(
     x: Array,
     /,

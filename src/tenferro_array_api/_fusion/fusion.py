@@ -17,6 +17,7 @@ MAX_STEPS = 640
 BYTE_COST = 4  # in float32 additions
 _PARTIAL_READS = 32  # of a pending array, before it is computed whole
 _STEPS_LEFT_BY_A_CUT = 6
+_REPEATED_ROUNDS = 2  # of a loop, that a kernel may compute again
 _HEAVY = 100
 _FIRST = operator.itemgetter(0)
 _MIN_ROWS = 32  # to share out among threads
@@ -30,7 +31,7 @@ class Fusion:
     __slots__ = (
         *("_engine", "_filled", "_folds", "_numbers", "_outside", "_results", "_scalars", "_steps"),
         *("_stored", "_stores", "_views", "_wanted", "blockers", "inlined", "leaves", "rows"),
-        "tables",
+        *("_divisors", "overdue", "tables"),
     )
 
     def __init__(self, engine: Engine) -> None:
@@ -38,6 +39,7 @@ class Fusion:
         self._steps: list[tuple[Any, ...]] = []
         self._numbers: dict[Ref, int] = {}
         self._scalars: list[Any] = []
+        self._divisors: list[float] = []
         self._views: dict[Node, int] = {}  # elements of each node that views have asked for
         self._stores: list[int] = []
         self._stored: list[Target] = []
@@ -52,6 +54,7 @@ class Fusion:
         self.tables: list[Node] = []
         self.inlined: list[Ref] = []  # operands before their readers
         self.blockers: list[Node] = []
+        self.overdue: list[Node] = []  # to be stored, but not by this program
 
     def room(self) -> int:
         """How many more accesses fit. Negative if the program is too large in any way."""
@@ -155,6 +158,7 @@ class Fusion:
         lists: list[list[Any]] = [
             self._steps,
             self._scalars,
+            self._divisors,
             self.leaves,
             self.tables,
             self.inlined,
@@ -224,6 +228,7 @@ class Fusion:
         spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
         for piece, (layout, offset) in enumerate(_layout.slices(spread, 0, unrolled)):
             self._folds.append((reducer, *numbers[piece * width : (piece + 1) * width]))
+            self._divisors += node.divisor
             for buffer in buffers:
                 self._results.append((buffer, layout, offset))
 
@@ -248,25 +253,41 @@ class Fusion:
         self, anchor: Layout, spared: Container[Node], is_cut: bool = False
     ) -> None:
         """Store the intermediates that are wanted later and have become dear to recompute."""
-        if not anchor.is_packed:
-            return
         stored = set(self._stores)
         for ref in self._wanted:
-            node = ref[0]
-            if ref[1] is not anchor or node in spared or node.layout.size != anchor.size:
+            node, number = ref[0], self._numbers[ref]
+            if node in spared and self.computes(node):
+                continue
+            is_overdue = not is_cut and self._is_overdue(node, number, stored)
+            fits = ref[1] is anchor and anchor.is_packed and node.layout.size == anchor.size
+            if node in spared or not fits:
+                if is_overdue:
+                    self.overdue.append(node)
+                    stored.add(number)
                 continue
             if node.name() is None and node not in self.outside_readers():
                 continue
-            number = self._numbers[ref]
             if is_cut:
                 # A broadcast is far larger than what it reads, so a cut leaves more of it.
                 left = _STEPS_LEFT_BY_A_CUT * (8 if node.expands else 1)
                 is_dear = len(self._reached([number], stored, left)) > left
             else:
-                is_dear = self._has_become_dear(node, self._reached([number], stored), stored)
+                reached = self._reached([number], stored)
+                is_dear = is_overdue or self._has_become_dear(node, reached, stored)
             if is_dear and self.room() >= 1:
                 self.keep(ref)
                 stored.add(number)
+
+    def _is_overdue(self, node: Node, number: int, stored: set[int]) -> bool:
+        """Whether it is a loop's variable, whose every longer history would need a new kernel."""
+        if node.name() is None:
+            return False
+        node.was_passed_over, rounds = True, _REPEATED_ROUNDS * (3 if node.expands else 1)
+        earlier = [r for r in self.inlined if r[0].was_passed_over and r[0].name() is None]
+        if len(earlier) < rounds:
+            return False
+        reached = self._reached(self._steps[number][1:], stored)
+        return len({r[0] for r in earlier if self._numbers[r] in reached}) >= rounds
 
     def _has_become_dear(self, node: Node, reached: set[int], stored: set[int]) -> bool:
         """Recompute until that has cost as much as storing would, as one rents skis before buying."""
@@ -301,7 +322,9 @@ class Fusion:
                 buffers[number] = leaf[0].buffer
             for table in self.tables:
                 buffers.append(table.buffer)
-            self._engine.run(program, layouts, reduced, buffers, list(offsets), self._scalars)
+            self._engine.run(
+                program, layouts, reduced, buffers, list(offsets), self._scalars + self._divisors
+            )
         return self._filled
 
 
@@ -331,6 +354,7 @@ def run_step(
     written: Layout,
     at: int,
     reduced: Shape | None = None,
+    divisor: Sequence[float] = (),
 ) -> None:
     """Run one operation or reducer on computed operands."""
     kinds, layouts, buffers, offsets = [], [], [], []
@@ -345,6 +369,7 @@ def run_step(
             buffers.append(source.buffer)
             offsets.append(offset)
     layouts += [written] * len(outputs)
+    scalars += divisor
     engine.run(
         single_step(op, *kinds),
         tuple(layouts),

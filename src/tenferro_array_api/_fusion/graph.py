@@ -37,6 +37,7 @@ class Graph:
         self.engine = engine
         self._clock = 0
         self._cut_sites: collections.deque[Any] = collections.deque(maxlen=MAX_CUT_SITES)
+        self._last_cut: Any = None
         self._reductions: collections.deque[Any] = collections.deque(maxlen=_RECENT_REDUCTIONS)
         self._computed: list[weakref.ref[Node]] = []
         self._unaudited = 0
@@ -114,15 +115,20 @@ class Graph:
         node.oldest = oldest
         node.widest = widest
         node.spent = 0
+        node.was_passed_over = False
         node.op = op
-        if _EAGER:
+        if _EAGER and reduced is None:
             self.evaluate([node])
         return node
 
-    def defer_reduction(self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape) -> Node:
+    def defer_reduction(
+        self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape, divisor: Sequence[float]
+    ) -> Node:
         node = self.defer(reducer, args, _layout.reduced(args[0][1].shape, axes), None, axes)
-        node.cost, node.widest = 0, node.layout.size
+        node.cost, node.widest, node.divisor = 0, node.layout.size, divisor
         self._reductions.append(weakref.ref(node))
+        if _EAGER:
+            self.evaluate([node])
         return node
 
     def _consider_cut(self, op: Any, args: Sequence[Ref], oldest: int) -> int | None:
@@ -132,9 +138,10 @@ class Graph:
         if self._clock - oldest <= HARD_LIMIT and not is_known:
             return None
         pending = [source for source, _, _ in args if source is not None and source.op is not None]
-        # Unrelated work also ages a node, so only a count can tell.
-        if _weight(pending) > SOFT_LIMIT * 3 // 4:
+        # Unrelated work also ages a node, so only a count can tell, until a loop cuts here each time.
+        if site == self._last_cut or _weight(pending) > SOFT_LIMIT * 3 // 4:
             self.evaluate(pending, is_cut=True)
+            self._last_cut = site
             if not is_known:
                 self._cut_sites.append(site)
         weight = _weight(pending)
@@ -184,6 +191,8 @@ class Graph:
                     # They may wait for one another. A node costs no less than those that it reads.
                     earlier = [[node] for node in sorted(first, key=lambda node: -node.cost)]
                 stack += [(group, is_cut), *[(members, False) for members in earlier]]
+            elif fusion.overdue:
+                stack += [(members, False) for members in _groups(fusion.overdue)]
 
     def _shared_rows(self, node: Node, barrier: Node) -> tuple[Shape, Shape] | None:
         """The rows on which a node can run together with a reduction that it reads."""
@@ -196,16 +205,16 @@ class Graph:
         """One operation on computed arrays has nothing to fuse, so it starts without a walk."""
         if node.table is not None or not are_computed(node.args):
             return False
-        op, reduced = node.op, node.reduced
-        written, dtypes = node.layout, (node.dtype,)
-        if reduced is not None:
-            if self._companions(node) or self._unrolled_axis(node) is not None:
-                return False
-            written, dtypes = _layout.broadcast("", written, node.args[0][1].shape), op.dtypes
-        buffers = []
-        for dtype in dtypes:
-            buffers.append(self.engine.allocate(node.layout.size, dtype))
-        run_step(self.engine, op, node.args, buffers, written, 0, reduced)
+        engine, op, layout = self.engine, node.op, node.layout
+        if node.reduced is None:
+            buffers = [engine.allocate(layout.size, node.dtype)]
+            run_step(engine, op, node.args, buffers, layout, 0)
+        elif self._companions(node) or self._unrolled_axis(node) is not None:
+            return False
+        else:
+            buffers = [engine.allocate(layout.size, dtype) for dtype in op.dtypes]
+            spread = _layout.broadcast("", layout, node.args[0][1].shape)
+            run_step(engine, op, node.args, buffers, spread, 0, node.reduced, node.divisor)
         self._settle(node, buffers[-1])
         return True
 
@@ -287,21 +296,22 @@ class Graph:
             if fusion.room() < len(numbers):
                 return [fusion.halfway(())]
             fusion.fold(root, numbers, None)
-        for node in self._companions(root):
+        for node in self._companions(root, fusion.rows is not None):
             if not fusion.computes(node):
                 self._try_fold(fusion, node, tiny, sharing=True)
         fusion.keep_worthwhile(root.args[0][1], ())
         self.run(fusion, root.reduced)
         return []
 
-    def _companions(self, reduction: Node) -> list[Node]:
-        """The other recent reductions that are pending over the same shape and axes."""
+    def _companions(self, reduction: Node, shares_rows: bool = False) -> list[Node]:
+        """The other recent reductions over the same shape and axes that could run with it."""
         found, shape, axes = [], reduction.args[0][1].shape, reduction.reduced
         for recent in tuple(self._reductions):
             if (node := recent()) is None or node.op is None:
                 self._reductions.remove(recent)
             elif node is not reduction and node.reduced == axes and node.args[0][1].shape == shape:
-                found.append(node)
+                if shares_rows or node.barrier is None or node.barrier.op is None:
+                    found.append(node)
         return found
 
     def _unrolled_axis(self, node: Node) -> int | None:

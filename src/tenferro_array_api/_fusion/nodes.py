@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -32,7 +32,8 @@ class Node:
 
     __slots__ = (
         *("__weakref__", "args", "buffer", "cost", "dtype", "layout", "name", "oldest", "op"),
-        *("readers", "reduced", "barrier", "spent", "table", "widest"),
+        *("readers", "reduced", "barrier", "divisor", "spent", "table", "widest"),
+        "was_passed_over",
     )
     dtype: DType
     layout: Layout
@@ -42,12 +43,14 @@ class Node:
     readers: list[weakref.ref[Node]]
     args: tuple[Ref, ...]
     reduced: Shape | None  # the axes, if `op` is a reducer
+    divisor: Sequence[float]  # one if that reducer divides, else none
     table: Node | None
     barrier: Node | None  # a reduction that it reads, however indirectly
     cost: int  # for each element, with all that is pending below
     widest: int  # distinct elements of the largest array read
     oldest: int  # the graph's clock when the earliest pending node below was made
     spent: int  # on computing it without storing it
+    was_passed_over: bool  # a kernel computed it while it had a name, and did not store it
 
     @property
     def byte_count(self) -> int:

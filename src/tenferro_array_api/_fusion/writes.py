@@ -75,6 +75,7 @@ def write(
     graph.run(fusion)
     if is_stale and assigned is not None and (name := assigned.name()) is not None:
         name.bind(graph.defer(op, ((target, layout, offset),), assigned.layout))
+    graph.evaluate([node for node in fusion.overdue if node.name() is not None])
 
 
 def _is_much_read(storage: Storage, spared: Node | None, borders: list[tuple[Layout, int]]) -> bool:
@@ -121,6 +122,7 @@ def assemble(graph: Graph, whole: View, pieces: list[tuple[Ref, Layout, int]]) -
                 taken.append(other[0])
             fusion.keep_worthwhile(ref[1], taken)
             graph.run(fusion)
+            graph.evaluate(fusion.overdue)
     return graph.computed(whole)
 
 

@@ -83,6 +83,12 @@ def _half_power(x: Value) -> Value:
     return select(x == -math.inf, math.inf, floats.sqrt(select(x == 0, 0, x)))
 
 
+def _centred(squares: Value, mean: Value, weight: Value) -> Value:
+    """A variance from the moments about a point near the mean."""
+    variance = ir.larger(squares - mean * mean * weight, 0)
+    return select(floats.isinf(squares) & floats.isfinite(mean), squares, variance)
+
+
 def larger(a: Element, b: Element) -> Element:
     return choose((b < a) | element.isnan(a), a, b)
 
@@ -182,6 +188,7 @@ logical_not = _bitwise("logical_not", operator.invert, np.logical_not, Rule.LOGI
 # Not in the standard; other operations are built from these.
 magnitude_squared = Function("abs", element.magnitude_squared, Rule.COMPONENT, host=np.square)
 binade = Function("binade", floats.binade, kinds="f")
+centred = Function("var", _centred, kinds="f", cost=6)
 complex_pair = Function("complex", lambda a, b: Complex(a.real, b.real), kinds="c")
 divide_parts = Function("divide", lambda a, b: a / element.parts(b)[0], cost=6, host=np.divide)
 multiply_parts = Function("multiply", lambda a, b: a * element.parts(b)[0], host=np.multiply)

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._dtypes import DType
-from . import element
+from .._dtypes import DType, component
+from . import element, ir
 from .element import Element, Elements
 from .operation import Operation
 from .reducers import Reducer, Term
@@ -28,7 +28,8 @@ class Program(NamedTuple):
     """A structural, hashable description with no sizes or values in it.
 
     Its *accesses*, each of which gets a layout when it runs, are the LOAD and INDEX leaves, then
-    the stores, then the members of each fold's result.
+    the stores, then the members of each fold's result. Its *scalars* are the SCALAR leaves, then
+    a divisor for each fold that divides.
     """
 
     steps: tuple[tuple[Any, ...], ...]  # (leaf, dtype) or (operation, *earlier step numbers)
@@ -105,12 +106,19 @@ class Body:
         self.arrays: list[Any] = [d if d is None else Elements(d) for d in program.access_dtypes]
         self._tables = [Elements(op.table) for op in program.operations if op.table is not None]
         self._scalars = [element.parameter(s[1]) for s in program.steps if s[0] == SCALAR]
+        self._divisors = [
+            ir.parameter(component(r.dtype)) if r.divides else None for r in program.reducers
+        ]
         self.folded: dict[int, Term] = {}  # the results of earlier phases
         first_store = len(program.inputs)
         first_result = first_store + len(program.stores)
         self.inputs = range(first_store)
         self.stores = range(first_store, first_result)
         self.results = range(first_result, len(self.arrays))
+
+    def finish(self, fold: int, total: Term) -> Term:
+        """A fold's result."""
+        return total if (divisor := self._divisors[fold]) is None else [total[0] / divisor]
 
     def evaluate(
         self, inputs: Sequence[Element], phase: Phase | None = None

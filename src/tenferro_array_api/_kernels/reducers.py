@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +32,7 @@ class Reducer:
     function: Function | None = None  # the elementwise form of `combine`
     host: Any = None  # the NumPy ufunc
     follow: Callable[[Term, Term], Term] | None = None  # a cheaper `combine` for rising indices
+    divides: bool = False  # the total, by a number that comes with each run
     cost: int = 0
 
     @property
@@ -91,6 +92,11 @@ def reducer(name: str, dtype: DType) -> Reducer:
     return Reducer(
         name, (dtype,), (neutral,), lambda a, b: [operation.trace(a + b)], function, host
     )
+
+
+@functools.cache
+def averager(dtype: DType) -> Reducer:
+    return replace(reducer("sum", dtype), name="mean", divides=True)
 
 
 @functools.cache

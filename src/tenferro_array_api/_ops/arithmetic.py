@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from .. import _dtypes as dtypes
 from .._kernels import functions
 from .._kernels.operation import Function
 from .._tensor import Tensor
+from .._tensor.tensor import composite, remembered
 from ..errors import DivisionByZeroError, NegativeIntegerExponentError
 from . import elementwise, reductions
 from .arguments import as_tensor
@@ -25,6 +28,11 @@ def _typed(op: str, value: Any) -> tuple[Any, Any]:
     return value, value._dtype
 
 
+@functools.cache
+def _search(comparison: Function) -> Callable[[Tensor], bool]:
+    return lambda x: reductions.any_true(BINARY[comparison](x, 0))
+
+
 def _occurs(comparison: Function, value: Any, other: Any) -> bool:
     """Whether an element of ``value`` that meets one of ``other`` compares so with zero."""
     if isinstance(other, Tensor) and not other._layout.size:
@@ -32,7 +40,7 @@ def _occurs(comparison: Function, value: Any, other: Any) -> bool:
     if type(value) is int:
         return value == 0 if comparison is functions.equal else value < 0
     if isinstance(value, Tensor) and value._small is None:
-        return reductions.any_true(BINARY[comparison](value, 0))
+        return remembered(_search(comparison), value)
     return bool(comparison.host(getattr(value, "_small", value), 0).any())
 
 
@@ -66,6 +74,7 @@ def _as_bound(bound: Any, x: Tensor) -> Any:
     return bound
 
 
+@composite
 def clip(x: Tensor, lowest: Any, highest: Any) -> Tensor:
     """In the promoted dtype. Either limit may be None."""
     result = x

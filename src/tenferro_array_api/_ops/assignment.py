@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,19 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._engines.cpu.host import as_numpy, quiet
+from .._engines.engine import View
+from .._fusion import writes
 from .._kernels import functions
-from .._settings import SMALL_SIZE
+from .._kernels.operation import conversion
+from .._settings import BRIEF_SIZE, SMALL_SIZE
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
 from . import creation, elementwise, positions, views
 from .arguments import as_tensor, host_data
-from .keys import Selection, for_numpy, numpy_key, select
+from .keys import Selection, at_integers, for_numpy, numpy_key, select
 
+_WIDE_SLAB = 16
 _EXACT_SCALARS = {dtype: kind for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}
 
 
@@ -46,22 +51,38 @@ def _without_leading_ones(value: Any, rank: int) -> Any:
     return value
 
 
-def scatter(op: str, target: Tensor, where: Tensor, value: Any, distinct: bool) -> None:
-    """Write at these positions of ``target``'s storage, which may be known to be ``distinct``."""
-    at, storage = creation.beside(target), tensor.storage_of(target)
-    value = value if isinstance(value, Tensor) else creation.full(at, (), value, target._dtype)
+def _loops(selection: Selection) -> tuple[int, int]:
+    """The extents of the view's first and last axes, if they are the result's too; else 1."""
+    view, indices, adjacent = selection
+    first, last = view._layout.shape[0], view._layout.shape[-1]
+    return first if adjacent and 0 not in indices else 1, 1 if view.ndim - 1 in indices else last
+
+
+def scatter(op: str, selection: Selection, value: Any, distinct: bool) -> None:
+    """Write at indices that are in bounds, and may be known to be ``distinct``."""
+    view, (outer, inner) = selection.view, _loops(selection)
+    at, storage, strides = creation.beside(view), tensor.storage_of(view), view._layout.strides
+    value = value if isinstance(value, Tensor) else creation.full(at, (), value, view._dtype)
 
     def apart(x: Tensor) -> Tensor:
         return elementwise.copy(x) if x._storage is storage or storage.sharing else x
 
-    where = elementwise.cast(where, at.graph.engine.index_dtype)
-    value = apart(elementwise.cast(_without_leading_ones(value, where.ndim), target._dtype))
-    value = views.flatten(views.broadcast(op, value, where.shape))
-    if where._layout.size:
-        with at.graph.engine.lock:
-            places, values = map(tensor.computed, (views.flatten(views.dense(apart(where))), value))
-            size = None if distinct else storage.node.layout.size
-            at.graph.engine.scatter(tensor.writable(target).buffer, places, values, size)
+    # Positions are worked out for one corner of each slab that the loops span.
+    corners = view if outer == 1 else views.narrow(view, 0, 0, 1)
+    corners = corners if inner == 1 else views.narrow(corners, -1, 0, 1)
+    where = positions.in_storage(op, selection._replace(view=corners))
+    shape = (outer, *where.shape[1:]) if outer != 1 else where.shape
+    shape = (*shape[:-1], inner) if inner != 1 else shape
+    value = apart(elementwise.cast(_without_leading_ones(value, len(shape)), view._dtype))
+    value = views.reshape(views.broadcast(op, value, shape), (outer, where._layout.size, inner))
+    if value._layout.size:
+        engine = at.graph.engine
+        where = elementwise.copy(where, engine.index_dtype, _layout.dense(where.shape))
+        slab = _layout.strided((outer, inner), (strides[0], strides[-1]))
+        with engine.lock:
+            places, values = tensor.computed(where), tensor.computed(value)
+            target = View(tensor.writable(view).buffer, view._dtype, slab)
+            engine.scatter(target, places, values, None if distinct else storage.node.layout.size)
 
 
 def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:
@@ -101,9 +122,17 @@ def write(op: str, selection: Selection, value: Any) -> None:
             return None
     distinct = all(index._dtype.kind == "b" for index in arrays.values())
     selection = positions.without_masks(selection._replace(arrays=arrays))
-    if graph is HOST and (view._small is not None or not distinct):
+    if graph is HOST and (view._small is not None or not (distinct or _is_wide(selection))):
         return _write_by_numpy(op, selection, value)
-    return scatter(op, view, positions.in_storage(op, selection), value, distinct)
+    return scatter(op, selection, value, distinct)
+
+
+def _is_wide(selection: Selection) -> bool:
+    """Whether threads can share the writes and still make those at one position in order."""
+    slab = math.prod(_loops(selection))
+    return (
+        slab >= _WIDE_SLAB and slab * max(x.size for x in selection.arrays.values()) >= BRIEF_SIZE
+    )
 
 
 def _write_by_numpy(op: str, selection: Selection, value: Any) -> None:
@@ -149,6 +178,16 @@ def _set_by_numpy(x: Tensor, key: Any, value: Any) -> bool:
     return True
 
 
+def _fill(view: Tensor, value: Any) -> None:
+    """A loop over a GPU array's elements launches a kernel for each, so this path is short."""
+    scalar = None, view._dtype, dtypes.convert_scalar("assignment", value, view._dtype)
+    tensor.require_writable("assignment", view)
+    if view._layout.size:
+        with view._storage.graph.engine.lock:
+            copy = conversion(view._dtype)
+            writes.write(view._storage, view._layout, view._offset, copy, (scalar,), False)
+
+
 def setitem(x: Tensor, key: Any, value: Any) -> None:
     if x._small is not None:
         if x._layout.distinct == x._layout.size and _set_by_numpy(x, key, value):
@@ -157,4 +196,6 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         with HOST.engine.lock:
             if _set_by_numpy(x, key, value):
                 return
+    elif type(value) in dtypes.OF_PYTHON_TYPE and (view := at_integers(x, key)) is not None:
+        return _fill(view, value)
     write("assignment", select(x, key), value)

@@ -52,6 +52,12 @@ def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
     return tuple(layout.strides[own.index(label)] if label in own else 0 for label in wanted)
 
 
+def _spread(layout: Layout, own: Labels, labels: Labels) -> Layout:
+    """With an axis for each of ``labels``, of extent 1 for those that it lacks."""
+    shape = tuple(layout.shape[own.index(label)] if label in own else 1 for label in labels)
+    return _layout.strided(shape, _strides(layout, own, labels))
+
+
 def _unmerged(layout: Layout, own: Labels, labels: list[Hashable]) -> int:
     """How many of the first labels must go for the rest to form one evenly strided axis."""
     extents = tuple(layout.shape[own.index(label)] for label in labels)
@@ -109,7 +115,7 @@ def _plan(
     ):
         method = "skinny"
     is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
-    is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.brief_product > 0
+    is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.max_threads > 1
     is_direct = (is_brief or is_long_sum) and len(extent) <= _layout.MAX_RANK
     method = "direct" if is_brief and is_direct else method
     # BLAS starts sooner than a kernel, though it adds less accurately and takes a stack one by one.
@@ -136,7 +142,7 @@ def _plan(
     labels, accesses = (*order, *summed), []
     for layout, own in ((a, on_a), (b, on_b), (result, order)) if is_direct else ():
         shape = tuple(extent[label] for label in labels)
-        accesses.append(_layout.strided(shape, _strides(layout, own, labels)))
+        accesses.append(_layout.broadcast(op, _spread(layout, own, labels), shape))
     outer = result.shape[: len(loops)]
     return _Plan(method, order, result, left, right, outer, is_vector_product, tuple(accesses))
 
@@ -218,28 +224,12 @@ def _direct(
     return result
 
 
-def _spread(x: Tensor, own: Labels, labels: Labels) -> Tensor:
-    shape = tuple(x._layout.shape[own.index(label)] if label in own else 1 for label in labels)
-    return tensor.view_of(x, _layout.strided(shape, _strides(x._layout, own, labels)), x._offset)
-
-
+@tensor.composite
 def _fused(a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, order: Labels, dtype: DType) -> Tensor:
     labels = (*order, *(label for label in on_a if label not in order))
-    a, b = _spread(a, on_a, labels), _spread(b, on_b, labels)
-    graph, summed = tensor.graph_of(a), tuple(range(len(order), len(labels)))
-    if not any(x._small is None and x._storage.is_exposed() for x in (a, b)):
-        return reductions.fold("sum", a * b, summed, False, dtype)
-    # The products may wait to read exposed memory, since their sum is computed at once.
-    op = functions.multiply.resolve((a._dtype, b._dtype), graph.engine.has_64_bits)
-    layout, spread = _layout.align(op.name, a._layout, b._layout)
-    with graph.engine.lock:
-        refs = tuple(
-            (tensor.storage_of(x).node, view, x._offset) for x, view in zip((a, b), spread)
-        )
-        products = tensor.from_node(graph, graph.defer(op, refs, layout), a._placed or b._placed)
-        total = reductions.fold("sum", products, summed, False, dtype)
-        tensor.computed(total)
-    return total
+    a = tensor.view_of(a, _spread(a._layout, on_a, labels), a._offset)
+    b = tensor.view_of(b, _spread(b._layout, on_b, labels), b._offset)
+    return reductions.fold("sum", a * b, tuple(range(len(order), len(labels))), False, dtype)
 
 
 def _skinny(

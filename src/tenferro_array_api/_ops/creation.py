@@ -11,11 +11,12 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
 from .._engines.engine import View
+from .._engines.gpu.schedule import NARROW_INDICES
 from .._fusion import writes
 from .._fusion.graph import Graph
 from .._kernels import functions
 from .._kernels.operation import Function, conversion
-from .._layout import Shape
+from .._layout import Layout, Shape
 from .._settings import BRIEF_SIZE, SMALL_SIZE
 from .._tensor import Tensor, devices, tensor, transfer
 from .._tensor.devices import HOST
@@ -33,6 +34,10 @@ class Place(NamedTuple):
         if given is None:
             return self.graph.engine.fitting(default)
         return transfer.require_dtype(op, self.graph, dtypes.as_dtype(op, given))
+
+    def position_dtype(self, limit: int) -> DType:
+        """32 bits where they do, since a vector holds twice as many."""
+        return dtypes.int32 if limit < NARROW_INDICES else self.graph.engine.index_dtype
 
 
 def place(device: Any) -> Place:
@@ -70,15 +75,19 @@ def iota(at: Place, count: int, trailing: int = 0) -> Tensor:
         return tensor.from_node(graph, node, at.placed)
 
 
+def counted(at: Place, dtype: DType, layout: Layout, offset: int = 0) -> Tensor:
+    """The positions that a layout reads. It has no memory, and serves only as an operand."""
+    return tensor.from_storage(at.graph.position_storages[dtype], layout, offset, at.placed)
+
+
 def diagonals(at: Place, rows: int, columns: int, comparison: Function, k: int = 0) -> Tensor:
     """Whether column - row compares so with ``k``."""
     k = min(max(k, -rows), columns)
     if at.graph is HOST and rows * columns < SMALL_SIZE and rows and columns:
         found = comparison.host(np.arange(columns), np.arange(k, rows + k)[:, None])
         return tensor.from_numpy(found, at.placed)
-    dtype = dtypes.int32 if rows + columns < 2**30 else at.graph.engine.index_dtype
-    layout = _layout.strided((rows, columns), (-1, 1))
-    numbers = tensor.from_storage(at.graph.position_storages[dtype], layout, rows, at.placed)
+    dtype = at.position_dtype(rows + columns)
+    numbers = counted(at, dtype, _layout.strided((rows, columns), (-1, 1)), rows)
     op = comparison.resolve((dtype, dtype))
     return elementwise.run(op, (numbers, k + rows), *at, _layout.dense((rows, columns)))
 

@@ -68,23 +68,23 @@ def _under_mask(shape: Shape, axis: int, mask: Shape) -> Shape:
     return (*shape[:axis], *mask, *shape[axis + len(mask) :])
 
 
-def _at_integers(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
-    """If all the items are integers in bounds, as in a loop over rows or elements."""
+def at_integers(x: Tensor, key: Any) -> Tensor | None:
+    """If all the key's items are integers in bounds, as in a loop over rows or elements."""
     layout, offset = x._layout, x._offset
-    for item in items:
+    for item in key if type(key) is tuple else (key,):
         if type(item) is not int or not layout.shape:
             return None
         if not -(extent := layout.shape[0]) <= item < extent:
             return None
         offset += item % extent * layout.strides[0]
-        layout = _layout.without_first(layout)
+        layout = _layout.without(layout, 0)
     return tensor.view_of(x, layout, offset)
 
 
 def select(x: Tensor, key: Any) -> Selection:
-    given = key if isinstance(key, tuple) else (key,)
-    if (view := _at_integers(x, given)) is not None:
+    if (view := at_integers(x, key)) is not None:
         return Selection(view, {})
+    given = key if isinstance(key, tuple) else (key,)
     items = [item if type(item) in _BASIC else _item(item) for item in given]
     old_shape, old_strides, offset = x._layout.shape, x._layout.strides, x._offset
     spare = len(old_shape) - sum(map(covered, items))

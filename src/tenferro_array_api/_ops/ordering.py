@@ -13,6 +13,7 @@ from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from . import assignment, creation, elementwise, indexing, reductions, views
 from .dispatch import BINARY
+from .keys import Selection
 from .positions import true_positions
 from .sorting import sort
 
@@ -65,10 +66,10 @@ def unique_with_order(x: Tensor) -> tuple[Runs, Tensor, Tensor]:
     flat = views.flatten(x)
     order = sort(flat, 0, positions=True)
     found = runs(indexing.take("unique", flat, order, 0, checked=True))
-    inverse = creation.empty(creation.beside(x), x.shape, order._dtype)
+    inverse = creation.empty(creation.beside(x), flat.shape, order._dtype)
     numbers = reductions.scan("sum", found.starts, 0, order._dtype) - 1
-    assignment.scatter("unique", inverse, order, numbers, distinct=True)
-    return found, order, inverse
+    assignment.scatter("unique", Selection(inverse, {0: order}), numbers, distinct=True)
+    return found, order, views.reshape(inverse, x.shape)
 
 
 def is_in(elements: Any, candidates: Tensor) -> Tensor:

@@ -6,31 +6,17 @@ on many arrays, so both are remembered until the array is next written.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._engines.gpu.schedule import NARROW_INDICES
 from .._kernels import lookups
-from .._layout import Layout
 from .._tensor import Tensor, tensor, transfer
 from ..errors import IndexingError, ShapeError
-from . import elementwise, views
+from . import creation, elementwise, views
 from .keys import Selection, out_of_bounds
-
-
-def _remembered(find: Callable[[Tensor], Any], x: Tensor) -> Any:
-    storage, key = x._storage, (find, x._layout, x._offset)
-    if x._small is not None or storage.sharing:
-        return find(x)
-    with storage.graph.engine.lock:
-        if storage.fact is None or storage.fact[0] != key:
-            storage.fact = key, find(x)
-        return storage.fact[1]
 
 
 def _true_positions(mask: Tensor) -> Tensor:
@@ -45,7 +31,7 @@ def _true_positions(mask: Tensor) -> Tensor:
 
 def true_positions(mask: Tensor) -> Tensor:
     """In the flattened mask. The result is shared, so it is only for reading."""
-    return _remembered(_true_positions, mask)
+    return tensor.remembered(_true_positions, mask)
 
 
 def nonzero(mask: Tensor) -> list[Tensor]:
@@ -70,7 +56,7 @@ def _reach(index: Tensor) -> int:
 
 
 def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
-    if _remembered(_reach, index) > extent:
+    if tensor.remembered(_reach, index) > extent:
         raise out_of_bounds(
             int(index.max() if index.max() >= extent else index.min()), axis, extent
         )
@@ -100,16 +86,8 @@ def without_masks(selection: Selection) -> Selection:
 
 
 def _position_dtype(view: Tensor) -> DType:
-    """32 bits where they do, since a vector holds twice as many."""
-    storage = tensor.storage_of(view)
-    is_narrow = max(storage.node.layout.size, *view._layout.shape) < NARROW_INDICES
-    return dtypes.int32 if is_narrow else storage.graph.engine.index_dtype
-
-
-def _counted(view: Tensor, dtype: DType, layout: Layout, offset: int = 0) -> Tensor:
-    """The positions that a layout reads. It has no memory, and serves only as an operand."""
-    storage = tensor.graph_of(view).position_storages[dtype]
-    return tensor.from_storage(storage, layout, offset, view._placed)
+    size = tensor.storage_of(view).node.layout.size
+    return creation.beside(view).position_dtype(max(size, *view._layout.shape))
 
 
 def _advanced(
@@ -123,16 +101,16 @@ def _advanced(
 def in_storage(op: str, selection: Selection) -> Tensor:
     """Where each element that `without_masks` selects lies in the view's storage."""
     view, indices, adjacent = selection
-    graph, layout, dtype = tensor.graph_of(view), view._layout, _position_dtype(view)
+    at, layout, dtype = creation.beside(view), view._layout, _position_dtype(view)
     rest = [axis for axis in range(len(layout.shape)) if axis not in indices]
     before = sum(axis < min(indices) for axis in rest) if adjacent else 0
     where: Any = view._offset
     if rest:
         rank = max(index.ndim for index in indices.values())
-        others = _counted(view, dtype, _layout.permuted(layout, tuple(rest)), view._offset)
+        others = creation.counted(at, dtype, _layout.permuted(layout, tuple(rest)), view._offset)
         where = views.expand(others, range(before, before + rank))
     for axis, index in indices.items():
-        index = transfer.bring(op, index, graph)
+        index = transfer.bring(op, index, at.graph)
         if trailing := len(rest) - before:
             index = views.expand(index, range(index.ndim, index.ndim + trailing))
         where = _advanced(view, dtype, where, axis, index)
@@ -141,10 +119,10 @@ def in_storage(op: str, selection: Selection) -> Tensor:
 
 def rolled(x: Tensor, shifts: dict[int, int]) -> Tensor:
     """Where each element lies that these shifts, each below its axis's extent, bring here."""
-    layout, dtype = x._layout, _position_dtype(x)
+    at, layout, dtype = creation.beside(x), x._layout, _position_dtype(x)
     strides = tuple([0 if axis in shifts else n for axis, n in enumerate(layout.strides)])
-    where = _counted(x, dtype, _layout.strided(layout.shape, strides), x._offset)
+    where = creation.counted(at, dtype, _layout.strided(layout.shape, strides), x._offset)
     for axis, shift in shifts.items():
-        index = _counted(x, dtype, _layout.counting(layout.shape, (axis,)))
+        index = creation.counted(at, dtype, _layout.counting(layout.shape, (axis,)))
         where = _advanced(x, dtype, where, axis, index, shift)
     return where

@@ -26,6 +26,8 @@ from .dispatch import BINARY, unary
 
 EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
 _LONG_ROW = 64
+_CACHED_BYTES = 1 << 22
+_SAMPLED_SHARE = 16
 
 
 @functools.lru_cache(maxsize=1024)
@@ -49,11 +51,18 @@ def _is_small(x: Tensor) -> bool:
     return x._small is not None or (x._layout.size < SMALL_SIZE and tensor.graph_of(x) is HOST)
 
 
-def _defer(reducer: Reducer, x: Tensor, axes: Shape, shape: Shape, *more: Any) -> Tensor:
+def _defer(
+    reducer: Reducer,
+    x: Tensor,
+    axes: Shape,
+    shape: Shape,
+    *more: Any,
+    divisor: tuple[float, ...] = (),
+) -> Tensor:
     graph = tensor.graph_of(x)
     with graph.engine.lock:
         ref, is_urgent = tensor.ref_of(x, x._layout, 0)
-        node = graph.defer_reduction(reducer, (ref, *more), axes)
+        node = graph.defer_reduction(reducer, (ref, *more), axes, divisor)
         is_small = graph is HOST and node.layout.size < SMALL_SIZE
         if is_urgent or (is_small and x._layout.size < BRIEF_SIZE):
             graph.evaluate([node])
@@ -136,18 +145,45 @@ def as_floating(x: Tensor) -> Tensor:
 
 
 def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tensor:
+    """The sum, divided by the number of its terms less ``correction``."""
     dtype = x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
-    count = term_count(x, axes) - correction
-    total = fold("sum", x, axes, keepdims, dtype)
-    return BINARY[functions.divide_parts](total, float(count) if count > 0 else math.nan)
+    kept, dropped, terms = shapes(x._layout.shape, axes)
+    count = float(terms - correction) if terms > correction else math.nan
+    if _is_small(x) or terms <= EXPANDED_TERMS or not x._layout.size:
+        return BINARY[functions.divide_parts](fold("sum", x, axes, keepdims, dtype), count)
+    divisor: Any = dtypes.convert_scalar("mean", count, dtypes.component(dtype))
+    shape = kept if keepdims else dropped
+    return _defer(reducers.averager(dtype), x, axes, shape, divisor=(divisor,))
+
+
+def _sample(x: Tensor, axes: Shape) -> Tensor | None:
+    """The middle part of each reduction's terms, if one more pass over them all would be dear."""
+    layout, engine = x._layout, tensor.graph_of(x).engine
+    if layout.size * x._dtype.itemsize < max(_CACHED_BYTES, engine.launch_cost):
+        return None
+    if _layout.fastest_axis(layout) in axes and term_count(x, axes) <= engine.cached_row:
+        return None
+    for axis in _layout.memory_order(layout):
+        if axis in axes and (extent := layout.shape[axis]) >= _SAMPLED_SHARE:
+            length = _layout.pieces(extent, _SAMPLED_SHARE)
+            return views.narrow(x, axis, (extent - length) // 2, length)
+    return None
 
 
 def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
     x = as_floating(arguments.as_tensor(op, x))
     axes = sorted_axes(op, x, axis)
     correction = dtypes.convert_scalar(op, correction, dtypes.float64)
-    squares = unary(functions.magnitude_squared, x - mean(x, axes, keepdims=True))
-    return mean(squares, axes, keepdims, correction)
+    sample = _sample(x, axes) if x._dtype.kind == "f" and x._small is None else None
+    offsets = x - mean(x if sample is None else sample, axes, keepdims=True)
+    spread = mean(unary(functions.magnitude_squared, offsets), axes, keepdims, correction)
+    if sample is None:
+        return spread
+    # The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one, so
+    # this cancels at most a factor of k.
+    terms = term_count(x, axes)
+    weight = terms / (terms - correction) if terms > correction else math.nan
+    return elementwise.apply(functions.centred, spread, mean(offsets, axes, keepdims), weight)
 
 
 def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:

@@ -92,7 +92,8 @@ def squeeze(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def select(x: Tensor, axis: int, index: int) -> Tensor:
-    return squeeze(narrow(x, axis, index, 1), (axis % len(x._layout.shape),))
+    layout = x._layout
+    return view_of(x, _layout.without(layout, axis), x._offset + index * layout.strides[axis])
 
 
 def expand(x: Tensor, axes: Sequence[int]) -> Tensor:

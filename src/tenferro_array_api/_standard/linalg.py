@@ -16,9 +16,10 @@ from .._ops.arguments import as_tensor, with_rank
 from .._ops.dispatch import unary
 from .._ops.factorizations import matrices, routine
 from .._tensor import transfer
+from .._tensor.tensor import composite
 from ..errors import InvalidArgumentError, ShapeError
 from .data_types import finfo
-from .manipulation import stack
+from .manipulation import stack, unstack
 
 
 class EigResult(NamedTuple):
@@ -49,16 +50,16 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     return factor.mT if upper else factor
 
 
+@composite
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The cross products of vectors of three elements."""
     a, b = (with_rank("cross", x, 1) for x in (x1, x2))
-    a, b = (views.move_axis(x, arguments.axis("cross", axis, x.ndim), -1) for x in (a, b))
-    if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise ShapeError(
-            "cross", f"the vectors have {a.shape[-1]} and {b.shape[-1]} elements, not 3"
-        )
+    lengths = [x.shape[arguments.axis("cross", axis, x.ndim)] for x in (a, b)]
+    if lengths != [3, 3]:
+        raise ShapeError("cross", f"the vectors have {lengths[0]} and {lengths[1]} elements, not 3")
+    u, v = unstack(a, axis=axis), unstack(b, axis=axis)
     pairs = ((1, 2), (2, 0), (0, 1))
-    return stack([a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in pairs], axis=axis)
+    return stack([u[i] * v[j] - u[j] * v[i] for i, j in pairs], axis=axis)
 
 
 def det(x: Array, /) -> Array:
@@ -108,6 +109,7 @@ def _largest(x: Array, axes: tuple[int, ...], keepdims: bool = False) -> Array:
     return reductions.fold("max" if reductions.term_count(x, axes) else "sum", x, axes, keepdims)
 
 
+@composite
 def matrix_norm(
     x: Array, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
 ) -> Array:
@@ -216,6 +218,7 @@ def trace(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
     return diagonal(x, offset=offset).sum(axis=-1, dtype=dtype)
 
 
+@composite
 def vector_norm(
     x: Array,
     /,

@@ -25,6 +25,7 @@ def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> A
     return reductions.locate("argmin", x, axis, keepdims)
 
 
+@tensor.composite
 def count_nonzero(
     x: Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False
 ) -> Array:

@@ -10,6 +10,7 @@ from .._kernels import functions
 from .._ops import arguments, creation, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.dispatch import unary
+from .._tensor.tensor import composite
 from ..errors import AxisError
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -78,6 +79,7 @@ def prod(
     return reductions.reduce("prod", x, axis, keepdims, reductions.total_dtype("prod", x, dtype))
 
 
+@composite
 def std(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
@@ -93,6 +95,7 @@ def sum(
     return reductions.reduce("sum", x, axis, keepdims, reductions.total_dtype("sum", x, dtype))
 
 
+@composite
 def var(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -23,6 +25,8 @@ from .devices import HOST
 if TYPE_CHECKING:
     from .._array import Array
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result", bound="Tensor")
 _adopting = threading.RLock()
 _public: Any = None
 
@@ -168,6 +172,46 @@ def computed(x: Tensor, in_place: bool = False) -> View:
                 node, layout, offset = graph.copy((node, layout, offset))
             graph.evaluate([node])
     return View(node.buffer, x._dtype, layout, offset)
+
+
+def _is_exposed(x: Any) -> bool:
+    return isinstance(x, Tensor) and x._small is None and x._storage.is_exposed()
+
+
+def _as_if_private(x: Tensor) -> Tensor:
+    graph, node = x._storage.graph, x._storage.node
+    alias = new_storage(graph, leaf(node.dtype, node.layout, node.buffer))
+    return from_storage(alias, x._layout, x._offset, x._placed)
+
+
+def composite(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For a function of several steps that writes no operand and gives a new tensor.
+
+    If it reads exposed memory, its steps still fuse, and the result is computed before it returns.
+    """
+
+    @functools.wraps(function)
+    def call(*operands: Any, **options: Any) -> Any:
+        if not any(map(_is_exposed, operands)):
+            return function(*operands, **options)
+        aliases: Any = [_as_if_private(x) if _is_exposed(x) else x for x in operands]
+        result = function(*aliases, **options)
+        if result._small is None:
+            computed(result, in_place=True)
+        return result
+
+    return call
+
+
+def remembered(find: Callable[[Array], Any], x: Array) -> Any:
+    """``find(x)``, which is dear, kept until the array is next written or asked something else."""
+    storage, key = x._storage, (find, x._layout, x._offset)
+    if x._small is not None or storage.sharing:
+        return find(x)
+    with storage.graph.engine.lock:
+        if storage.fact is None or storage.fact[0] != key:
+            storage.fact = key, find(x)
+        return storage.fact[1]
 
 
 def is_at_hand(x: Tensor) -> bool:

@@ -190,10 +190,10 @@ class CpuEngine(Engine):
         with self.lock:
             return selection.compact(self, mask)
 
-    def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
+    def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
         from . import selection
 
-        selection.scatter(self, target, positions, values, in_order=size is not None)
+        selection.scatter(self, slab, positions, values, in_order=size is not None)
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)

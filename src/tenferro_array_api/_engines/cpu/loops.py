@@ -31,7 +31,7 @@ class _Span(NamedTuple):
     stop: Value
 
 
-class _Tiles:
+class Tiles:
     """Reads the digits of the group's number, fastest first. Each declares its tile's size."""
 
     def __init__(self) -> None:
@@ -168,7 +168,7 @@ def _at_chunk(body: Body, positions: list[Value], chunk: Value) -> list[Value]:
 def map_tiles(program: Program, pattern: Pattern, vectors: Vectors) -> None:
     """Parameters: the columns and rows of a tile."""
     body, origin, (axes,) = _begin(program, pattern)
-    tiles = _Tiles()
+    tiles = Tiles()
     columns, rows = tiles.cut(axes.extents[-1:]), tiles.cut(axes.extents[:-1])
     with _walk(axes, origin, rows, 1) as row:
         if not vectors.peeled:
@@ -193,7 +193,7 @@ def _leave_if_decided(totals: list[Accumulator], phase: Phase) -> None:
 def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vectors) -> None:
     """Vectors run along a reduced axis. Parameters: a tile's outputs, columns and rows; the span."""
     body, origin, (outer, inner) = _begin(program, kept, reduced)
-    tiles = _Tiles()
+    tiles = Tiles()
     outputs, chunk = tiles.cut(outer.extents), tiles.left
     columns, rows = tiles.cut(inner.extents[-1:]), tiles.cut(inner.extents[:-1])
     lanes = vectors.lanes
@@ -217,7 +217,7 @@ def fold_rows(program: Program, kept: Pattern, reduced: Pattern, vectors: Vector
             for _ in range(lanes.bit_length() - 1):
                 lower = reducers.map_parts(term, lambda x: ir.half(x, 0))
                 term = reducer.combine(lower, reducers.map_parts(term, lambda x: ir.half(x, 1)))
-            body.folded[number] = term
+            body.folded[number] = body.finish(number, term)
 
     with _walk(outer, _at_chunk(body, origin, chunk), outputs) as output:
         # Later phases find the row in the cache.
@@ -236,7 +236,7 @@ def fold_columns(
     Unless the reduction is ``short``, totals wait in scratch while memory is read row by row.
     """
     body, origin, (outer, inner) = _begin(program, kept, reduced)
-    tiles = _Tiles()
+    tiles = Tiles()
     columns, rows = tiles.cut(outer.extents[-1:]), tiles.cut(outer.extents[:-1])
     chunk = tiles.left
     terms = tiles.cut(inner.extents)
@@ -249,10 +249,14 @@ def fold_columns(
                 running.add(term, program.is_counted(n) and len(reduced) == 1)
         return [running.total() for running in sums]
 
+    def write(strip: _Strip, row: list[Value], totals: list[Term]) -> None:
+        results = [member for n, total in enumerate(totals) for member in body.finish(n, total)]
+        strip.write(body.results, row, results)
+
     with _walk(outer, _at_chunk(body, origin, chunk), rows, 1) as row:
         if short:
             with _strips(body, outer, vectors, columns) as strip:
-                strip.write(body.results, row, sum(plain_totals(strip, row, terms), []))
+                write(strip, row, plain_totals(strip, row, terms))
             return
         scratch = {
             (n, reducer): [
@@ -278,4 +282,4 @@ def fold_columns(
                 keep(strip, arrays, reducers.advance(reducer, read(strip, arrays), term))
         with _strips(body, outer, vectors, columns) as strip:
             totals = [reducers.finish(r, read(strip, arrays)) for (_, r), arrays in scratch.items()]
-            strip.write(body.results, row, sum(totals, []))
+            write(strip, row, totals)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..._dtypes import DType, bool_, int64
 from ..._kernels import ir
 from ..._kernels.element import Elements
 from ..._layout import pieces
-from ..engine import Buffer, Engine, View
+from ..engine import Engine, View
 from .host import as_numpy
+from .loops import Tiles
 
 _TILE = 1 << 16
+_RUN = 1024
+_LANES = 16
 
 
 def _pick() -> None:
@@ -38,16 +43,38 @@ def compact(engine: Engine, mask: View) -> View:
     return found
 
 
-def _write(dtype: DType) -> None:
+def _write(dtype: DType, lanes: int, known: tuple[int | None, int | None]) -> None:
+    """``known`` has the steps along a row, of the values and of the target, where they are fixed."""
     positions, values, target = Elements(int64), Elements(dtype), Elements(dtype)
-    count, tile, offset, step = (ir.parameter(int64) for _ in range(4))
-    start = ir.group_number().to(int64) * tile
-    with ir.count(start, ir.smaller(start + tile, count)) as number:
-        target[positions[number]] = values[offset + number * step]
+    offset, down, between, across, row_step, column_step = (ir.parameter(int64) for _ in range(6))
+    tiles = Tiles()
+    rows, numbers, columns = (tiles.cut([ir.parameter(int64)]) for _ in range(3))
+    read, written = (across if known[0] is None else known[0]), known[1] or column_step
+    with ir.count(*rows) as row, ir.count(*numbers) as number:
+        source, at = offset + row * down + number * between, positions[number] + row * row_step
+        if lanes == 1:
+            target[at] = values[source]
+            return
+        with ir.count(*columns, lanes) as column:
+            active = ir.smaller(columns.stop - column, lanes)
+            loading = ir.ONE_LANE if known[0] == 0 else ir.Lanes(lanes, read, active)
+            loaded = values.load(source + column * read, 1, loading)
+            target.store(at + column * written, loaded, ir.Lanes(lanes, written, active))
 
 
-def scatter(engine: Engine, target: Buffer, positions: View, values: View, in_order: bool) -> None:
-    count = positions.layout.size
-    tile, buffers = count if in_order else _TILE, [positions.buffer, values.buffer, target]
-    arguments = count, tile, values.offset, values.layout.strides[0]
-    engine.dispatch((_write, values.dtype), pieces(count, tile), buffers, *arguments, threads=1)
+def scatter(engine: Engine, slab: View, positions: View, values: View, in_order: bool) -> None:
+    _, count, width = shape = values.layout.shape
+    steps = values.layout.strides[2], slab.layout.strides[1]
+    known = tuple([step if step in (0, 1) else None for step in steps])
+    # Writes that must keep their order are shared out by rows and long runs of columns only.
+    run = pieces(width, pieces(width, _RUN)) if in_order else width
+    numbers = count if in_order else min(count, pieces(_TILE, run))
+    tile = pieces(_TILE, run * numbers), numbers, run
+    recipe = _write, values.dtype, _LANES if width > 1 else 1, known
+    sizes = [n for pair in zip(shape, tile) for n in pair]
+    arguments = values.offset, *values.layout.strides, *slab.layout.strides, *sizes
+    groups, buffers = (
+        math.prod(map(pieces, shape, tile)),
+        [positions.buffer, values.buffer, slab.buffer],
+    )
+    engine.dispatch(recipe, groups, buffers, *arguments, threads=1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import _dtypes as dtypes
 from ... import _layout
-from ..._kernels import element
+from ..._kernels import element, functions
 from ..._kernels.nest import nest
 from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import INDEX, LOAD, SCALAR, Program, single_step
@@ -190,6 +190,9 @@ def interpret(
             totals = _locate(reducer, term[0], term[1], reduced)
         else:
             totals = [fold(reducer, term[0], reduced, keepdims=True)]
+        if reducer.divides:
+            divide = functions.divide_parts.resolve((reducer.dtype, float))
+            totals = [apply(engine, divide, [totals[0], next(numbers)], totals[0].shape)]
         for total, dtype in zip(totals, reducer.dtypes):
             buffer, layout, offset = next(accesses)
             as_numpy(View(buffer, dtype, _layout.unbroadcast(layout), offset))[...] = total

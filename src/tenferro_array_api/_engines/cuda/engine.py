@@ -17,9 +17,9 @@ from cupy_backends.cuda.libs import cublas
 from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType
-from ..._kernels import ir
+from ..._kernels import butterflies, functions, ir
 from ..._kernels.operation import Operation
-from ..._kernels.program import LOAD, Program, single_step
+from ..._kernels.program import LOAD, SCALAR, Program, single_step
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
 from ..cpu.engine import CPU
 from ..cpu.host import layout_of
@@ -28,7 +28,7 @@ from ..gpu import capsules, fft
 from ..gpu.engine import GpuEngine
 from ..gpu.schedule import NARROW_INDICES
 from ..pool import Lease, Pool
-from . import compiler
+from . import compiler, routines
 from .driver import Queue
 from .printer import Printer
 
@@ -37,22 +37,8 @@ _OUT_OF_MEMORY = 2
 _PACK_BYTES = 16
 _LIBRARIES = {"CUBLASError": "cuBLAS", "CUSOLVERError": "cuSOLVER", "CuFFTError": "cuFFT"}
 _LIBRARIES |= {"CUDARuntimeError": "CUDA runtime", "CUDADriverError": "CUDA driver"}
-_BLAS_PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}
-_ROUTINES = (
-    "cholesky",
-    "det",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "inv",
-    "qr",
-    "slogdet",
-    "solve",
-    "svd",
-    "svdvals",
-)
 _LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
+_LONG_PASS = 512  # groups
 _LONG_FFT = 1 << 16  # elements
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
 
@@ -125,7 +111,7 @@ class CudaEngine(GpuEngine):
             self._queue = Queue()
         self._architecture = f"sm_{properties['major']}{properties['minor']}"
         pool = Pool(self.name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
-        self.max_bytes = 1 << 47
+        self.max_bytes, self._is_backward = 1 << 47, False
         super().__init__(self.name, properties["name"].decode(), pool)
 
     @contextlib.contextmanager
@@ -196,9 +182,8 @@ class CudaEngine(GpuEngine):
         cubin = compiler.cubin(Printer(kernel).source(), self._architecture)
         with _Calling(self, "compile"):
             module = self._queue.load(cubin, kernel.threads)
-        return Kernel(
-            module, struct.Struct("Q" * len(kernel.arguments) + kernel.parameter_format), len(cubin)
-        )
+        fields = "Q" * len(kernel.arguments) + kernel.parameter_format + "I"
+        return Kernel(module, struct.Struct(fields), len(cubin))
 
     def launch(
         self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
@@ -208,6 +193,9 @@ class CudaEngine(GpuEngine):
         self.kernels_launched += 1
         values = [buffer.block[0] for buffer in buffers]
         values += arguments
+        # A long pass starts where the last one ended, and finds that end in the cache.
+        self._is_backward ^= groups >= _LONG_PASS
+        values.append(self._is_backward)
         self._queue.launch(kernel.handle, groups, kernel.parameters, values)
 
     def synchronize(self) -> None:
@@ -242,14 +230,25 @@ class CudaEngine(GpuEngine):
         with self._cupy("from_dlpack"):
             return self._as_view("from_dlpack", cupy.from_dlpack(source))
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
         is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
         # Ours is then as fast, starts sooner, and scales without another pass.
         if is_suited and _LONG_FFT <= source.layout.size < NARROW_INDICES:
             if (found := super().fft(name, source, length, axis, norm)) is not None:
                 return found
-        transform = getattr(cupy.fft, name)
-        return self.call(name, lambda x: transform(x, length, axis, norm), source)[0]
+        # CuPy would move the axis and scale in passes of its own, and slower ones.
+        order = (*(n for n in range(len(source.layout.shape)) if n != axis), axis)
+        rows = source._replace(layout=_layout.permuted(source.layout, order))
+        (found,) = self.call(name, functools.partial(routines.unscaled_fft, name, length), rows)
+        layout = _layout.permuted(found.layout, tuple(map(order.index, range(len(order)))))
+        scale = butterflies.scale(name, length, norm)
+        if scale == 1 and layout.is_dense:
+            return found._replace(layout=layout)
+        result = self.empty(layout.shape, found.dtype)
+        with self.lock:
+            buffers, layouts = [found.buffer, result.buffer], (layout, result.layout)
+            self.run(_scaling(found.dtype), layouts, None, buffers, [0, 0], [scale])
+        return result
 
     def sort(self, source: View, positions: bool) -> View:
         rows, length = source.layout.shape
@@ -280,7 +279,7 @@ class CudaEngine(GpuEngine):
 
         (a_way, a), (b_way, b), (_, c) = map(operand, (left, right, target))
         one, zero = _factors(dtype)[1:]
-        function = getattr(cublas, f"{_BLAS_PREFIX[dtype.char]}gemmStridedBatched")
+        function = getattr(cublas, f"{routines.PREFIX[dtype.char]}gemmStridedBatched")
         with self.lock, _Calling(self, "gemmStridedBatched", self._queue.stream):
             self.kernels_launched += 1
             function(self._blas, b_way, a_way, n, m, k, one, *b, *a, zero, *c, batch)
@@ -294,11 +293,17 @@ class CudaEngine(GpuEngine):
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
         *stack, rows, columns = operands[0].layout.shape
         is_many = _layout.dense(tuple(stack)).size >= _MANY_MATRICES and max(rows, columns) <= 64
-        if name not in _ROUTINES or is_many:
+        if name not in routines.FACTORIZATIONS or is_many:
             return None
-        if name == "svdvals":
-            name, options = "svd", {"compute_uv": False}
-        return self.call(name, functools.partial(getattr(cupy.linalg, name), **options), *operands)
+        return self.call(
+            name, functools.partial(routines.FACTORIZATIONS[name], **options), *operands
+        )
+
+
+@functools.cache
+def _scaling(dtype: DType) -> Program:
+    multiply = functions.multiply_parts.resolve((dtype, dtype))
+    return single_step(multiply, (LOAD, dtype), (SCALAR, dtypes.component(dtype)))
 
 
 @functools.cache

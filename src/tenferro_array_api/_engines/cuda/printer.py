@@ -1,4 +1,7 @@
-"""Kernels as CUDA C. The one argument is a struct of the arrays' addresses and the parameters."""
+"""Kernels as CUDA C.
+
+The one argument is a struct: the arrays' addresses, the parameters, and the order of the groups.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +34,7 @@ class Printer(SourcePrinter):
         kernel = self.kernel
         fields = [f"{self._stored(m)}* m{m.number};" for m in kernel.arguments]
         fields += [f"{self.type(v.dtype)} a{n};" for n, v in enumerate(kernel.parameters)]
+        fields.append("unsigned backward;")
         memories = []
         for memory in kernel.memories:
             declared = f"{self._stored(memory)} m{memory.number}[{memory.size}]"
@@ -47,7 +51,7 @@ class Printer(SourcePrinter):
                     f"{'__shared__ ' * (memory.space == 'shared')}__align__(16) {declared};"
                 )
         head = f'extern "C" __global__ void __launch_bounds__({kernel.threads}) kernel(const Arguments p) {{'
-        numbers = "const unsigned thread = threadIdx.x, group = blockIdx.x;"
+        numbers = "const unsigned thread = threadIdx.x, group = p.backward ? gridDim.x - 1 - blockIdx.x : blockIdx.x;"
         return "\n".join(
             [_PACK, "struct Arguments {", *fields, "};", head, numbers, *memories, *self.lines, "}"]
         )

@@ -48,13 +48,13 @@ class GpuEngine(Engine):
         farthest = max(offsets)
         if not farthest:
             return _ALIGNED
-        return schedule.Placement(
-            tuple([n & 3 for n in offsets]), farthest >= schedule.NARROW_INDICES
-        )
+        return tuple([n & 3 for n in offsets]), farthest >= schedule.NARROW_INDICES
 
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
         self.require_usable()
-        chosen = schedule.schedule(program, loops, span, placement, self.has_64_bits)
+        chosen = schedule.schedule(
+            program, loops, span, schedule.Placement(*placement), self.has_64_bits
+        )
         return Launch(self.kernel(*chosen.recipe, threads=THREADS), *chosen[1:])
 
     def scan(self, reducer: Reducer, source: View) -> View:
@@ -67,8 +67,8 @@ class GpuEngine(Engine):
         with self.lock:
             return scan.compact(self, mask)
 
-    def scatter(self, target: Buffer, positions: View, values: View, size: int | None) -> None:
-        scatter.scatter(self, target, positions, values, size)
+    def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
+        scatter.scatter(self, slab, positions, values, size)
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
         shape, factors = source.layout.shape, fft.radices(length)

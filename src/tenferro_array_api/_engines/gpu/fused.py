@@ -208,7 +208,7 @@ def fold(
                 add(load(first), phase, totals)
         joined = iter(_join_shares(sum(totals, []), share_count - 1 << share_shift))
         for folded in results:
-            folded.update(zip(phase.folds, joined))
+            folded.update({number: body.finish(number, next(joined)) for number in phase.folds})
     with ir.when(exists & (share == 0)):
         for column, folded in enumerate(results):
             at = outer.moved(base, -1, chunk.like(column))

@@ -7,19 +7,16 @@ from ..._kernels import ir
 from ..._kernels.element import Elements
 from ..._layout import pieces
 from ...errors import ResourceLimitError
-from ..engine import Buffer, Engine, View
+from ..engine import Engine, View
 from .fused import THREADS
 
-
-def _each_position(index: DType) -> tuple[Elements, ir.Value, ir.Value]:
-    number = ir.group_number() * THREADS + ir.thread_number()
-    return Elements(index), number, number < ir.parameter(uint32)
+_REPEATS = 4  # elements for each thread
 
 
 def _claim(index: DType, clears: bool) -> None:
-    positions, number, exists = _each_position(index)
-    winners = Elements(uint32)
-    with ir.when(exists):
+    positions, winners = Elements(index), Elements(uint32)
+    number = ir.group_number() * THREADS + ir.thread_number()
+    with ir.when(number < ir.parameter(uint32)):
         if clears:
             winners[positions[number]] = number.like(0)
         else:
@@ -27,25 +24,36 @@ def _claim(index: DType, clears: bool) -> None:
 
 
 def _write(index: DType, dtype: DType, is_contested: bool) -> None:
-    positions, number, exists = _each_position(index)
-    values, target = Elements(dtype), Elements(dtype)
-    offset, step = ir.parameter(index), ir.parameter(index)
-    with ir.when(exists):
-        at = positions[number]
-        with ir.when(Elements(uint32)[at] == number if is_contested else None):
-            target[at] = values[offset + number.to(index) * step]
+    positions, values, target = Elements(index), Elements(dtype), Elements(dtype)
+    winners = Elements(uint32) if is_contested else None
+    total, count, width = (ir.parameter(uint32) for _ in range(3))
+    offset, down, between, across, row_step, column_step = (ir.parameter(index) for _ in range(6))
+    first, writes = ir.group_number() * (THREADS * _REPEATS) + ir.thread_number(), []
+    for flat in [first + THREADS * repeat for repeat in range(_REPEATS)]:
+        safe = ir.smaller(flat, total - 1)
+        number = safe // width % count
+        row, column = (safe // width // count).to(index), (safe % width).to(index)
+        value = values[offset + row * down + number.to(index) * between + column * across]
+        at, wins = positions[number], flat < total
+        if winners is not None:
+            wins = wins & (winners[at] == number)
+        writes.append((wins, at + row * row_step + column * column_step, value))
+    for wins, at, value in writes:
+        with ir.when(wins):
+            target[at] = value
 
 
-def scatter(
-    engine: Engine, target: Buffer, positions: View, values: View, size: int | None
-) -> None:
-    count, (step,), index = positions.layout.size, values.layout.strides, positions.dtype
-    if count >= 2**31:
-        raise ResourceLimitError("assignment", "a GPU takes fewer than 2**31 indices at once")
-    groups, buffers = pieces(count, THREADS), [positions.buffer, values.buffer, target]
-    if step and size:
+def scatter(engine: Engine, slab: View, positions: View, values: View, size: int | None) -> None:
+    (_, count, width), total, index = values.layout.shape, values.layout.size, positions.dtype
+    if total >= 2**31:
+        raise ResourceLimitError("assignment", "a GPU scatters fewer than 2**31 elements at once")
+    buffers = [positions.buffer, values.buffer, slab.buffer]
+    is_contested = size is not None and values.layout.strides[1] != 0
+    if size and is_contested:
         buffers.append(engine.allocate(size, uint32))
         for clears in (True, False):
+            groups = pieces(count, THREADS)
             engine.dispatch((_claim, index, clears), groups, buffers[::3], count, threads=THREADS)
-    recipe = _write, index, values.dtype, bool(step and size)
-    engine.dispatch(recipe, groups, buffers, count, values.offset, step, threads=THREADS)
+    arguments = total, count, width, values.offset, *values.layout.strides, *slab.layout.strides
+    recipe, groups = (_write, index, values.dtype, is_contested), pieces(total, THREADS * _REPEATS)
+    engine.dispatch(recipe, groups, buffers, *arguments, threads=THREADS)

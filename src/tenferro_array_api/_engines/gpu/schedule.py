@@ -73,10 +73,12 @@ def _packing(
     starts += (
         [placement.misalignments[access] for access in sizes] if placement.misalignments else []
     )
-    width = full
+    # Stores with gaps fill their cache lines sooner if neighbouring threads make neighbouring ones.
+    stored = along.strides[len(program.inputs) :][: len(program.stores)]
+    width = full if all(step == 1 for step in stored) else 1
     while any(start % width for start in starts) or (along.extent % width and not may_be_ragged):
         width //= 2
-    repeats = 1 if program.cost > _HEAVY else full // width
+    repeats = 1 if program.cost > _HEAVY else min(4, max(full, 16 // widest) // width)
     return Packing(index, width, repeats, may_be_ragged and width > 1)
 
 

@@ -36,7 +36,7 @@ let high = subgroupShuffleXor(u32(x >> 32u), distance);
 return (u64(high) << 32u) | u64(subgroupShuffleXor(u32(x), distance));
 }"""
 # Mesa compiles in the value of a uniform on which alone a branch depends; place.z, also 0, stops that.
-# The mask tells a compiler the range of `thread`, so that it can drop wgpu's checks of indices.
+# The remainder tells a compiler the range of `thread`, so that it can drop wgpu's checks of indices.
 _MAIN = """@compute @workgroup_size({threads})
 fn main(@builtin(local_invocation_index) own: u32, @builtin(workgroup_id) place: vec3u) {{
 let thread = own % {threads}u;

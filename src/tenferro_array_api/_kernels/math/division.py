@@ -36,7 +36,6 @@ def _long_remainder(x: Value, y: Value, wanted: Value) -> Value:
     return floats.scale(rest.get().to(form.signed).to(x.dtype), exponent)
 
 
-@floats.native
 def fmod(a: Value, b: Value) -> Value:
     """The exact remainder with the sign of ``a``."""
     form = format_of(a)

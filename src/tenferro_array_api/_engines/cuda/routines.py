@@ -1,0 +1,40 @@
+"""Factorizations and transforms of dense CuPy arrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy_backends.cuda.libs import cublas, cusolver
+
+PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}  # of a BLAS or LAPACK routine, by dtype
+
+
+def _cholesky(a: Any) -> Any:
+    """CuPy asks for the upper factor, which takes cuSOLVER over twice as long as the lower."""
+    if a.ndim > 2:
+        return cupy.linalg.cholesky(a)
+    name, work, status = f"{PREFIX[a.dtype.char]}potrf", a.T.copy(), cupy.empty(1, np.int32)
+    handle, n = cupy.cuda.device.get_cusolver_handle(), len(a)
+    matrix = handle, cublas.CUBLAS_FILL_MODE_LOWER, n, work.data.ptr, n
+    scratch = cupy.empty(getattr(cusolver, f"{name}_bufferSize")(*matrix), a.dtype)
+    getattr(cusolver, name)(*matrix, scratch.data.ptr, scratch.size, status.data.ptr)
+    factor = cupy.triu(work).T
+    if status.item():
+        raise np.linalg.LinAlgError
+    return factor
+
+
+_AS_IN_NUMPY = "det eig eigh eigvals eigvalsh inv qr slogdet solve svd"
+FACTORIZATIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(cupy.linalg, name) for name in _AS_IN_NUMPY.split()},
+    "cholesky": _cholesky,
+    "svdvals": functools.partial(cupy.linalg.svd, compute_uv=False),
+}
+
+
+def unscaled_fft(name: str, length: int, rows: Any) -> Any:
+    return getattr(cupy.fft, name)(rows, length, -1, "forward" if name[0] == "i" else "backward")
