@@ -117,6 +117,24 @@ class Program:
             x = (x + y) - y
         self.keep(x, model)
 
+    def iterate(self):
+        """A loop that watches its variable, by totals that it collects or by writes."""
+        x, model = self.pick()
+        if not model.ndim or not model.size:
+            return
+        log, model_log = x + 0, model + 0
+        totals, key, logs = [], self.key(model.shape), self.rng.random() < 0.5
+        for _ in range(self.rng.choice([4, 14])):
+            x, model = 1 - x, 1 - model
+            if logs:
+                log[key], model_log[key] = x[key], model[key]
+            else:
+                totals.append((xp.sum(x[key], dtype=x.dtype), model[key].sum(dtype=model.dtype)))
+        for pair in totals:
+            self.check(pair)
+        self.keep(x, model)
+        self.keep(log, model_log)
+
     def reduce(self):
         x, model = self.pick()
         if model.ndim and model.size:
@@ -127,6 +145,8 @@ class Program:
             ]
             name, axis = self.rng.choice(names), self.rng.randrange(model.ndim)
             self.keep(getattr(xp, name)(x, axis=axis), getattr(np, name)(model, axis=axis))
+            if name == "sum" and model.dtype.kind == "f":
+                self.check((xp.mean(x, axis=axis), model.mean(axis)))
 
     def centre(self):
         """A reduction that its own operand meets again."""
@@ -182,8 +202,12 @@ class Program:
             x[key][y != x[key]] = 1
             model[key][other != model[key]] = 1
         elif model.ndim and model.size:
-            index = self.data.integers(0, len(model), len(model))
-            x[xp.asarray(index)], model[index] = x, model.copy()
+            axis = self.rng.randrange(model.ndim)
+            before, index = (
+                (slice(None),) * axis,
+                self.data.integers(0, x.shape[axis], x.shape[axis]),
+            )
+            x[(*before, xp.asarray(index))], model[(*before, index)] = x, model.copy()
 
     def share(self):
         """Memory that outside code writes later."""
@@ -218,20 +242,13 @@ class Program:
         assert np.array_equal(np.array(x[key]), model[key])
 
     def run(self, steps=40):
-        actions = [
-            self.create,
-            self.view,
-            self.convert,
-            self.compute,
-            self.chain,
-            self.reduce,
-            self.combine,
-        ]
-        actions += [self.write, self.share, self.write_outside, self.drop, self.check, self.centre]
+        weights = {"create": 2, "view": 5, "convert": 2, "compute": 9, "chain": 0.5, "iterate": 0.5}
+        weights |= {"reduce": 3, "centre": 2, "combine": 2, "write": 7, "share": 1}
+        weights |= {"write_outside": 1, "drop": 5, "check": 2}
         self.create()
-        for action in self.rng.choices(actions, [2, 5, 2, 9, 0.5, 3, 2, 7, 1, 1, 5, 2, 2], k=steps):
-            self.log.append(action.__name__)
-            action()
+        for action in self.rng.choices(list(weights), weights.values(), k=steps):
+            self.log.append(action)
+            getattr(self, action)()
             if self.rng.random() < 0.002:
                 xp.runtime.engine().reset_buffer_pool()
             if self.rng.random() < 0.00002:

@@ -339,3 +339,25 @@ def test_a_loop_that_watches_its_variable_settles_on_few_kernels(device, watch):
         watch(state, log)
     assert stats().kernels_compiled - before < 8
     assert_same(state, expected)
+
+
+def test_totals_that_a_loop_collects_share_kernels(device):
+    state, expected, totals = put(random(300_000, "int64")), random(300_000, "int64"), []
+    before = stats().kernels_launched
+    for _ in range(60):
+        state, expected = 3 - state * 5, 3 - expected * 5
+        totals.append((xp.sum(state), expected.sum()))
+    assert all(int(total) == model for total, model in totals)
+    assert stats().kernels_launched - before < 25
+
+
+@pytest.mark.parametrize("name", ["var", "linalg.vector_norm", "count_nonzero", "nanmax"])
+def test_a_statistic_of_shared_memory_is_read_at_once_with_no_temporary(name):
+    host, engine = random((3000, 200)), xp.runtime.engine("cpu")
+    ours, theirs = map(operator.attrgetter(name), (xp, np))
+    x, expected = xp.asarray(host, device="cpu"), theirs(host, axis=1)
+    engine.reset_buffer_pool()
+    found = ours(x, axis=1)
+    host[...] = 0
+    assert_close(found, expected)
+    assert engine.buffer_pool_stats().retained_bytes == 0

@@ -169,3 +169,11 @@ def test_the_interpreter_exits_cleanly_with_work_in_flight(device):
 def test_an_integer_past_every_float(device, call):
     with pytest.raises(errors.ScalarOverflowError):
         call(10**400)
+
+
+def test_a_divisor_that_was_checked_is_checked_again_after_a_write(device, n):
+    divisor = xp.full(n, 3)
+    assert int((7 % divisor)[0]) == 1
+    divisor[n // 2] = 0
+    with pytest.raises(errors.DivisionByZeroError):
+        7 % divisor

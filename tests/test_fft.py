@@ -31,3 +31,15 @@ def test_long_transforms_that_are_padded_or_cut(device, n):
     assert_close(spectrum, np.fft.rfft(host, n))
     assert_close(xp.fft.irfft(spectrum, n=n), np.fft.irfft(np.fft.rfft(host, n), n))
     assert_close(xp.fft.ifft(put(host), n=n), np.fft.ifft(host, n))
+
+
+@pytest.mark.parametrize("norm", ["backward", "forward"])
+@pytest.mark.parametrize("name", ["fft", "ifft", "irfft"])
+def test_results_are_scaled_and_in_row_major_order(device, name, norm):
+    host = random((6, 10, 15), "complex128")
+    for axis in range(3):
+        found = getattr(xp.fft, name)(put(host), axis=axis, norm=norm)
+        assert_close(
+            xp.reshape(found, (-1,), copy=False),
+            getattr(np.fft, name)(host, axis=axis, norm=norm).ravel(),
+        )

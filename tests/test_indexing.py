@@ -142,3 +142,16 @@ def test_an_empty_numpy_mask_is_a_mask(device):
 def test_an_index_past_int64_is_out_of_bounds(device, n):
     with pytest.raises(xp.errors.IndexingError):
         xp.zeros(n)[2**63]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(300, 2500), (2500, 300), (70, 60, 131), (9, 40_001)])
+def test_the_last_of_repeated_slabs_is_written(device, shape, dtype):
+    host = random(shape, dtype)
+    for axis, extent in enumerate(shape):
+        index = np.random.default_rng(axis).integers(-extent, extent, extent)
+        for view in (lambda a: a, lambda a: a[::-1, ..., ::-1]):
+            x, expected, key = put(host), host.copy(), (*[slice(None)] * axis, index)
+            for value in (random(shape, dtype, 1), random(shape[::-1], dtype, 2).T, host[..., :1]):
+                view(x)[on_device(key)], view(expected)[key] = put(value), value
+                assert_same(x, expected)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tenferro_array_api as xp
+from tenferro_array_api._tensor import devices
 
 from .helpers import DTYPES, assert_close, assert_same, put, random
 
@@ -136,3 +137,34 @@ def test_extremes_of_negated_integers(device, dtype, terms, n):
         assert_same(getattr(xp, name)(-x, axis=1), getattr(np, name)(-host, axis=1))
     assert_same(xp.max(abs(x), axis=1), abs(host).max(1))
     assert_same(xp.any(-x > 1, axis=1), (-host > 1).any(1))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("shape", [(3_000_001,), (5, 600_001), (600_001, 3), (700, 900)])
+def test_means_that_share_a_kernel_keep_their_own_divisors(device, shape, dtype):
+    host = random(shape, dtype) + 5
+    x, exact = put(host), host.astype(np.result_type(host, np.longdouble))
+    for axis in (0, -1):
+        found = xp.mean(x, axis=axis), xp.sum(x, axis=axis), xp.var(x, axis=axis, correction=2)
+        xp.synchronize(*found)
+        for ours, expected in zip(
+            found, (exact.mean(axis), exact.sum(axis), exact.var(axis, ddof=2))
+        ):
+            assert_close(ours, np.asarray(expected, ours.dtype))
+
+
+@pytest.mark.parametrize("shape", [(2**22 + 5,), (2**16 + 1, 64)])
+def test_a_one_pass_variance_is_accurate_whatever_the_middle_holds(device, shape, monkeypatch):
+    # A GPU takes one pass only at sizes that a software adapter cannot hold.
+    monkeypatch.setattr(devices.graph_for(device).engine, "launch_cost", 1 << 20)
+    noise, middle = np.resize(random(100_003, "float32"), shape), shape[0] // 2
+    for offset, step in ((1000, 0), (0, 50)):
+        host = noise + offset
+        host[middle - middle // 8 : middle + middle // 8] += step
+        expected = host.var(0, dtype=float, ddof=1).astype("float32")
+        assert_close(xp.var(put(host), axis=0, correction=1), expected, 32)
+    assert not xp.any(xp.var(xp.full(shape, 0.1, dtype=xp.float32), axis=0) > 1e-15)
+    host[0] = 1e30
+    assert xp.all(xp.var(put(host), axis=0) == np.inf)
+    host[0] = np.inf
+    assert xp.all(xp.isnan(xp.var(put(host), axis=0)))

@@ -27,32 +27,28 @@ class Layout:
     def __init__(self, shape: Shape, strides: Shape) -> None:
         if len(shape) > MAX_RANK:
             raise ResourceLimitError("shape", f"{len(shape)} axes; the limit is {MAX_RANK}")
-        if math.prod(n for n in shape if n) > MAX_SIZE:
+        self.shape, self.strides, self.size = shape, strides, math.prod(shape)
+        if (self.size or math.prod(filter(None, shape))) > MAX_SIZE:
             raise ResourceLimitError("shape", f"{shape} has more than 2**58 elements")
-        self.shape = shape
-        self.strides = strides
-        self.size = math.prod(shape)
-        moving = [(s, n) for s, n in zip(strides, shape) if s]
+        distinct, low, high, is_gapless = 1, 0, 0, True
+        for stride, extent in sorted(zip(strides, shape)):
+            if stride:
+                is_gapless = is_gapless and stride == distinct
+                distinct *= extent
+                if stride < 0:
+                    low += stride * (extent - 1)
+                else:
+                    high += stride * (extent - 1)
         # The number of elements that are not repeats made by broadcasting.
-        self.distinct = math.prod(n for _, n in moving) if self.size else 0
+        self.distinct = distinct if self.size else 0
         # The lowest and highest position reached, relative to the first element.
-        self.low = sum(s * (n - 1) for s, n in moving if s < 0)
-        self.high = sum(s * (n - 1) for s, n in moving if s > 0)
+        self.low, self.high = low, high
         # Packed: gapless in some order of the axes. Dense: gapless in row-major order.
-        self.is_dense = strides == _dense_strides(shape)
-        self.is_packed = self.distinct == self.size and _is_gapless(sorted(moving))
+        self.is_packed = is_gapless and self.distinct == self.size
+        self.is_dense = self.is_packed and strides == _dense_strides(shape)
 
     def __repr__(self) -> str:
         return f"Layout({self.shape}, {self.strides})"
-
-
-def _is_gapless(ascending: list[tuple[int, int]]) -> bool:
-    expected = 1
-    for stride, extent in ascending:
-        if stride != expected:
-            return False
-        expected *= extent
-    return True
 
 
 def _dense_strides(shape: Shape) -> Shape:
@@ -60,7 +56,7 @@ def _dense_strides(shape: Shape) -> Shape:
     for extent in reversed(shape):
         strides.append(step if extent > 1 else 0)
         step *= extent
-    return tuple(reversed(strides))
+    return tuple(strides[::-1])
 
 
 _interned = _memoised(Layout)
@@ -68,8 +64,9 @@ _interned = _memoised(Layout)
 
 @_memoised
 def strided(shape: Shape, strides: Shape) -> Layout:
-    empty = 0 in shape
-    return _interned(shape, tuple(0 if n == 1 or empty else s for n, s in zip(shape, strides)))
+    if (empty := 0 in shape) or 1 in shape:
+        strides = tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides)])
+    return _interned(shape, strides)
 
 
 @_memoised
@@ -79,8 +76,8 @@ def dense(shape: Shape) -> Layout:
 
 def packed(shape: Shape, order: Sequence[int]) -> Layout:
     """The gapless layout whose axes lie in memory in ``order``, slowest first."""
-    steps = _dense_strides(tuple(shape[axis] for axis in order))
-    return strided(shape, tuple(step for _, step in sorted(zip(order, steps))))
+    steps = _dense_strides(tuple([shape[axis] for axis in order]))
+    return strided(shape, tuple([step for _, step in sorted(zip(order, steps))]))
 
 
 @_memoised
@@ -118,6 +115,8 @@ def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
 
 @_memoised
 def broadcast(op: str, layout: Layout, shape: Shape) -> Layout:
+    if layout.shape == shape:
+        return strided(shape, layout.strides)
     added = len(shape) - len(layout.shape)
     if added < 0 or any(n not in (1, m) for n, m in zip(layout.shape, shape[added:])):
         raise ShapeError(op, f"shape {layout.shape} could not be broadcast to {shape}")
@@ -138,14 +137,15 @@ def align(op: str, *layouts: Layout) -> tuple[Layout, tuple[Layout, ...]]:
     The result keeps the memory order of its full-size operands when they agree on one.
     """
     shape = broadcast_shapes(op, [layout.shape for layout in layouts])
-    spread = tuple(broadcast(op, layout, shape) for layout in layouts)
+    spread = tuple([broadcast(op, layout, shape) for layout in layouts])
     orders = {memory_order(layout) for layout in spread if layout.distinct == layout.size}
     return (packed(shape, orders.pop()) if len(orders) == 1 else dense(shape)), spread
 
 
 def memory_order(layout: Layout) -> Shape:
     """The axes from the slowest to the fastest."""
-    return tuple(sorted(range(len(layout.shape)), key=lambda axis: -abs(layout.strides[axis])))
+    sizes = list(map(abs, layout.strides))
+    return tuple(sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True))
 
 
 @_memoised
@@ -176,11 +176,12 @@ def merge_axes(
 ) -> list[tuple[int, Shape]]:
     """(extent, stride of each operand) for each run of axes that all operands cross evenly."""
     runs: list[tuple[int, Shape]] = []
+    by_axis = list(zip(*operands))
     for axis in range(len(shape)) if order is None else order:
-        extent, strides = shape[axis], tuple(operand[axis] for operand in operands)
-        if extent == 1:
+        if (extent := shape[axis]) == 1:
             continue
-        if runs and runs[-1][1] == tuple(stride * extent for stride in strides):
+        strides = by_axis[axis]
+        if runs and runs[-1][1] == tuple([stride * extent for stride in strides]):
             extent *= runs.pop()[0]
         runs.append((extent, strides))
     return runs
@@ -203,6 +204,8 @@ def compose(
     ``result`` is packed and has the shape of ``operand``; ``view`` and ``offset`` address the
     result's storage. None means that no strides can express the answer.
     """
+    if operand is result:
+        return view, offset
     runs = merge_axes(result.shape, [result.strides, operand.strides], memory_order(result))
     steps = [strides[1] for _, strides in runs]
     start = _digits(offset, runs)

@@ -102,6 +102,7 @@ class Engine(abc.ABC):
     max_threads = 1  # in a group; more on a GPU
     max_bytes = 1 << 62  # of one array
     small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
+    cached_bytes: int  # of an array that stays in the cache from one kernel to the next
     launch_cost: int  # in float32 additions
     dlpack_device: tuple[int, int]
 

@@ -253,19 +253,22 @@ class Fusion:
         self, anchor: Layout, spared: Container[Node], is_cut: bool = False
     ) -> None:
         """Store the intermediates that are wanted later and have become dear to recompute."""
-        stored = set(self._stores)
+        stored, earlier = set(self._stores), None
         for ref in self._wanted:
             node, number = ref[0], self._numbers[ref]
             if node in spared and self.computes(node):
                 continue
-            is_overdue = not is_cut and self._is_overdue(node, number, stored)
+            if node.name() is None and node not in self.outside_readers():
+                continue
+            if earlier is None:
+                earlier = [] if is_cut else self._earlier_rounds()
+            node.was_passed_over = not is_cut
+            is_overdue = len(earlier) >= _REPEATED_ROUNDS and self._is_overdue(ref, earlier, stored)
             fits = ref[1] is anchor and anchor.is_packed and node.layout.size == anchor.size
             if node in spared or not fits:
                 if is_overdue:
                     self.overdue.append(node)
                     stored.add(number)
-                continue
-            if node.name() is None and node not in self.outside_readers():
                 continue
             if is_cut:
                 # A broadcast is far larger than what it reads, so a cut leaves more of it.
@@ -278,16 +281,20 @@ class Fusion:
                 self.keep(ref)
                 stored.add(number)
 
-    def _is_overdue(self, node: Node, number: int, stored: set[int]) -> bool:
+    def _earlier_rounds(self) -> list[Ref]:
+        """What another kernel passed over, and is now wanted only for what follows from it."""
+        return [
+            ref
+            for ref in self.inlined
+            if (node := ref[0]).was_passed_over
+            and not (node.name() or node in self.outside_readers())
+        ]
+
+    def _is_overdue(self, ref: Ref, earlier: list[Ref], stored: set[int]) -> bool:
         """Whether it is a loop's variable, whose every longer history would need a new kernel."""
-        if node.name() is None:
-            return False
-        node.was_passed_over, rounds = True, _REPEATED_ROUNDS * (3 if node.expands else 1)
-        earlier = [r for r in self.inlined if r[0].was_passed_over and r[0].name() is None]
-        if len(earlier) < rounds:
-            return False
-        reached = self._reached(self._steps[number][1:], stored)
-        return len({r[0] for r in earlier if self._numbers[r] in reached}) >= rounds
+        reached = self._reached(self._steps[self._numbers[ref]][1:], stored)
+        rounds = {other[0] for other in earlier if self._numbers[other] in reached}
+        return len(rounds) >= _REPEATED_ROUNDS * (3 if ref[0].expands else 1)
 
     def _has_become_dear(self, node: Node, reached: set[int], stored: set[int]) -> bool:
         """Recompute until that has cost as much as storing would, as one rents skis before buying."""
@@ -302,6 +309,10 @@ class Fusion:
         for leaf in self.leaves:
             if leaf[0].buffer is not None and self._numbers[leaf] in reached:
                 read += leaf[1].distinct * leaf[0].dtype.itemsize
+                # It replaces an array that nothing names, as a loop's variable does, at little cost.
+                if size <= self._engine.cached_bytes and leaf[0].name() is None:
+                    if leaf[1].distinct == node.layout.size and node.name() is not None:
+                        return True
         if looks_up:
             read += min(size, max(table.byte_count for table in self.tables))
         recomputing = arithmetic * node.layout.size + max(0, read - size) * BYTE_COST

@@ -26,7 +26,7 @@ ORPHAN_COUNT = 3
 _AUDITED_BYTES = 1 << 10
 _MAX_COST = 10_000
 _TINY_AXIS = 4
-_RECENT_REDUCTIONS = 16
+_MAX_REDUCTIONS = 12  # that are pending
 _EAGER = _settings.FUSION == "off"
 
 
@@ -38,7 +38,7 @@ class Graph:
         self._clock = 0
         self._cut_sites: collections.deque[Any] = collections.deque(maxlen=MAX_CUT_SITES)
         self._last_cut: Any = None
-        self._reductions: collections.deque[Any] = collections.deque(maxlen=_RECENT_REDUCTIONS)
+        self._reductions: list[weakref.ref[Node]] = []
         self._computed: list[weakref.ref[Node]] = []
         self._unaudited = 0
         self.position_storages = {d: new_storage(self, node) for d, node in POSITIONS.items()}
@@ -127,9 +127,17 @@ class Graph:
         node = self.defer(reducer, args, _layout.reduced(args[0][1].shape, axes), None, axes)
         node.cost, node.widest, node.divisor = 0, node.layout.size, divisor
         self._reductions.append(weakref.ref(node))
-        if _EAGER:
-            self.evaluate([node])
+        if _EAGER or len(self._reductions) >= _MAX_REDUCTIONS:
+            # Those that a loop collects share kernels now; later, each would compute its history.
+            if len(waiting := self._pending_reductions()) >= _MAX_REDUCTIONS or _EAGER:
+                self.evaluate(waiting)
         return node
+
+    def _pending_reductions(self) -> list[Node]:
+        found = [node for ref in self._reductions if (node := ref()) and node.op is not None]
+        if len(found) < len(self._reductions):
+            self._reductions = list(map(weakref.ref, found))
+        return found
 
     def _consider_cut(self, op: Any, args: Sequence[Ref], oldest: int) -> int | None:
         """Cut the graph below a new node if it is time. Gives its `oldest`, if that changed."""
@@ -304,12 +312,10 @@ class Graph:
         return []
 
     def _companions(self, reduction: Node, shares_rows: bool = False) -> list[Node]:
-        """The other recent reductions over the same shape and axes that could run with it."""
+        """The other reductions over the same shape and axes that could run with it."""
         found, shape, axes = [], reduction.args[0][1].shape, reduction.reduced
-        for recent in tuple(self._reductions):
-            if (node := recent()) is None or node.op is None:
-                self._reductions.remove(recent)
-            elif node is not reduction and node.reduced == axes and node.args[0][1].shape == shape:
+        for node in self._pending_reductions() if len(self._reductions) > 1 else ():
+            if node is not reduction and node.reduced == axes and node.args[0][1].shape == shape:
                 if shares_rows or node.barrier is None or node.barrier.op is None:
                     found.append(node)
         return found

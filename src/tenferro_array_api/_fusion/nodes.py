@@ -50,7 +50,9 @@ class Node:
     widest: int  # distinct elements of the largest array read
     oldest: int  # the graph's clock when the earliest pending node below was made
     spent: int  # on computing it without storing it
-    was_passed_over: bool  # a kernel computed it while it had a name, and did not store it
+    was_passed_over: (
+        bool  # a kernel computed it while it was wanted elsewhere, and did not store it
+    )
 
     @property
     def byte_count(self) -> int:

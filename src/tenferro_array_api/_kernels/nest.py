@@ -42,20 +42,20 @@ def nest(layouts: Sequence[Layout], reduced: Shape | None, leader: int) -> Nest:
 
 
 def volume(axes: Sequence[Axis]) -> int:
-    return math.prod(axis.extent for axis in axes)
+    return math.prod([axis.extent for axis in axes])
 
 
 def pattern(axes: Sequence[Axis], innermost: Sequence[int] = (0,)) -> Pattern:
     """Specialise on strides of 0, and on the last axis on those in ``innermost``."""
     known = [(0,)] * (len(axes) - 1) + [innermost]
-    return tuple(tuple(s if s in k else None for s in a.strides) for a, k in zip(axes, known))
+    return tuple([tuple([s if s in k else None for s in a.strides]) for a, k in zip(axes, known)])
 
 
 def arguments(axes: Sequence[Axis], known: Pattern) -> list[int]:
     """The values of the parameters that `Axes` declares."""
     values = []
     for axis, fixed in zip(axes, known):
-        values += [axis.extent, *(s for s, f in zip(axis.strides, fixed) if f is None)]
+        values += [axis.extent, *[s for s, f in zip(axis.strides, fixed) if f is None]]
     return values
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
+from .._engines.cpu.engine import CPU
 from .._engines.cpu.host import quiet
 from .._engines.engine import Engine, View
 from .._kernels import functions, lookups, reducers
@@ -179,6 +180,7 @@ def contract(
     if is_small and layout.size < SMALL_SIZE:
         x = tensor.host_array(a).transpose(left.axes).reshape(left.matrices)
         y = tensor.host_array(b).transpose(right.axes).reshape(right.matrices)
+        CPU.rest_team()
         product = np.ascontiguousarray(quiet().run(np.matmul, x, y)).reshape(layout.shape)
         return tensor.from_small(product, dtype, layout, placed), order
     if not (a._layout.size and b._layout.size):

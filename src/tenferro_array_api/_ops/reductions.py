@@ -26,8 +26,7 @@ from .dispatch import BINARY, unary
 
 EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
 _LONG_ROW = 64
-_CACHED_BYTES = 1 << 22
-_SAMPLED_SHARE = 16
+_SAMPLED_SHARE = 8
 
 
 @functools.lru_cache(maxsize=1024)
@@ -159,7 +158,7 @@ def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tenso
 def _sample(x: Tensor, axes: Shape) -> Tensor | None:
     """The middle part of each reduction's terms, if one more pass over them all would be dear."""
     layout, engine = x._layout, tensor.graph_of(x).engine
-    if layout.size * x._dtype.itemsize < max(_CACHED_BYTES, engine.launch_cost):
+    if layout.size * x._dtype.itemsize < max(2 * engine.cached_bytes, engine.launch_cost):
         return None
     if _layout.fastest_axis(layout) in axes and term_count(x, axes) <= engine.cached_row:
         return None

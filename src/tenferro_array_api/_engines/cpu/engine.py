@@ -46,6 +46,7 @@ class CpuEngine(Engine):
     matmul_kinds = "fc"
     tiny_matrix = 6
     cached_row = 1 << 15
+    cached_bytes = 1 << 21
     small_size = _settings.SMALL_SIZE
     launch_cost = 1 << 20
     max_bytes = 1 << 47  # what a process can address
@@ -80,6 +81,11 @@ class CpuEngine(Engine):
             if team is not None:
                 team.retire()
             threadpoolctl.threadpool_limits(count, user_api="blas")
+
+    def rest_team(self) -> None:
+        """Before a call that brings its own threads."""
+        if (team := self._team) is not None:
+            team.rest()
 
     def allocate(self, size: int, dtype: DType) -> np.ndarray:
         if size * dtype.itemsize < _POOLED_BYTES:
@@ -197,6 +203,7 @@ class CpuEngine(Engine):
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
+        self.rest_team()
         quiet().run(lambda: np.matmul(as_numpy(left), as_numpy(right), out=as_numpy(result)))
         return result
 
@@ -208,6 +215,7 @@ class CpuEngine(Engine):
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
         if not hasattr(np.linalg, name):
             return None
+        self.rest_team()
         found = routines.lapack(self.thread_count, name, [*map(as_numpy, operands)], options)
         return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in found]
 

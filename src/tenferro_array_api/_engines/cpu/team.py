@@ -4,7 +4,7 @@ Each member starts on its own stretch of the groups, whose data its cache may st
 last kernel, and then helps the others.
 
 Workers wait in native code. They spin for a moment after a kernel, since the next often follows
-within microseconds, and then sleep on a lock.
+within microseconds, and then sleep on a lock. They sleep at once if BLAS needs their cores.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ _SPINS = 4000
 _SLOT = 8  # words in a cache line
 
 # The team's words: 0 kernel, 1 arguments, 2 members at work, 3 open, 4 generation, 5 retired,
-# 8 workers inside. Member n, the leader being 0, has a slot at 16 + 8n: 0 whether it sleeps, 1 its
-# lock, 2 the next group of its stretch, 3 the end of that, 4 its number.
+# 6 resting, 8 workers inside. Member n, the leader being 0, has a slot at 16 + 8n: 0 whether it
+# sleeps, 1 its lock, 2 the next group of its stretch, 3 the end of that, 4 its number.
 _SOURCE = """
 declare i32 @acquire(ptr, i32)
 declare void @release(ptr)
@@ -89,6 +89,8 @@ shared:
   %alone = icmp eq i64 %workers, 0
   br i1 %alone, label %work, label %announce
 announce:
+  %resting = getelementptr i64, ptr %team, i64 6
+  store atomic i64 0, ptr %resting monotonic, align 8
   store atomic i64 1, ptr %open seq_cst, align 8
   atomicrmw add ptr %generation, i64 1 seq_cst
   br label %check
@@ -127,6 +129,7 @@ start:
   %open = getelementptr i64, ptr %team, i64 3
   %generation = getelementptr i64, ptr %team, i64 4
   %retired = getelementptr i64, ptr %team, i64 5
+  %resting = getelementptr i64, ptr %team, i64 6
   %inside = getelementptr i64, ptr %team, i64 8
   %me.at = getelementptr i64, ptr %slot, i64 4
   %me = load i64, ptr %me.at
@@ -155,7 +158,10 @@ spin:
 unchanged:
   {pause}
   %spun = add i64 %spins, 1
-  %patient = icmp slt i64 %spun, {spins}
+  %early = icmp slt i64 %spun, {spins}
+  %rest = load atomic i64, ptr %resting monotonic, align 8
+  %wanted = icmp eq i64 %rest, 0
+  %patient = and i1 %early, %wanted
   br i1 %patient, label %spin, label %doze
 doze:
   store atomic i64 1, ptr %slot seq_cst, align 8
@@ -217,6 +223,9 @@ class Team:
             where = self._address, self._address + 8 * slot
             threading.Thread(target=self._serve, args=where, name="tenferro", daemon=True).start()
         self._lead(self._address, kernel, arguments, groups, helpers)
+
+    def rest(self) -> None:
+        self._words[6] = 1
 
     def retire(self) -> None:
         self._words[5] = 1

@@ -24,6 +24,7 @@ _ALIGNED = schedule.Placement(None, False)
 class GpuEngine(Engine):
     brief_product = 1 << 20
     cached_row = 1 << 13
+    cached_bytes = 1 << 23
     launch_cost = 1 << 28
     max_threads = 1024
 
