@@ -34,6 +34,7 @@ def _device_names():
 def device(request):
     """The device's name. It is the default one during the test."""
     with xp.session(request.param):
+        xp.synchronize(xp.ones(1))  # an engine probes its device with a kernel when first used
         yield request.param
 
 

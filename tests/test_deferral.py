@@ -16,7 +16,6 @@ LARGE = 1 << 18
 
 
 def launches(action):
-    xp.synchronize(xp.ones(1))  # an engine probes its device with a kernel when first used
     before = stats().kernels_launched
     action()
     return stats().kernels_launched - before
