@@ -155,3 +155,27 @@ def test_the_last_of_repeated_slabs_is_written(device, shape, dtype):
             for value in (random(shape, dtype, 1), random(shape[::-1], dtype, 2).T, host[..., :1]):
                 view(x)[on_device(key)], view(expected)[key] = put(value), value
                 assert_same(x, expected)
+
+
+def test_more_index_arrays_than_one_kernel_can_read(device, n):
+    host = random((2,) * 16 + (1,) * 36, "int16")
+    key = tuple(random(n, "uint8", axis) % extent for axis, extent in enumerate(host.shape))
+    x = put(host)
+    assert_same(x[on_device(key)], host[key])
+    x[on_device(key)], host[key] = 20, 20
+    assert_same(x, host)
+
+
+def test_writes_of_single_rows_and_elements(device):
+    host, other = random((300, 200)), random((300, 200), seed=1)
+    x, y = put(host), put(other)
+    doubled, expected = x * 2, host * 2
+    for a, b in ((x, y), (host, other)):
+        a[3, -4] = 7
+        a[5] = b[6]
+        a[7] = b[8] + a[7]
+        a[9] += 1
+        a[10] = a[11]
+        a[12, 13] = b[14, 15]
+    assert_same(x, host)
+    assert_same(doubled, expected)

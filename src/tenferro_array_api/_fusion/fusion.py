@@ -366,6 +366,7 @@ def run_step(
     at: int,
     reduced: Shape | None = None,
     divisor: Sequence[float] = (),
+    table: Node | None = None,
 ) -> None:
     """Run one operation or reducer on computed operands."""
     kinds, layouts, buffers, offsets = [], [], [], []
@@ -381,11 +382,12 @@ def run_step(
             offsets.append(offset)
     layouts += [written] * len(outputs)
     scalars += divisor
+    buffers += outputs if table is None else (*outputs, table.buffer)
     engine.run(
         single_step(op, *kinds),
         tuple(layouts),
         reduced,
-        buffers + outputs,
+        buffers,
         offsets + [at] * len(outputs),
         scalars,
     )

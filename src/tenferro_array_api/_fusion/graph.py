@@ -211,12 +211,12 @@ class Graph:
 
     def _run_alone(self, node: Node) -> bool:
         """One operation on computed arrays has nothing to fuse, so it starts without a walk."""
-        if node.table is not None or not are_computed(node.args):
+        if not are_computed(node.args):
             return False
         engine, op, layout = self.engine, node.op, node.layout
         if node.reduced is None:
             buffers = [engine.allocate(layout.size, node.dtype)]
-            run_step(engine, op, node.args, buffers, layout, 0)
+            run_step(engine, op, node.args, buffers, layout, 0, table=node.table)
         elif self._companions(node) or self._unrolled_axis(node) is not None:
             return False
         else:

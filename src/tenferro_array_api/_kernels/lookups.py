@@ -42,24 +42,30 @@ def _read(table: Elements, position: Value, last: Value) -> Element:
 
 
 @functools.cache
-def gather(dtype: DType, index: DType) -> Operation:
-    """(position, last valid position) -> the table's element there."""
-    return Operation("take", _read, (index, index), dtype, 12, table=dtype)
+def advance(index: DType, units: tuple[bool, ...]) -> Operation:
+    """(position, then for each axis an index, shift, extent and stride) -> the position that far on.
+
+    An index that is negative after the shift counts from the end. ``units`` marks strides of 1.
+    """
+
+    def move(position: Value, *moves: Value) -> Value:
+        for axis, is_unit in enumerate(units):
+            steps, shift, extent, stride = moves[4 * axis : 4 * axis + 4]
+            steps = select(steps < shift, steps + (extent - shift), steps - shift)
+            position = position + (steps if is_unit else steps * stride)
+        return position
+
+    return Operation("index", move, (index,) * (1 + 4 * len(units)), index, 0)
 
 
 @functools.cache
-def advance(index: DType, is_unit: bool) -> Operation:
-    """(position, index, shift, extent, stride) -> the position that far along an axis.
+def gather(dtype: DType, finder: Operation) -> Operation:
+    """(last valid position, then the operands of ``finder``) -> the element that it finds."""
 
-    An index that is negative after the shift counts from the end.
-    """
+    def read(table: Elements, last: Value, *operands: Value) -> Element:
+        return _read(table, finder.body(*operands), last)
 
-    def move(position: Value, steps: Value, shift: Value, extent: Value, stride: Value) -> Value:
-        steps = select(steps < shift, steps + (extent - shift), steps - shift)
-        return position + (steps if is_unit else steps * stride)
-
-    # Its cost counts in `gather`, so that it is never worth storing.
-    return Operation("index", move, (index,) * 5, index, 0)
+    return Operation("take", read, (finder.dtype, *finder.operands), dtype, 12, table=dtype)
 
 
 @functools.cache

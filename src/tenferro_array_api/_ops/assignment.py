@@ -12,6 +12,7 @@ from .. import _layout
 from .._engines.cpu.host import as_numpy, quiet
 from .._engines.engine import View
 from .._fusion import writes
+from .._fusion.nodes import Ref
 from .._kernels import functions
 from .._kernels.operation import conversion
 from .._settings import BRIEF_SIZE, SMALL_SIZE
@@ -70,14 +71,15 @@ def scatter(op: str, selection: Selection, value: Any, distinct: bool) -> None:
     # Positions are worked out for one corner of each slab that the loops span.
     corners = view if outer == 1 else views.narrow(view, 0, 0, 1)
     corners = corners if inner == 1 else views.narrow(corners, -1, 0, 1)
-    where = positions.in_storage(op, selection._replace(view=corners))
+    route = positions.in_storage(op, selection._replace(view=corners))
+    where = elementwise.run(*route, *at, _layout.dense(route.shape))
     shape = (outer, *where.shape[1:]) if outer != 1 else where.shape
     shape = (*shape[:-1], inner) if inner != 1 else shape
     value = apart(elementwise.cast(_without_leading_ones(value, len(shape)), view._dtype))
     value = views.reshape(views.broadcast(op, value, shape), (outer, where._layout.size, inner))
     if value._layout.size:
         engine = at.graph.engine
-        where = elementwise.copy(where, engine.index_dtype, _layout.dense(where.shape))
+        where = elementwise.cast(where, engine.index_dtype)
         slab = _layout.strided((outer, inner), (strides[0], strides[-1]))
         with engine.lock:
             places, values = tensor.computed(where), tensor.computed(value)
@@ -178,14 +180,27 @@ def _set_by_numpy(x: Tensor, key: Any, value: Any) -> bool:
     return True
 
 
-def _fill(view: Tensor, value: Any) -> None:
-    """A loop over a GPU array's elements launches a kernel for each, so this path is short."""
-    scalar = None, view._dtype, dtypes.convert_scalar("assignment", value, view._dtype)
+def _set_at_integers(x: Tensor, key: Any, value: Any) -> bool:
+    """A loop over a GPU array's rows or elements launches a kernel for each, so this is short."""
+    if (view := at_integers(x, key)) is None or not view._layout.size:
+        return False
+    storage, layout, dtype = view._storage, view._layout, view._dtype
+    is_array = isinstance(value, Tensor) and value._layout is layout and value._dtype is dtype
+    if is_array:
+        own = value._storage
+        if own is None or own is storage or own.graph is not storage.graph or own.sharing:
+            return False
+    elif type(value) not in dtypes.OF_PYTHON_TYPE:
+        return False
     tensor.require_writable("assignment", view)
-    if view._layout.size:
-        with view._storage.graph.engine.lock:
-            copy = conversion(view._dtype)
-            writes.write(view._storage, view._layout, view._offset, copy, (scalar,), False)
+    with storage.graph.engine.lock:
+        source: Ref
+        if is_array:
+            source = own.node, layout, value._offset
+        else:
+            source = None, dtype, dtypes.convert_scalar("assignment", value, dtype)
+        writes.write(storage, layout, view._offset, conversion(dtype), (source,), False)
+    return True
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
@@ -196,6 +211,6 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         with HOST.engine.lock:
             if _set_by_numpy(x, key, value):
                 return
-    elif type(value) in dtypes.OF_PYTHON_TYPE and (view := at_integers(x, key)) is not None:
-        return _fill(view, value)
+    elif _set_at_integers(x, key, value):
+        return
     write("assignment", select(x, key), value)

@@ -19,12 +19,13 @@ from .._tensor.devices import HOST
 from ..errors import IndexingError, ShapeError
 from . import creation, elementwise, positions
 from .keys import Selection, for_numpy, numpy_key, select
+from .positions import Route
 
 
-def _gather(source: Tensor, where: Tensor, layout: Layout, placed: bool) -> Tensor:
-    graph, last = tensor.graph_of(source), tensor.storage_of(source).node.layout.size - 1
-    gather = lookups.gather(source._dtype, where._dtype)
-    return elementwise.run(gather, (where, last), graph, placed, layout, source)
+def _gather(source: Tensor, route: Route, layout: Layout, placed: bool) -> Tensor:
+    storage, gather = tensor.storage_of(source), lookups.gather(source._dtype, route.operation)
+    operands = storage.node.layout.size - 1, *route.operands
+    return elementwise.run(gather, operands, storage.graph, placed, layout, source)
 
 
 def _is_brief(selection: Selection) -> bool:
@@ -52,9 +53,10 @@ def read(op: str, selection: Selection, checked: bool = False) -> Tensor:
         with contextlib.suppress(IndexError):
             view, key = numpy_key(op, selection)
             return tensor.from_numpy(tensor.host_array(view)[key], placed)
-    selection = selection._replace(view=transfer.bring(op, selection.view, graph))
-    where = positions.in_storage(op, selection if checked else positions.without_masks(selection))
-    return _gather(selection.view, where, _layout.dense(where.shape), placed)
+    if (view := transfer.bring(op, selection.view, graph)) is not selection.view:
+        selection = selection._replace(view=view)
+    route = positions.in_storage(op, selection if checked else positions.without_masks(selection))
+    return _gather(view, route, _layout.dense(route.shape), placed)
 
 
 def roll(x: Tensor, shifts: dict[int, int]) -> Tensor:

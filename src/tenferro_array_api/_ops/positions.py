@@ -6,17 +6,33 @@ on many arrays, so both are remembered until the array is next written.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _layout
 from .._dtypes import DType
 from .._kernels import lookups
+from .._kernels.operation import Operation
+from .._layout import Shape
 from .._tensor import Tensor, tensor, transfer
 from ..errors import IndexingError, ShapeError
 from . import creation, elementwise, views
 from .keys import Selection, out_of_bounds
+
+_JOINT_AXES = 3  # in one operation, whose arrays must all fit one kernel
+
+
+class Route(NamedTuple):
+    """How to compute positions."""
+
+    operation: Operation
+    operands: list[Any]
+
+    @property
+    def shape(self) -> Shape:
+        layouts = [x._layout for x in self.operands if isinstance(x, Tensor)]
+        return _layout.align("index", *layouts)[0].shape
 
 
 def _true_positions(mask: Tensor) -> Tensor:
@@ -79,7 +95,7 @@ def without_masks(selection: Selection) -> Selection:
         else:
             indices |= enumerate(nonzero(index), axis)
     try:
-        _layout.broadcast_shapes("index", [index.shape for index in indices.values()])
+        _layout.align("index", *[index._layout for index in indices.values()])
     except ShapeError as error:
         raise IndexingError("index", f"the index arrays' {error.args[1]}") from None
     return Selection(view, indices, adjacent)
@@ -90,39 +106,44 @@ def _position_dtype(view: Tensor) -> DType:
     return creation.beside(view).position_dtype(max(size, *view._layout.shape))
 
 
-def _advanced(
-    view: Tensor, dtype: DType, where: Any, axis: int, index: Tensor, shift: int = 0
-) -> Tensor:
-    extent, stride = view._layout.shape[axis], view._layout.strides[axis]
-    op, operands = lookups.advance(dtype, stride == 1), (where, index, shift, extent, stride)
-    return elementwise.run(op, operands, tensor.graph_of(view), view._placed)
+def _route(view: Tensor, dtype: DType, start: Any, moves: list[tuple[int, Tensor, int]]) -> Route:
+    """From ``start`` on, along each axis by an index less a shift."""
+    if len(moves) > _JOINT_AXES:
+        earlier, moves = _route(view, dtype, start, moves[:-_JOINT_AXES]), moves[-_JOINT_AXES:]
+        start = elementwise.run(*earlier, *creation.beside(view))
+    shape, strides, operands = view._layout.shape, view._layout.strides, [start]
+    for axis, index, shift in moves:
+        operands += index, shift, shape[axis], strides[axis]
+    return Route(lookups.advance(dtype, tuple([strides[move[0]] == 1 for move in moves])), operands)
 
 
-def in_storage(op: str, selection: Selection) -> Tensor:
+def in_storage(op: str, selection: Selection) -> Route:
     """Where each element that `without_masks` selects lies in the view's storage."""
     view, indices, adjacent = selection
     at, layout, dtype = creation.beside(view), view._layout, _position_dtype(view)
-    rest = [axis for axis in range(len(layout.shape)) if axis not in indices]
-    before = sum(axis < min(indices) for axis in rest) if adjacent else 0
-    where: Any = view._offset
+    rest = tuple([axis for axis in range(len(layout.shape)) if axis not in indices])
+    start: Any = view._offset
+    trailing, moves = 0, []
     if rest:
-        rank = max(index.ndim for index in indices.values())
-        others = creation.counted(at, dtype, _layout.permuted(layout, tuple(rest)), view._offset)
-        where = views.expand(others, range(before, before + rank))
+        before = min(indices) if adjacent else 0
+        rank, trailing = max([index.ndim for index in indices.values()]), len(rest) - before
+        others = _layout.expanded(_layout.permuted(layout, rest), (*range(before, before + rank),))
+        start = creation.counted(at, dtype, others, start)
     for axis, index in indices.items():
         index = transfer.bring(op, index, at.graph)
-        if trailing := len(rest) - before:
+        if trailing:
             index = views.expand(index, range(index.ndim, index.ndim + trailing))
-        where = _advanced(view, dtype, where, axis, index)
-    return where
+        moves.append((axis, index, 0))
+    return _route(view, dtype, start, moves)
 
 
-def rolled(x: Tensor, shifts: dict[int, int]) -> Tensor:
+def rolled(x: Tensor, shifts: dict[int, int]) -> Route:
     """Where each element lies that these shifts, each below its axis's extent, bring here."""
     at, layout, dtype = creation.beside(x), x._layout, _position_dtype(x)
     strides = tuple([0 if axis in shifts else n for axis, n in enumerate(layout.strides)])
-    where = creation.counted(at, dtype, _layout.strided(layout.shape, strides), x._offset)
-    for axis, shift in shifts.items():
-        index = creation.counted(at, dtype, _layout.counting(layout.shape, (axis,)))
-        where = _advanced(x, dtype, where, axis, index, shift)
-    return where
+    start = creation.counted(at, dtype, _layout.strided(layout.shape, strides), x._offset)
+    moves = [
+        (axis, creation.counted(at, dtype, _layout.counting(layout.shape, (axis,))), shift)
+        for axis, shift in shifts.items()
+    ]
+    return _route(x, dtype, start, moves)
