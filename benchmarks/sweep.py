@@ -87,7 +87,7 @@ def _case(expression, size, strided):
     code = compile(expression, expression, "eval")
     names = [name for name in code.co_names if len(name) == 1 and name.islower()]
     call = eval(f"lambda xp, device, {', '.join(names)}: {expression}")
-    repeats = max(1, 20_000 // size) if size < 20_000 else 1
+    repeats = max(1, 20_000 // size)
 
     def inputs():
         return [_input(name, size, strided) for name in names or "v"]
@@ -95,7 +95,8 @@ def _case(expression, size, strided):
     def run(xp, *arrays):
         operands = [a[..., ::2] for a in arrays] if strided else arrays
         device, operands = arrays[0].device, operands[: len(names)]
-        for _ in range(repeats):
+        # On a GPU even a tiny result is deferred, and one that is dropped would cost nothing.
+        for _ in range(repeats if repeats > 1 and "cpu" in str(device).lower() else 1):
             result = call(xp, device, *operands)
         return result
 
@@ -103,6 +104,6 @@ def _case(expression, size, strided):
 
 
 def cases(size, strided=False):
-    """Below 20,000 elements each entry is the time of 20,000 / size calls."""
+    """Below 20,000 elements a CPU's entry is the time of 20,000 / size calls."""
     listed = [part.strip() for line in EXPRESSIONS.splitlines() for part in line.split(";") if part]
     return [_case(expression, size, strided) for expression in [*_elementwise_calls(), *listed]]

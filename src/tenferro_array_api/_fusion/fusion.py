@@ -1,4 +1,4 @@
-"""Turns part of a pending graph into one program, and decides what else that program stores."""
+"""Turns part of a pending graph into one program."""
 
 from __future__ import annotations
 
@@ -16,9 +16,7 @@ from .nodes import Node, Ref
 MAX_STEPS = 640
 BYTE_COST = 4  # in float32 additions
 _PARTIAL_READS = 32  # of a pending array, before it is computed whole
-_STEPS_LEFT_BY_A_CUT = 6
-_REPEATED_ROUNDS = 2  # of a loop, that a kernel may compute again
-_HEAVY = 100
+HEAVY = 100
 _FIRST = operator.itemgetter(0)
 _MIN_ROWS = 32  # to share out among threads
 
@@ -29,24 +27,24 @@ class Fusion:
     """A program under construction. It can run only while it has no ``blockers``."""
 
     __slots__ = (
-        *("_engine", "_filled", "_folds", "_numbers", "_outside", "_results", "_scalars", "_steps"),
-        *("_stored", "_stores", "_views", "_wanted", "blockers", "inlined", "leaves", "rows"),
-        *("_divisors", "overdue", "tables"),
+        *("_divisors", "_filled", "_folds", "_outside", "_results", "_scalars", "_stored"),
+        *("_views", "blockers", "engine", "inlined", "leaves", "numbers", "overdue", "rows"),
+        *("steps", "stores", "tables", "wanted"),
     )
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._steps: list[tuple[Any, ...]] = []
-        self._numbers: dict[Ref, int] = {}
+        self.engine = engine
+        self.steps: list[tuple[Any, ...]] = []
+        self.numbers: dict[Ref, int] = {}
         self._scalars: list[Any] = []
         self._divisors: list[float] = []
         self._views: dict[Node, int] = {}  # elements of each node that views have asked for
-        self._stores: list[int] = []
+        self.stores: list[int] = []
         self._stored: list[Target] = []
         self._folds: list[tuple[Any, ...]] = []
         self._results: list[Target] = []
         self._filled: list[tuple[Node, Buffer]] = []
-        self._wanted: list[Ref] = []  # those inlined that have a name or several readers
+        self.wanted: list[Ref] = []  # those inlined that have a name or several readers
         self._outside: tuple[Any, dict[Node, list[Node]]] | None = None
         # Reductions along these axes of this shape run inside the program, a row at a time.
         self.rows: tuple[Shape, Shape] | None = None
@@ -58,12 +56,12 @@ class Fusion:
 
     def room(self) -> int:
         """How many more accesses fit. Negative if the program is too large in any way."""
-        used = len(self.leaves) + len(self.tables) + len(self._stores) + len(self._results)
-        return self._engine.max_accesses - used if len(self._steps) <= MAX_STEPS else -1
+        used = len(self.leaves) + len(self.tables) + len(self.stores) + len(self._results)
+        return self.engine.max_accesses - used if len(self.steps) <= MAX_STEPS else -1
 
     def add(self, root: Ref) -> int:
         """The number of the step that computes ``root``."""
-        numbers, steps, scalars = self._numbers, self._steps, self._scalars
+        numbers, steps, scalars = self.numbers, self.steps, self._scalars
         # The step being assembled, what it computes, its remaining operands, and those of its readers.
         step: list[Any] = []
         ref, operands = root, iter((root,))
@@ -107,7 +105,7 @@ class Fusion:
                     if node.table is not None:
                         self.tables.append(node.table)
                     if len(node.readers) > 1 or node.name() is not None:
-                        self._wanted.append(ref)
+                        self.wanted.append(ref)
                 else:
                     steps.append((FOLDED, node.dtype, len(self._folds)))
                     self.fold(node, step[1:], None)
@@ -116,13 +114,13 @@ class Fusion:
 
     def _is_row_total(self, node: Node, view: Layout, offset: int) -> bool:
         """Whether a reduction can run here, and each row reads its own result."""
-        if self.rows is None or self.rows != rows_of(self._engine, node):
+        if self.rows is None or self.rows != rows_of(self.engine, node):
             return False
         return not offset and view is _layout.broadcast("", node.layout, self.rows[0])
 
     def _through_view(self, node: Node, view: Layout, offset: int) -> list[Ref] | None:
         """A node's operands as a view of it reads them, or None if it is better stored first."""
-        size, launch = node.layout.size, self._engine.launch_cost
+        size, launch = node.layout.size, self.engine.launch_cost
         earlier = self._views.get(node, 0)
         asked = self._views[node] = earlier + view.size
         storing = size * node.dtype.itemsize * 2 * BYTE_COST + launch
@@ -130,7 +128,7 @@ class Fusion:
         is_per_row = (
             self.rows and node.barrier and node.barrier.op and size == node.barrier.layout.size
         )
-        if is_per_row and self.rows == rows_of(self._engine, node.barrier):  # type: ignore[arg-type]
+        if is_per_row and self.rows == rows_of(self.engine, node.barrier):  # type: ignore[arg-type]
             asked = size
         if (asked - size) * node.cost > storing:
             return None
@@ -156,36 +154,36 @@ class Fusion:
     ) -> list[int] | None:
         """Add ``roots`` unless they block, do not fit or, if asked, share no array read so far."""
         lists: list[list[Any]] = [
-            self._steps,
+            self.steps,
             self._scalars,
             self._divisors,
             self.leaves,
             self.tables,
             self.inlined,
-            self._wanted,
+            self.wanted,
             self._folds,
             self._results,
             self._filled,
         ]
-        lengths, known, views = list(map(len, lists)), len(self._numbers), dict(self._views)
+        lengths, known, views = list(map(len, lists)), len(self.numbers), dict(self._views)
         numbers = [self.add(root) for root in roots]
         if not self.blockers and self.room() >= outputs:
-            reached = self._reached(numbers, ()) if sharing else ()
-            if not sharing or any(n < lengths[0] and self._steps[n][0] == LOAD for n in reached):
+            reached = self.reached(numbers, ()) if sharing else ()
+            if not sharing or any(n < lengths[0] and self.steps[n][0] == LOAD for n in reached):
                 return numbers
         for items, length in zip(lists, lengths):
             del items[length:]
-        while len(self._numbers) > known:
-            self._numbers.popitem()
+        while len(self.numbers) > known:
+            self.numbers.popitem()
         self.blockers, self._views = [], views
         return None
 
-    def _reached(
+    def reached(
         self, roots: Sequence[int], stored: Container[int], enough: int = 2 * MAX_STEPS
     ) -> set[int]:
         reached, stack = set(roots), list(roots)
         while stack and len(reached) <= enough:
-            step = self._steps[number := stack.pop()]
+            step = self.steps[number := stack.pop()]
             if type(step[0]) is Operation and number not in stored:
                 for arg in step[1:]:
                     if arg not in reached:
@@ -196,34 +194,34 @@ class Fusion:
     def halfway(self, roots: Container[Node]) -> Node:
         """A node to store first, because the program is too large."""
         candidates = [ref for ref in self.inlined if ref[0] not in roots] or self.inlined
-        limit, best = self._engine.max_accesses - 2, (0, candidates[0][0])
+        limit, best = self.engine.max_accesses - 2, (0, candidates[0][0])
         for ref in candidates:
-            reached = self._reached([self._numbers[ref]], ())
-            heads = [self._steps[number][0] for number in reached]
+            reached = self.reached([self.numbers[ref]], ())
+            heads = [self.steps[number][0] for number in reached]
             reads = sum(h in (LOAD, INDEX) or getattr(h, "table", None) is not None for h in heads)
             if reads <= limit and best[0] < len(reached) <= MAX_STEPS // 2:
                 best = len(reached), ref[0]
         return best[1]
 
     def store(self, number: int, target: Target) -> None:
-        self._stores.append(number)
+        self.stores.append(number)
         self._stored.append(target)
 
     def fill(self, node: Node) -> Buffer:
         """The buffer that ``node`` gets once the program has run."""
-        buffer = self._engine.allocate(node.layout.size, node.dtype)
+        buffer = self.engine.allocate(node.layout.size, node.dtype)
         self._filled.append((node, buffer))
         return buffer
 
     def keep(self, ref: Ref) -> None:
         node, layout, _ = ref
-        self.store(self._numbers[ref], (self.fill(node), layout, 0))
+        self.store(self.numbers[ref], (self.fill(node), layout, 0))
 
     def fold(self, node: Node, numbers: Sequence[int], unrolled: int | None) -> None:
         """Compute a reduction from these steps, which repeat for each slice of an unrolled axis."""
         reducer, width, buffers = node.op, len(node.args), []
         for dtype in reducer.dtypes[:-1]:
-            buffers.append(self._engine.allocate(node.layout.size, dtype))
+            buffers.append(self.engine.allocate(node.layout.size, dtype))
         buffers.append(self.fill(node))
         spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
         for piece, (layout, offset) in enumerate(_layout.slices(spread, 0, unrolled)):
@@ -240,7 +238,7 @@ class Fusion:
         state = len(self.inlined), len(self._folds)
         if self._outside is None or state != self._outside[0]:
             found, inside = {}, None
-            for node, _, _ in self._wanted:
+            for node, _, _ in self.wanted:
                 if len(node.readers) > 1:
                     inside = inside or {None, *map(_FIRST, self.inlined + self._filled)}
                     if not inside.issuperset(map(operator.call, node.readers)):
@@ -249,91 +247,18 @@ class Fusion:
             self._outside = state, found
         return self._outside[1]
 
-    def keep_worthwhile(
-        self, anchor: Layout, spared: Container[Node], is_cut: bool = False
-    ) -> None:
-        """Store the intermediates that are wanted later and have become dear to recompute."""
-        stored, earlier = set(self._stores), None
-        for ref in self._wanted:
-            node, number = ref[0], self._numbers[ref]
-            if node in spared and self.computes(node):
-                continue
-            if node.name() is None and node not in self.outside_readers():
-                continue
-            if earlier is None:
-                earlier = [] if is_cut else self._earlier_rounds()
-            node.was_passed_over = not is_cut
-            is_overdue = len(earlier) >= _REPEATED_ROUNDS and self._is_overdue(ref, earlier, stored)
-            fits = ref[1] is anchor and anchor.is_packed and node.layout.size == anchor.size
-            if node in spared or not fits:
-                if is_overdue:
-                    self.overdue.append(node)
-                    stored.add(number)
-                continue
-            if is_cut:
-                # A broadcast is far larger than what it reads, so a cut leaves more of it.
-                left = _STEPS_LEFT_BY_A_CUT * (8 if node.expands else 1)
-                is_dear = len(self._reached([number], stored, left)) > left
-            else:
-                reached = self._reached([number], stored)
-                is_dear = is_overdue or self._has_become_dear(node, reached, stored)
-            if is_dear and self.room() >= 1:
-                self.keep(ref)
-                stored.add(number)
-
-    def _earlier_rounds(self) -> list[Ref]:
-        """What another kernel passed over, and is now wanted only for what follows from it."""
-        return [
-            ref
-            for ref in self.inlined
-            if (node := ref[0]).was_passed_over
-            and not (node.name() or node in self.outside_readers())
-        ]
-
-    def _is_overdue(self, ref: Ref, earlier: list[Ref], stored: set[int]) -> bool:
-        """Whether it is a loop's variable, whose every longer history would need a new kernel."""
-        reached = self._reached(self._steps[self._numbers[ref]][1:], stored)
-        rounds = {other[0] for other in earlier if self._numbers[other] in reached}
-        return len(rounds) >= _REPEATED_ROUNDS * (3 if ref[0].expands else 1)
-
-    def _has_become_dear(self, node: Node, reached: set[int], stored: set[int]) -> bool:
-        """Recompute until that has cost as much as storing would, as one rents skis before buying."""
-        launch, size = self._engine.launch_cost, node.byte_count
-        arithmetic, read, looks_up = 0, 0, False
-        for number in reached:
-            if number in stored:
-                read += size
-            elif type(head := self._steps[number][0]) is Operation:
-                arithmetic += head.cost
-                looks_up = looks_up or head.table is not None
-        for leaf in self.leaves:
-            if leaf[0].buffer is not None and self._numbers[leaf] in reached:
-                read += leaf[1].distinct * leaf[0].dtype.itemsize
-                # It replaces an array that nothing names, as a loop's variable does, at little cost.
-                if size <= self._engine.cached_bytes and leaf[0].name() is None:
-                    if leaf[1].distinct == node.layout.size and node.name() is not None:
-                        return True
-        if looks_up:
-            read += min(size, max(table.byte_count for table in self.tables))
-        recomputing = arithmetic * node.layout.size + max(0, read - size) * BYTE_COST
-        recomputing += len(reached) * launch // 32
-        storing, spent = 2 * BYTE_COST * size + launch // 4, node.spent
-        node.spent += recomputing
-        is_broadcast = read * 4 <= size and arithmetic < _HEAVY
-        return (spent >= storing or recomputing >= 3 * storing) and not is_broadcast
-
     def run(self, reduced: Shape | None = None) -> list[tuple[Node, Buffer]]:
         """Launch, and give each node that was computed with its buffer."""
-        if self._stores or self._folds:
+        if self.stores or self._folds:
             reduced = self.rows[1] if self.rows and self._folds else reduced
-            program = Program(tuple(self._steps), tuple(self._stores), tuple(self._folds))
+            program = Program(tuple(self.steps), tuple(self.stores), tuple(self._folds))
             holders, layouts, offsets = zip(*self.leaves, *self._stored, *self._results)
             buffers = list(holders)
             for number, leaf in enumerate(self.leaves):
                 buffers[number] = leaf[0].buffer
             for table in self.tables:
                 buffers.append(table.buffer)
-            self._engine.run(
+            self.engine.run(
                 program, layouts, reduced, buffers, list(offsets), self._scalars + self._divisors
             )
         return self._filled
@@ -345,7 +270,7 @@ def rows_of(engine: Engine, reduction: Node) -> tuple[Shape, Shape] | None:
     rows = reduction.layout.size
     if rows < _MIN_ROWS or not engine.small_size <= layout.size <= rows * engine.cached_row:
         return None
-    if layout.distinct < layout.size or (source.op and (source.cost > _HEAVY or source.expands)):
+    if layout.distinct < layout.size or (source.op and (source.cost > HEAVY or source.expands)):
         return None
     return (layout.shape, axes) if _layout.fastest_axis(layout) in axes else None
 

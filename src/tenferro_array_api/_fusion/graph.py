@@ -14,6 +14,7 @@ from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from .fusion import BYTE_COST, Fusion, are_computed, rows_of, run_step
 from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless, new_storage
+from .storing import keep_worthwhile
 
 # A graph is cut past SOFT_LIMIT where one was cut before, so that a loop settles on few kernels,
 # and past HARD_LIMIT anywhere. A node weighs 1, or more if its operation is heavy.
@@ -271,7 +272,7 @@ class Graph:
             fusion.keep(root.whole())
         if fusion.outside_readers():
             roots = self._with_siblings(fusion, roots, is_cut)
-        fusion.keep_worthwhile(roots[0].layout, () if is_cut else roots, is_cut)
+        keep_worthwhile(fusion, roots[0].layout, () if is_cut else roots, is_cut)
         self.run(fusion)
         return []
 
@@ -307,7 +308,7 @@ class Graph:
         for node in self._companions(root, fusion.rows is not None):
             if not fusion.computes(node):
                 self._try_fold(fusion, node, tiny, sharing=True)
-        fusion.keep_worthwhile(root.args[0][1], ())
+        keep_worthwhile(fusion, root.args[0][1], ())
         self.run(fusion, root.reduced)
         return []
 

@@ -32,8 +32,16 @@ class Node:
 
     __slots__ = (
         *("__weakref__", "args", "buffer", "cost", "dtype", "layout", "name", "oldest", "op"),
-        *("readers", "reduced", "barrier", "divisor", "spent", "table", "widest"),
-        "was_passed_over",
+        *(
+            "barrier",
+            "divisor",
+            "readers",
+            "reduced",
+            "spent",
+            "table",
+            "was_passed_over",
+            "widest",
+        ),
     )
     dtype: DType
     layout: Layout
@@ -50,9 +58,7 @@ class Node:
     widest: int  # distinct elements of the largest array read
     oldest: int  # the graph's clock when the earliest pending node below was made
     spent: int  # on computing it without storing it
-    was_passed_over: (
-        bool  # a kernel computed it while it was wanted elsewhere, and did not store it
-    )
+    was_passed_over: bool  # wanted elsewhere, yet not stored by a kernel that computed it
 
     @property
     def byte_count(self) -> int:

@@ -9,6 +9,7 @@ from .._layout import Layout
 from .fusion import BYTE_COST, Fusion, are_computed, run_step
 from .graph import Graph
 from .nodes import Node, Ref, Storage, dependents
+from .storing import keep_worthwhile
 
 _REBUILT_BYTES = 1 << 18  # below this, one more pass costs less than a kernel for each border
 _JOINT_PIECES = 9  # of one shape, that one kernel stores
@@ -70,7 +71,7 @@ def write(
             graph.evaluate([assigned])
         fusion, number = graph.fused(value if assigned is not None else graph.copy(value))
     fusion.store(number, (target.buffer, layout, offset))
-    fusion.keep_worthwhile(value[1], [value[0]])
+    keep_worthwhile(fusion, value[1], [value[0]])
     is_stale = assigned is not None and assigned.op is not None and assigned in dependents([target])
     graph.run(fusion)
     if is_stale and assigned is not None and (name := assigned.name()) is not None:
@@ -120,7 +121,7 @@ def assemble(graph: Graph, whole: View, pieces: list[tuple[Ref, Layout, int]]) -
                 other, offset = waiting.pop()
                 fusion.store(numbers[0], (whole.buffer, layout, offset))
                 taken.append(other[0])
-            fusion.keep_worthwhile(ref[1], taken)
+            keep_worthwhile(fusion, ref[1], taken)
             graph.run(fusion)
             graph.evaluate(fusion.overdue)
     return graph.computed(whole)

@@ -56,7 +56,8 @@ def _loops(selection: Selection) -> tuple[int, int]:
     """The extents of the view's first and last axes, if they are the result's too; else 1."""
     view, indices, adjacent = selection
     first, last = view._layout.shape[0], view._layout.shape[-1]
-    return first if adjacent and 0 not in indices else 1, 1 if view.ndim - 1 in indices else last
+    outer = first if adjacent and 0 not in indices else 1
+    return outer, 1 if view.ndim - 1 in indices else last
 
 
 def scatter(op: str, selection: Selection, value: Any, distinct: bool) -> None:
@@ -132,9 +133,8 @@ def write(op: str, selection: Selection, value: Any) -> None:
 def _is_wide(selection: Selection) -> bool:
     """Whether threads can share the writes and still make those at one position in order."""
     slab = math.prod(_loops(selection))
-    return (
-        slab >= _WIDE_SLAB and slab * max(x.size for x in selection.arrays.values()) >= BRIEF_SIZE
-    )
+    count = max(index.size for index in selection.arrays.values())
+    return slab >= _WIDE_SLAB and slab * count >= BRIEF_SIZE
 
 
 def _write_by_numpy(op: str, selection: Selection, value: Any) -> None:

@@ -48,7 +48,7 @@ def scatter(engine: Engine, slab: View, positions: View, values: View, size: int
     if total >= 2**31:
         raise ResourceLimitError("assignment", "a GPU scatters fewer than 2**31 elements at once")
     buffers = [positions.buffer, values.buffer, slab.buffer]
-    is_contested = size is not None and values.layout.strides[1] != 0
+    is_contested = bool(size) and values.layout.strides[1] != 0
     if size and is_contested:
         buffers.append(engine.allocate(size, uint32))
         for clears in (True, False):
