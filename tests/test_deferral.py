@@ -360,3 +360,14 @@ def test_a_statistic_of_shared_memory_is_read_at_once_with_no_temporary(name):
     host[...] = 0
     assert_close(found, expected)
     assert engine.buffer_pool_stats().retained_bytes == 0
+
+
+@pytest.mark.parametrize("shape", [(2900, 1503), (2100, 2048)])
+@pytest.mark.parametrize("dtype", ["int32", "complex64"])
+def test_very_large_transposes(shape, dtype):
+    host = random(shape, dtype)
+    x = xp.asarray(host, device="cpu", copy=True)
+    assert_same(xp.reshape(x.T, (-1,)), host.T.ravel())
+    target, expected = xp.zeros(shape[::-1], dtype=dtype, device="cpu"), np.zeros_like(host.T)
+    target[1:, 3:-2], expected[1:, 3:-2] = x.T[1:, 5:], host.T[1:, 5:]
+    assert_same(target, expected)

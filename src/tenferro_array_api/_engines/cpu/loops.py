@@ -175,12 +175,12 @@ def map_tiles(program: Program, pattern: Pattern, vectors: Vectors) -> None:
             with _strips(body, axes, vectors, columns) as strip:
                 strip.visit(row)
             return
-        lanes, first = vectors.lanes, row[body.stores[0]]
-        with ir.count(
-            columns.start - (first + columns.start & lanes - 1), columns.stop, lanes
-        ) as at:
-            start, stop = ir.larger(at, columns.start), ir.smaller(at + lanes, columns.stop)
-            _Strip(body, axes, vectors, start, stop).visit(row)
+        # A tile's edges move back to where a vector starts, so that no two share a cache line.
+        lanes, extent = vectors.lanes, axes.extents[-1]
+        skew = row[body.stores[0]] & lanes - 1
+        end = ir.select(columns.stop == extent, extent, columns.stop - skew)
+        with ir.count(columns.start - skew, end, lanes) as at:
+            _Strip(body, axes, vectors, ir.larger(at, 0), ir.smaller(at + lanes, end)).visit(row)
 
 
 def _leave_if_decided(totals: list[Accumulator], phase: Phase) -> None:

@@ -10,7 +10,7 @@ import enum
 from ... import _dtypes as dtypes
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
 from ..._kernels.program import Program
-from ..._layout import pieces
+from ..._layout import pieces, power_of_two_above
 from ..engine import Schedule
 from . import loops
 from .loops import Vectors
@@ -20,7 +20,8 @@ BYTE_COST = 3
 _TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
 _SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
 _TINY_AXIS = 4
-_TRANSPOSED_COLUMNS = 64
+_TRANSPOSED_COLUMNS = 256
+_ALIASED_STRIDE = 256  # lines a multiple of this apart compete for a few of the cache's sets
 _STREAMING_BYTES = 16 << 20
 _MIN_CHUNK_TERMS = 256
 _MIN_CHUNKS = 4  # fewer save less than merging them costs
@@ -131,7 +132,9 @@ def _map(
         if partner is not axes[-1]:
             axes.remove(partner)
             axes.insert(-1, partner)
-            columns, tall = min(columns, _TRANSPOSED_COLUMNS), 64
+            is_aliased = axes[-1].strides[crossing[0]] % _ALIASED_STRIDE == 0
+            width = 32 if is_aliased else _TRANSPOSED_COLUMNS // power_of_two_above(len(crossing))
+            columns, tall = min(columns, max(width, lanes)), 64
     inner, all_rows = axes[-1], volume(axes[:-1])
     rows = _even_size(all_rows, max(tall, tile // min(columns, inner.extent)))
     vectors = _vectors(lanes, inner, len(axes) == 1, may_be_exact=True)
