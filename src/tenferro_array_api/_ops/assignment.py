@@ -131,7 +131,7 @@ def write(op: str, selection: Selection, value: Any) -> None:
 
 
 def _is_wide(selection: Selection) -> bool:
-    """Whether threads can share the writes and still make those at one position in order."""
+    """Whether each index stands for so many writes that it pays to sort out its repeats."""
     slab = math.prod(_loops(selection))
     count = max(index.size for index in selection.arrays.values())
     return slab >= _WIDE_SLAB and slab * count >= BRIEF_SIZE

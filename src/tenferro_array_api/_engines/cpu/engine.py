@@ -199,7 +199,7 @@ class CpuEngine(Engine):
     def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
         from . import selection
 
-        selection.scatter(self, slab, positions, values, in_order=size is not None)
+        selection.scatter(self, slab, positions, values, may_repeat=size is not None)
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)

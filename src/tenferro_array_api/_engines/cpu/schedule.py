@@ -18,7 +18,7 @@ from .loops import Vectors
 TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
 BYTE_COST = 3
 _TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
-_SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
+SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
 _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 256
 _ALIASED_STRIDE = 256  # lines a multiple of this apart compete for a few of the cache's sets
@@ -59,7 +59,7 @@ def _vectors(lanes: int, axis: Axis, is_only_axis: bool, may_be_exact: bool) -> 
 
 
 def _scattered(axis: Axis, accesses: list[int]) -> list[int]:
-    return [access for access in accesses if axis.strides[access] not in _SHUFFLED_STRIDES]
+    return [access for access in accesses if axis.strides[access] not in SHUFFLED_STRIDES]
 
 
 def _stored_sizes(program: Program) -> list[int]:
@@ -141,7 +141,7 @@ def _map(
     streams = _can_stream(program, axes, vectors.lanes, stores)
     peels = streams and _can_peel(program, inner)
     vectors = vectors._replace(streaming=streams, peeled=peels)
-    known = pattern(axes, _SHUFFLED_STRIDES)
+    known = pattern(axes, SHUFFLED_STRIDES)
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     values = [*arguments(axes, known), columns, rows]
     return Schedule((loops.map_tiles, program, known, vectors), groups, values)
@@ -159,7 +159,7 @@ def _rows(
     rows = _even_size(all_rows, chunk // min(columns, inner.extent))
     chunks = pieces(inner.extent, columns) * pieces(all_rows, rows)
     outputs = _even_size(all_outputs, max(tile // (terms + 32), least_tile // terms))
-    kept, reduced = pattern(nest.kept), pattern(nest.reduced, _SHUFFLED_STRIDES)
+    kept, reduced = pattern(nest.kept), pattern(nest.reduced, SHUFFLED_STRIDES)
     vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
     streams = _can_stream(program, nest.kept + nest.reduced, vectors.lanes, stores)
     is_far = len(program.phases) == 1 and _reads_far(program, nest.kept + nest.reduced)
@@ -180,7 +180,7 @@ def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> 
     is_split = all_terms * width > _MIN_CHUNKS * tile
     terms = _even_size(all_terms, wanted) if is_split else all_terms
     chunks = pieces(all_terms, terms)
-    kept, reduced = pattern(nest.kept, _SHUFFLED_STRIDES), pattern(nest.reduced)
+    kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
     vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
     options = program, kept, reduced, vectors, all_terms <= _SHORT_REDUCTION
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ..._dtypes import DType, bool_, int64
 from ..._kernels import ir
 from ..._kernels.element import Elements
+from ..._kernels.nest import Axes, Axis, Pattern, arguments, pattern
 from ..._layout import pieces
 from ..engine import Engine, View
 from .host import as_numpy
 from .loops import Tiles
+from .schedule import SHUFFLED_STRIDES
 
 _TILE = 1 << 16
-_RUN = 1024
 _LANES = 16
 
 
@@ -43,38 +42,39 @@ def compact(engine: Engine, mask: View) -> View:
     return found
 
 
-def _write(dtype: DType, lanes: int, known: tuple[int | None, int | None]) -> None:
-    """``known`` has the steps along a row, of the values and of the target, where they are fixed."""
+def _write(dtype: DType, lanes: int, known: Pattern) -> None:
+    """``known`` is of a slab's row, in the values and in the target."""
     positions, values, target = Elements(int64), Elements(dtype), Elements(dtype)
-    offset, down, between, across, row_step, column_step = (ir.parameter(int64) for _ in range(6))
-    tiles = Tiles()
-    rows, numbers, columns = (tiles.cut([ir.parameter(int64)]) for _ in range(3))
-    read, written = (across if known[0] is None else known[0]), known[1] or column_step
+    offset, down, between, row_step = (ir.parameter(int64) for _ in range(4))
+    along, tiles = Axes(known, int64), Tiles()
+    numbers, rows = (tiles.cut([ir.parameter(int64)]) for _ in range(2))
+    (width,), ((read, written),) = along.extents, along.strides
     with ir.count(*rows) as row, ir.count(*numbers) as number:
         source, at = offset + row * down + number * between, positions[number] + row * row_step
         if lanes == 1:
             target[at] = values[source]
             return
-        with ir.count(*columns, lanes) as column:
-            active = ir.smaller(columns.stop - column, lanes)
-            loading = ir.ONE_LANE if known[0] == 0 else ir.Lanes(lanes, read, active)
+        with ir.count(0, width, lanes) as column:
+            active = ir.smaller(width - column, lanes)
+            loading = ir.ONE_LANE if known[0][0] == 0 else ir.Lanes(lanes, read, active)
             loaded = values.load(source + column * read, 1, loading)
             target.store(at + column * written, loaded, ir.Lanes(lanes, written, active))
 
 
-def scatter(engine: Engine, slab: View, positions: View, values: View, in_order: bool) -> None:
-    _, count, width = shape = values.layout.shape
-    steps = values.layout.strides[2], slab.layout.strides[1]
-    known = tuple([step if step in (0, 1) else None for step in steps])
-    # Writes that must keep their order are shared out by rows and long runs of columns only.
-    run = pieces(width, pieces(width, _RUN)) if in_order else width
-    numbers = count if in_order else min(count, pieces(_TILE, run))
-    tile = pieces(_TILE, run * numbers), numbers, run
+def _has_repeats(positions: View) -> bool:
+    ordered = np.sort(as_numpy(positions), None)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def scatter(engine: Engine, slab: View, positions: View, values: View, may_repeat: bool) -> None:
+    (rows, count, width), (down, between, across) = values.layout.shape, values.layout.strides
+    in_order = may_repeat and between != 0 and _has_repeats(positions)
+    numbers = count if in_order else min(count, pieces(_TILE, width))
+    height, row = pieces(_TILE, width * numbers), [Axis(width, (across, slab.layout.strides[1]))]
+    known, steps = pattern(row, SHUFFLED_STRIDES), (down, between, slab.layout.strides[0])
+    given = values.offset, *steps, *arguments(row, known), count, numbers, rows, height
     recipe = _write, values.dtype, _LANES if width > 1 else 1, known
-    sizes = [n for pair in zip(shape, tile) for n in pair]
-    arguments = values.offset, *values.layout.strides, *slab.layout.strides, *sizes
-    groups, buffers = (
-        math.prod(map(pieces, shape, tile)),
-        [positions.buffer, values.buffer, slab.buffer],
+    buffers = [positions.buffer, values.buffer, slab.buffer]
+    engine.dispatch(
+        recipe, pieces(count, numbers) * pieces(rows, height), buffers, *given, threads=1
     )
-    engine.dispatch(recipe, groups, buffers, *arguments, threads=1)
