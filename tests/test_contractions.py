@@ -178,3 +178,12 @@ def test_products_in_large_tiles_with_partial_edges(gpu, dtype):
     for left in (put(a), put(a.T.copy()).T):
         for right in (put(b).T, put(b.T.copy())):
             assert_same(left @ right, expected)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32", "complex128"])
+@pytest.mark.parametrize("width", [3, 6, 8])
+def test_products_of_tall_narrow_matrices(device, width, dtype):
+    host = random((70_001, width), dtype)
+    x, exact = put(host), host.astype(np.result_type(host, np.int64))
+    for product in (lambda a: a.T @ a[::-1], lambda a: a @ a[:width], lambda a: a @ a[0]):
+        assert_close(product(x), product(exact).astype(dtype))

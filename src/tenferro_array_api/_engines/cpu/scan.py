@@ -14,6 +14,7 @@ from .loops import MAX_COLUMNS
 _TILE = 1 << 15
 _LANES = 16
 _BLOCK = 8
+_FEW_COLUMNS = 4
 
 
 def _along_rows(reducer: Reducer, dtype: DType, seeded: bool) -> None:
@@ -74,6 +75,12 @@ def _down_columns(reducer: Reducer, dtype: DType, contiguous: bool) -> None:
 def run(engine: Engine, reducer: Reducer, source: View, result: View) -> None:
     (slabs, length, width), strides = source.layout.shape, source.layout.strides
     buffers = [source.buffer, result.buffer]
+    if slabs == 1 < width <= _FEW_COLUMNS:
+        # Each would wait for its own last total, in a nearly empty vector; so they become rows.
+        rows, axes = engine.empty((width, length, 1), result.dtype), (2, 1, 0)
+        run(engine, reducer, source._replace(layout=_layout.permuted(source.layout, axes)), rows)
+        engine.copy(rows._replace(layout=_layout.permuted(rows.layout, axes)), result)
+        return
     if width > 1:
         tile = min(MAX_COLUMNS, max(64, -(-width // 64 // 4) * 64))
         tiles, tile_slabs = -(-width // tile), max(1, _TILE // (length * min(tile, width)))

@@ -115,7 +115,7 @@ def schedule(
         shuffled = sum(axis.strides[access] not in (0, 1) for access in in_memory)
         return (1 + shuffled + 6 * len(_scattered(axis, in_memory))) * max(1, 16 / axis.extent)
 
-    across_lanes = 64 * max(len(reducer.dtypes) for reducer in program.reducers)
+    across_lanes = sum([16 if reducer.follow is None else 128 for reducer in program.reducers])
     prefers_columns = slowness(column) < slowness(row) + across_lanes / volume(nest.reduced)
     if prefers_columns and column.extent > 1 and len(program.phases) == 1:
         return _columns(program, nest, tile, lanes, span)
