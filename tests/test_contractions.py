@@ -187,3 +187,12 @@ def test_products_of_tall_narrow_matrices(device, width, dtype):
     x, exact = put(host), host.astype(np.result_type(host, np.int64))
     for product in (lambda a: a.T @ a[::-1], lambda a: a @ a[:width], lambda a: a @ a[0]):
         assert_close(product(x), product(exact).astype(dtype))
+
+
+@pytest.mark.parametrize("shape", [(3, 9, 9), (2, 7500, 12, 9)])
+def test_stacks_times_their_own_transposes(device, shape):
+    host = random(shape, "float32")
+    x = put(host)
+    assert_close(x @ x.mT, host @ host.mT)
+    assert_close(x.mT @ x, host.mT @ host)
+    assert_close(x[:1] @ x.mT, host[:1] @ host.mT)

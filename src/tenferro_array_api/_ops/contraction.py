@@ -83,24 +83,15 @@ def _side(
     return _Side(axes, matrices, stack)
 
 
-def _fastest(layout: Layout, own: Labels) -> Hashable:
-    axis = _layout.fastest_axis(layout)
-    return None if axis is None else own[axis]
-
-
-def _method(
-    engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool, is_across: bool
-) -> str:
-    """It ``is_aligned`` if the larger operand and the result run fastest along the same axis, and
-    ``is_across`` if both operands run fastest along their own free axes.
-    """
+def _method(engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool) -> str:
+    """It ``is_aligned`` if the larger operand and the result run fastest along the same axis."""
     is_gpu = engine.max_threads > 1
     widest = _SKINNY if is_aligned or is_gpu else _SKINNY_INTERLEAVED
     if batch == 1 < k and max(min(m, n), k) <= widest and max(m, n) * k >= SMALL_SIZE:
         return "skinny"
     is_tiny = max(m, n) <= engine.tiny_matrix
     is_stack = is_tiny and k <= engine.tiny_matrix and batch > 1
-    is_covariance = is_tiny and k >= _PLAIN_TERMS and is_across and not is_gpu
+    is_covariance = is_tiny and k >= _PLAIN_TERMS and not is_gpu
     return "fused" if min(m, n, k) == 1 or is_stack or is_covariance else "matmul"
 
 
@@ -127,10 +118,10 @@ def _plan(
     rows = [label for label in (in_a if any_order else order) if label not in on_b]
     columns = [label for label in (in_b if any_order else order) if label not in on_a]
     m, n, k = volume(rows), volume(columns), volume(summed)
-    fastest = _fastest(a, on_a), _fastest(b, on_b)
-    is_aligned = fastest[m <= n] in (order if any_order else order[-1:])
-    is_across = fastest[0] in rows and fastest[1] in columns
-    method = _method(engine, volume(batch), m, n, k, is_aligned, is_across)
+    large, on_large = (a, on_a) if m > n else (b, on_b)
+    fastest = _layout.fastest_axis(large)
+    is_aligned = fastest is not None and on_large[fastest] in (order if any_order else order[-1:])
+    method = _method(engine, volume(batch), m, n, k, is_aligned)
     is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
     is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.max_threads > 1
     is_direct = (is_brief or is_long_sum) and len(extent) <= _layout.MAX_RANK

@@ -204,7 +204,7 @@ class CpuEngine(Engine):
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
         self.rest_team()
-        quiet().run(lambda: np.matmul(as_numpy(left), as_numpy(right), out=as_numpy(result)))
+        routines.matmul(self.thread_count, *map(as_numpy, (left, right, result)))
         return result
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:

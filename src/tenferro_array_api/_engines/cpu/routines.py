@@ -35,6 +35,21 @@ def in_slabs(threads: int, apply: Callable[..., object], axis: int, *arrays: np.
         _spread(count, apply, axis, arrays)
 
 
+def matmul(threads: int, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """BLAS has no use for threads on small matrices, so they share out a stack of those."""
+    if out.ndim < 3 or max(*left.shape[-2:], out.shape[-1]) > _SMALL_SIDE:
+        quiet().run(np.matmul, left, right, out)
+        return
+    # NumPy takes a matrix times its own transpose to a routine that is slow on small ones.
+    is_gram = left.ctypes.data == right.ctypes.data and left.strides == right.mT.strides
+
+    def multiply(product: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+        np.matmul(a, b.copy() if is_gram else b, product)
+
+    threads = min(threads, 1 + out.size // (8 * _PARALLEL_SIZE))
+    in_slabs(threads, multiply, int(np.argmax(out.shape[:-2])), out, left, right)
+
+
 def lapack(threads: int, name: str, stacks: list[np.ndarray], options: Any) -> list[np.ndarray]:
     """The dense results of a `numpy.linalg` function."""
     routine, first = getattr(np.linalg, name), stacks[0]
