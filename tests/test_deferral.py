@@ -371,3 +371,34 @@ def test_very_large_transposes(shape, dtype):
     target, expected = xp.zeros(shape[::-1], dtype=dtype, device="cpu"), np.zeros_like(host.T)
     target[1:, 3:-2], expected[1:, 3:-2] = x.T[1:, 5:], host.T[1:, 5:]
     assert_same(target, expected)
+
+
+def test_a_large_broadcast_that_a_loop_changes_is_not_stored(device):
+    x = xp.linspace(0, 1, 20_000, dtype=xp.float32)
+    xp.synchronize(x)
+    gaps, before = x[:, None] - x, stats().bytes_in_use
+    for step in range(1, 11):
+        gaps = gaps + 1
+        assert float(xp.max(gaps[:200, :200])) == pytest.approx(step + 0.01, abs=1e-3)
+    assert stats().bytes_in_use - before < 2**20
+
+
+def test_an_unread_large_result_is_not_computed_with_the_totals_of_a_loop(device):
+    points = put(random((20_000, 5), "float32"))
+    unread = xp.sum(points[:, None] - points, axis=2)
+    before = stats().bytes_in_use
+    totals = [xp.sum(xp.full(LARGE, k)) for k in range(30)]
+    assert [int(total) for total in totals] == [k * LARGE for k in range(30)]
+    assert stats().bytes_in_use - before < unread.size
+
+
+def test_a_broadcast_of_shared_memory_is_clipped_from_a_snapshot():
+    host, engine = random(40_000), xp.runtime.engine("cpu")
+    lowest, before = xp.zeros((500, 1), device="cpu"), engine.stats().bytes_in_use
+    expected, clipped = (
+        host.clip(0, 1).sum() * 500,
+        xp.clip(xp.asarray(host, device="cpu"), lowest, 1),
+    )
+    host[...] = 0
+    assert engine.stats().bytes_in_use - before < 2 * host.nbytes
+    assert_close(xp.sum(clipped), expected)

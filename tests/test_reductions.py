@@ -164,6 +164,9 @@ def test_a_one_pass_variance_is_accurate_whatever_the_middle_holds(device, shape
         expected = host.var(0, dtype=float, ddof=1).astype("float32")
         assert_close(xp.var(put(host), axis=0, correction=1), expected, 32)
     assert not xp.any(xp.var(xp.full(shape, 0.1, dtype=xp.float32), axis=0) > 1e-15)
+    host[...] = 0
+    host[middle - middle // 8 : middle + middle // 8] = np.sqrt(1e39 / shape[0])
+    assert_close(xp.var(put(host), axis=0), host.var(0, dtype=float).astype("float32"), 32)
     host[0] = 1e30
     assert xp.all(xp.var(put(host), axis=0) == np.inf)
     host[0] = np.inf

@@ -65,7 +65,7 @@ class _Merge(NamedTuple):
     program: Program
     layouts: tuple[Layout, ...]
     size: int  # of the partial results
-    divisors: int  # how many; only the last merge divides
+    divisor_count: int  # only the last merge divides
 
 
 class _Plan(NamedTuple):
@@ -93,13 +93,14 @@ def copying(source: DType, target: DType) -> Program:
 class Engine(abc.ABC):
     """One device. Callers hold `lock` while they run programs or launch kernels."""
 
+    is_gpu = False
     has_64_bits = True
     matmul_kinds = "iufc"  # others are multiplied by a fused reduction
     tiny_matrix = 16  # the side up to which a stack of matrices is multiplied that way too
     brief_product = 0  # terms up to which a fused kernel is done before a GEMM has started
     cached_row = 0  # elements of the longest row that one kernel may cross several times
     max_accesses = 24
-    max_threads = 1  # in a group; more on a GPU
+    max_threads = 1  # in a group
     max_bytes = 1 << 62  # of one array
     small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
     cached_bytes: int  # of an array that stays in the cache from one kernel to the next
@@ -195,9 +196,9 @@ class Engine(abc.ABC):
             self.copy(View(buffers[access], dtype, old, offsets[access]), packed)
             buffers[access], offsets[access] = packed.buffer, 0
         if merge is not None:
-            merging, merge_layouts, size, divided = merge
-            first = len(scalars) - divided
-            scalars, divisors = scalars[:first] + [1.0] * divided, scalars[first:]
+            merging, merge_layouts, size, count = merge
+            first = len(scalars) - count
+            scalars, divisors = scalars[:first] + [1.0] * count, scalars[first:]
             results = slice(len(layouts) - len(merging.steps), len(layouts))
             final_buffers, final_offsets = buffers[results], offsets[results]
             buffers[results] = [self.allocate(size, dtype) for _, dtype in merging.steps]
@@ -237,8 +238,8 @@ class Engine(abc.ABC):
         count = len(program.result_dtypes)
         partial, final = _layout.strided(shape, (span, *steps)), _layout.strided(shape, (0, *steps))
         merge_layouts = (partial,) * count + (final,) * count
-        divisors = sum(reducer.divides for reducer in program.reducers)
-        merge = _Merge(program.merging(), merge_layouts, launch.chunks * span, divisors)
+        dividing = sum(reducer.divides for reducer in program.reducers)
+        merge = _Merge(program.merging(), merge_layouts, launch.chunks * span, dividing)
         return _Plan(launch, repacks, merge, counts)
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:

@@ -226,7 +226,8 @@ class Fusion:
         spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
         for piece, (layout, offset) in enumerate(_layout.slices(spread, 0, unrolled)):
             self._folds.append((reducer, *numbers[piece * width : (piece + 1) * width]))
-            self._divisors += node.divisor
+            if node.divisor is not None:
+                self._divisors.append(node.divisor)
             for buffer in buffers:
                 self._results.append((buffer, layout, offset))
 
@@ -290,7 +291,7 @@ def run_step(
     written: Layout,
     at: int,
     reduced: Shape | None = None,
-    divisor: Sequence[float] = (),
+    divisor: float | None = None,
     table: Node | None = None,
 ) -> None:
     """Run one operation or reducer on computed operands."""
@@ -306,7 +307,8 @@ def run_step(
             buffers.append(source.buffer)
             offsets.append(offset)
     layouts += [written] * len(outputs)
-    scalars += divisor
+    if divisor is not None:
+        scalars.append(divisor)
     buffers += outputs if table is None else (*outputs, table.buffer)
     engine.run(
         single_step(op, *kinds),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from .._engines.engine import Engine, View
 from .._kernels.operation import conversion
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
+from ..errors import OutOfMemoryError, ResourceLimitError
 from .fusion import BYTE_COST, Fusion, are_computed, rows_of, run_step
 from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless, new_storage
 from .storing import keep_worthwhile
@@ -123,16 +125,24 @@ class Graph:
         return node
 
     def defer_reduction(
-        self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape, divisor: Sequence[float]
+        self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape, divisor: float | None
     ) -> Node:
         node = self.defer(reducer, args, _layout.reduced(args[0][1].shape, axes), None, axes)
         node.cost, node.widest, node.divisor = 0, node.layout.size, divisor
         self._reductions.append(weakref.ref(node))
-        if _EAGER or len(self._reductions) >= _MAX_REDUCTIONS:
-            # Those that a loop collects share kernels now; later, each would compute its history.
-            if len(waiting := self._pending_reductions()) >= _MAX_REDUCTIONS or _EAGER:
-                self.evaluate(waiting)
+        if _EAGER:
+            self.evaluate([node])
+        elif len(self._reductions) >= _MAX_REDUCTIONS <= len(self._pending_reductions()):
+            self._compute_totals()
         return node
+
+    def _compute_totals(self) -> None:
+        """Those that a loop collects share kernels now; later, each would compute its history."""
+        waiting = self._pending_reductions()
+        # Nobody has asked for them yet, so one that does not fit stays pending.
+        with contextlib.suppress(OutOfMemoryError, ResourceLimitError):
+            self.evaluate([node for node in waiting if node.byte_count <= self.engine.cached_bytes])
+        self._reductions = []
 
     def _pending_reductions(self) -> list[Node]:
         found = [node for ref in self._reductions if (node := ref()) and node.op is not None]

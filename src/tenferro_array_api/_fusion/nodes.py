@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -51,7 +51,7 @@ class Node:
     readers: list[weakref.ref[Node]]
     args: tuple[Ref, ...]
     reduced: Shape | None  # the axes, if `op` is a reducer
-    divisor: Sequence[float]  # one if that reducer divides, else none
+    divisor: float | None  # if that reducer divides
     table: Node | None
     barrier: Node | None  # a reduction that it reads, however indirectly
     cost: int  # for each element, with all that is pending below

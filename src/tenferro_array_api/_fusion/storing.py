@@ -11,6 +11,7 @@ from .nodes import Node, Ref
 
 _STEPS_LEFT_BY_A_CUT = 6
 _REPEATED_ROUNDS = 2  # of a loop, that a kernel may compute again
+_MODEST_BYTES = 64 << 20  # of a broadcast that a loop goes on changing
 
 
 def keep_worthwhile(
@@ -24,6 +25,8 @@ def keep_worthwhile(
     for ref in fusion.wanted:
         node, number = ref[0], fusion.numbers[ref]
         if (node in spared and fusion.computes(node)) or not _is_wanted(fusion, node):
+            continue
+        if node.byte_count > fusion.engine.max_bytes and not is_cut:
             continue
         if earlier is None:
             earlier = [] if is_cut else _earlier_rounds(fusion)
@@ -40,7 +43,10 @@ def keep_worthwhile(
             left = _STEPS_LEFT_BY_A_CUT * (8 if node.expands else 1)
             is_dear = len(fusion.reached([number], stored, left)) > left
         elif not is_dear:
-            is_dear = _has_become_dear(fusion, node, fusion.reached([number], stored), stored)
+            reached = fusion.reached([number], stored)
+            is_dear = _replaces_an_array(fusion, node, reached) or _charge(
+                fusion, node, reached, stored
+            )
         if is_dear and fusion.room() >= 1:
             fusion.keep(ref)
             stored.add(number)
@@ -51,21 +57,41 @@ def _is_wanted(fusion: Fusion, node: Node) -> bool:
 
 
 def _earlier_rounds(fusion: Fusion) -> list[Ref]:
-    """What another kernel passed over, and now serves only what follows from it."""
+    """Former values of variables: an earlier kernel computed them, and nothing else wants them now."""
     return [r for r in fusion.inlined if r[0].was_passed_over and not _is_wanted(fusion, r[0])]
 
 
 def _is_overdue(fusion: Fusion, ref: Ref, earlier: list[Ref], stored: set[int]) -> bool:
     """Whether it is a loop's variable, whose every longer history would need a new kernel."""
+    if ref[0].expands and ref[0].byte_count > _MODEST_BYTES:
+        return False
     reached = fusion.reached(fusion.steps[fusion.numbers[ref]][1:], stored)
     rounds = {other[0] for other in earlier if fusion.numbers[other] in reached}
     return len(rounds) >= _REPEATED_ROUNDS * (3 if ref[0].expands else 1)
 
 
-def _has_become_dear(fusion: Fusion, node: Node, reached: set[int], stored: set[int]) -> bool:
-    """Recompute until that has cost as much as storing would, as one rents skis before buying."""
+def _replaces_an_array(fusion: Fusion, node: Node, reached: set[int]) -> bool:
+    """Whether it takes the place of one in the cache that nothing names, as a loop's variable does."""
+    if node.name() is None or node.byte_count > fusion.engine.cached_bytes:
+        return False
+    for leaf in fusion.leaves:
+        source, view, _ = leaf
+        if (
+            source.buffer is not None
+            and source.name() is None
+            and view.distinct == node.layout.size
+        ):
+            if fusion.numbers[leaf] in reached:
+                return True
+    return False
+
+
+def _charge(fusion: Fusion, node: Node, reached: set[int], stored: set[int]) -> bool:
+    """Count one more computation against a node, and tell whether it is time to store it.
+
+    That is when recomputing has cost as much as storing would, as one rents skis before buying.
+    """
     launch, size = fusion.engine.launch_cost, node.byte_count
-    is_cached = size <= fusion.engine.cached_bytes and node.name() is not None
     arithmetic, read, looks_up = 0, 0, False
     for number in reached:
         if number in stored:
@@ -76,9 +102,6 @@ def _has_become_dear(fusion: Fusion, node: Node, reached: set[int], stored: set[
     for leaf in fusion.leaves:
         source, view, _ = leaf
         if source.buffer is not None and fusion.numbers[leaf] in reached:
-            # It replaces an array that nothing names, as a loop's variable does, at little cost.
-            if is_cached and source.name() is None and view.distinct == node.layout.size:
-                return True
             read += view.distinct * source.dtype.itemsize
     if looks_up:
         read += min(size, max(table.byte_count for table in fusion.tables))

@@ -84,14 +84,13 @@ def _side(
 
 
 def _method(engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool) -> str:
-    """It ``is_aligned`` if the larger operand and the result run fastest along the same axis."""
-    is_gpu = engine.max_threads > 1
-    widest = _SKINNY if is_aligned or is_gpu else _SKINNY_INTERLEAVED
+    """The kind of kernel. ``is_aligned``: the larger operand's fastest axis is the result's too."""
+    widest = _SKINNY if is_aligned or engine.is_gpu else _SKINNY_INTERLEAVED
     if batch == 1 < k and max(min(m, n), k) <= widest and max(m, n) * k >= SMALL_SIZE:
         return "skinny"
     is_tiny = max(m, n) <= engine.tiny_matrix
     is_stack = is_tiny and k <= engine.tiny_matrix and batch > 1
-    is_covariance = is_tiny and k >= _PLAIN_TERMS and not is_gpu
+    is_covariance = is_tiny and k >= _PLAIN_TERMS and not engine.is_gpu
     return "fused" if min(m, n, k) == 1 or is_stack or is_covariance else "matmul"
 
 
@@ -123,7 +122,7 @@ def _plan(
     is_aligned = fastest is not None and on_large[fastest] in (order if any_order else order[-1:])
     method = _method(engine, volume(batch), m, n, k, is_aligned)
     is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
-    is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.max_threads > 1
+    is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.is_gpu
     is_direct = (is_brief or is_long_sum) and len(extent) <= _layout.MAX_RANK
     method = "direct" if is_brief and is_direct else method
     # BLAS starts sooner than a kernel, though it adds less accurately and takes a stack one by one.

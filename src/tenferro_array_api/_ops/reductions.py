@@ -56,7 +56,7 @@ def _defer(
     axes: Shape,
     shape: Shape,
     *more: Any,
-    divisor: tuple[float, ...] = (),
+    divisor: Any = None,
 ) -> Tensor:
     graph = tensor.graph_of(x)
     with graph.engine.lock:
@@ -150,9 +150,9 @@ def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tenso
     count = float(terms - correction) if terms > correction else math.nan
     if _is_small(x) or terms <= EXPANDED_TERMS or not x._layout.size:
         return BINARY[functions.divide_parts](fold("sum", x, axes, keepdims, dtype), count)
-    divisor: Any = dtypes.convert_scalar("mean", count, dtypes.component(dtype))
+    divisor = dtypes.convert_scalar("mean", count, dtypes.component(dtype))
     shape = kept if keepdims else dropped
-    return _defer(reducers.averager(dtype), x, axes, shape, divisor=(divisor,))
+    return _defer(reducers.averager(dtype), x, axes, shape, divisor=divisor)
 
 
 def _sample(x: Tensor, axes: Shape) -> Tensor | None:
@@ -175,14 +175,16 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Ten
     correction = dtypes.convert_scalar(op, correction, dtypes.float64)
     sample = _sample(x, axes) if x._dtype.kind == "f" and x._small is None else None
     offsets = x - mean(x if sample is None else sample, axes, keepdims=True)
-    spread = mean(unary(functions.magnitude_squared, offsets), axes, keepdims, correction)
     if sample is None:
-        return spread
-    # The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one, so
-    # this cancels at most a factor of k.
-    terms = term_count(x, axes)
+        return mean(unary(functions.magnitude_squared, offsets), axes, keepdims, correction)
+    # The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one. So
+    # the squares are at most k times too large, and taking out the excess cancels no more than that.
+    quarters, terms = offsets * 0.25, term_count(x, axes)
+    squares = mean(unary(functions.square, quarters), axes, keepdims, correction)
     weight = terms / (terms - correction) if terms > correction else math.nan
-    return elementwise.apply(functions.centred, spread, mean(offsets, axes, keepdims), weight)
+    return (
+        elementwise.apply(functions.centred, squares, mean(quarters, axes, keepdims), weight) * 16
+    )
 
 
 def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:

@@ -196,8 +196,11 @@ def composite(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
             return function(*operands, **options)
         aliases: Any = [_as_if_private(x) if _is_exposed(x) else x for x in operands]
         result = function(*aliases, **options)
-        if result._small is None:
-            computed(result, in_place=True)
+        if result._small is not None or result._storage.node.op is None:
+            return result
+        if result._layout.size > sum([x._layout.distinct for x in operands if _is_exposed(x)]):
+            return function(*operands, **options)  # which takes snapshots, as they are smaller
+        computed(result, in_place=True)
         return result
 
     return call

@@ -139,7 +139,7 @@ def _kernel(name: str, dtype: DType, index: DType, shape: Shape | None) -> None:
 
 def suit(engine: Engine, *shapes: Shape) -> bool:
     """Whether the matrices are tiny and many."""
-    side = _THREAD_SIDE if engine.max_threads > 1 else _LANE_SIDE
+    side = _THREAD_SIDE if engine.is_gpu else _LANE_SIDE
     return all(max(s[-2:]) <= side and math.prod(s[:-2]) >= _MANY for s in shapes)
 
 
@@ -150,7 +150,7 @@ def run(engine: Engine, name: str, operands: list[View]) -> list[View]:
     outputs += [] if name == "pivots" else [engine.empty(operands[-1].layout.shape, dtype)]
     columns = n + operands[-1].layout.shape[2] * (name in ("inv", "solve"))
     shape, threads, tile = None, 1, _LANES * _layout.pieces(_GROUP_WORK // _LANES, n * n * columns)
-    if engine.max_threads > 1:
+    if engine.is_gpu:
         shape, threads, tile = (n, columns), _THREADS, _THREADS
     views, recipe = operands + outputs, (_kernel, name, dtype, engine.index_dtype, shape)
     where = [number for view in views for number in (view.offset, *view.layout.strides)]

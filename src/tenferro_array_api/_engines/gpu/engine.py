@@ -18,10 +18,9 @@ from ..pool import Pool
 from . import fft, gemm, scan, scatter, schedule, sort
 from .fused import THREADS
 
-_ALIGNED = schedule.Placement(None, False)
-
 
 class GpuEngine(Engine):
+    is_gpu = True
     brief_product = 1 << 20
     cached_row = 1 << 13
     cached_bytes = 1 << 23
@@ -46,9 +45,10 @@ class GpuEngine(Engine):
             )
 
     def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Any:
+        """The fields of a `Placement`, as a plain tuple is far quicker to make."""
         farthest = max(offsets)
         if not farthest:
-            return _ALIGNED
+            return None, False
         return tuple([n & 3 for n in offsets]), farthest >= schedule.NARROW_INDICES
 
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
