@@ -1,6 +1,6 @@
 """Derive the math library's constants with mpmath.
 
-python tools/derive_coefficients.py > src/tenferro_array_api/_kernels/math/coefficients.py
+python tools/derive_coefficients.py > tenferro_array_api/_kernels/math/coefficients.py
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Derive the special functions' constants with mpmath.
 
-python tools/derive_special_coefficients.py > src/tenferro_array_api/_kernels/math/special_coefficients.py
+python tools/derive_special_coefficients.py > tenferro_array_api/_kernels/math/special_coefficients.py
 """
 
 from __future__ import annotations
