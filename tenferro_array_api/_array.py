@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import operator
 import sys
 from collections.abc import Iterator
 from types import ModuleType
@@ -39,7 +40,6 @@ class Array(tensor.Tensor, Operators):
     """An array on one device. Make one with `asarray` or another creation function."""
 
     __slots__ = ("__weakref__",)
-    __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 100
 
     @property
@@ -160,11 +160,19 @@ class Array(tensor.Tensor, Operators):
     def __index__(self, /) -> int:
         return int(self._scalar("index", "iu"))
 
+    def __hash__(self) -> int:
+        if not self._is_value:
+            raise DTypeError("hash", "unhashable type: 'Array'; only a 0-d value has a hash")
+        return hash(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> int | float:
+        return round(self._scalar("round", "biuf"), ndigits)
+
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec and not self.shape else format(str(self), spec)
 
     def __str__(self) -> str:
-        return printing.text(self, " ", "")
+        return printing.text(self, " ", "") if self.shape else str(transfer.download(self)[()])
 
     def __repr__(self) -> str:
         shape = "" if self.size else f"shape={self.shape}, "
@@ -174,6 +182,7 @@ class Array(tensor.Tensor, Operators):
         """Shares memory on the CPU. From a GPU it is a copy, read-only unless one was asked for."""
         is_host = tensor.graph_of(self) is HOST
         converts = dtype is not None and dtype != self._dtype
+        copy = True if self._is_value and copy is None else copy
         if copy is False and (converts or not is_host):
             raise InvalidArgumentError("__array__", "this needs a copy, and copy=False")
         if is_host and not (copy or converts):
@@ -201,6 +210,8 @@ class Array(tensor.Tensor, Operators):
         return tensor.graph_of(self).engine.dlpack_device
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._is_value:
+            return operator.getitem, (self[...], ())
         little_endian = self._dtype.newbyteorder("<")
         contents = np.asarray(transfer.download(self), little_endian).tobytes()
         device = str(self.device) if self._placed else None
@@ -335,7 +346,7 @@ def _unpickle(version: int, *fields: Any) -> Array:
     if graph.engine.fitting(dtype) is not dtype or len(contents) > graph.engine.max_bytes:
         graph, placed = HOST, False
     host = np.frombuffer(contents, dtype.newbyteorder("<")).reshape(shape)
-    return transfer.upload("unpickle", host, graph, placed)
+    return tensor.variable(transfer.upload("unpickle", host, graph, placed))
 
 
 # Pickles name these by the package, so that the modules are free to change.

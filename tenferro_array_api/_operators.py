@@ -36,7 +36,12 @@ def _operators(function: Function, checked: Any = None) -> tuple[Operator, Opera
     """The plain, the reflected and the in-place one. ``checked`` also looks at the values."""
     plain = (lambda a, b: _if_operands(checked, function, a, b)) if checked else _operator(function)
     in_place = functools.partial(checked, in_place=True) if checked else update
-    return plain, lambda a, b: plain(b, a), lambda a, b: _if_operands(in_place, function, a, b)
+
+    def augmented(a: Any, b: Any) -> Array:
+        """A value is never changed, so `+=` makes a new one."""
+        return plain(a, b) if a._is_value else _if_operands(in_place, function, a, b)
+
+    return plain, lambda a, b: plain(b, a), augmented
 
 
 class Operators:

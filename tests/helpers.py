@@ -30,6 +30,19 @@ def assert_same(actual, expected):
     np.testing.assert_array_equal(np.asarray(actual), np.asarray(expected), strict=True)
 
 
+def have_same_bits(actual, expected):
+    """So -0 is not +0. Any NaN stands for any other."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        return False
+    if actual.dtype.kind == "c":
+        return have_same_bits(actual.real, expected.real) and have_same_bits(
+            actual.imag, expected.imag
+        )
+    is_same = (actual == expected) & (np.signbit(actual) == np.signbit(expected))
+    return bool((is_same | ((actual != actual) & (expected != expected))).all())
+
+
 def assert_close(actual, expected, ulps=64):
     """Relative to the largest finite magnitude expected."""
     actual, expected = np.asarray(actual), np.asarray(expected)

@@ -13,6 +13,7 @@ import numpy as np
 import tenferro_array_api as xp
 from tenferro_array_api._standard import elementwise
 
+from .helpers import have_same_bits
 from .random_programs import main
 
 FUNCTIONS = {
@@ -31,7 +32,9 @@ def evaluate(seed, settle):
         if rng.random() < 0.3:
             values.append(settle(xp.full(SIZE, rng.choice([0, 1, 3]), dtype=dtype)))
         else:
-            host = data.normal(size=(2, SIZE)) * 10.0 ** data.integers(-2, 3, SIZE)
+            reach = 2 if "int" in dtype or rng.random() < 0.6 else np.finfo(dtype).maxexp * 0.29
+            host = data.normal(size=(2, SIZE)) * 10.0 ** data.uniform(-reach, reach, SIZE)
+            host[data.random(host.shape) < 0.02] *= 0
             host = host[0] + 1j * host[1] if "complex" in dtype else host[0]
             values.append(xp.asarray(host.astype(int if "int" in dtype else dtype).astype(dtype)))
     while len(steps) < 6:
@@ -58,7 +61,7 @@ def failures(seeds, device):
         for seed in seeds:
             fused, steps = evaluate(seed, lambda x: x)
             unfused, _ = evaluate(seed, lambda x: xp.synchronize(x) or x)
-            if not np.array_equal(fused, unfused, equal_nan=True):
+            if not have_same_bits(fused, unfused):
                 found.append(f"seed {seed}: {steps}")
     return found
 

@@ -2,24 +2,58 @@
 
     python -m tests.random_programs --device webgpu --count 10000
 
-Values stay small whole numbers, so every result must match exactly.
+Values stay small whole numbers, so every result must match bit for bit, the sign of zero included.
+`random_statistics` covers the rest of the range.
 """
 
 import argparse
 import concurrent.futures
+import contextlib
 import multiprocessing
 import random
+import signal
+import threading
 
 import numpy as np
 
 import tenferro_array_api as xp
 
+from .helpers import have_same_bits
+
 # On both sides of the CPU's threshold for deferring, and of vector, pack and tile edges.
 SHAPES = [(), (1,), (5,), (0, 3), (4, 4), (2, 3, 4), (63, 65), (32767,), (32768,), (128, 256)]
 SHAPES += [(183, 183), (11000, 3), (2, 16400), (33, 32, 33), (2049, 17), (260, 260), (515, 515)]
+SHAPES += [(1, 70001), (70001, 1), (70001, 2), (3, 70001)]
 DTYPES = ["int8", "int32", "int64", "float32", "float64", "complex64"]
 LIMIT = 100
 MAX_SIZE = 300_000
+
+
+def _mirror_rows(m, a, i):
+    a[i] = -a[i - 1]
+    a[-i] = a[i + 1]
+    return a[i] + 1
+
+
+def _shift_a_growing_slice(m, a, i):
+    a[1 : i + 1] = -a[:i]
+    return m.sum(a[i : i + 9], dtype=a.dtype) + 0
+
+
+def _choose_neighbours(m, a, i):
+    a[1:-1] = m.where(a[:-2] == 1, a[2:], -a[1:-1])
+    a[0], a[-1] = a[1], 1
+    return a[(i, *[0] * (a.ndim - 1))]
+
+
+def _undo_an_update(m, a, i):
+    step = a[i] * 2
+    a[i:] += step
+    a[i:] -= step
+    return m.sum(step * step, dtype=a.dtype) == 0
+
+
+BODIES = [_mirror_rows, _shift_a_growing_slice, _choose_neighbours, _undo_an_update]
 
 
 class Program:
@@ -28,7 +62,7 @@ class Program:
     def __init__(self, seed):
         self.rng, self.data = random.Random(seed), np.random.default_rng(seed)
         self.shapes, self.dtypes = self.rng.sample(SHAPES, 2), self.rng.sample(DTYPES, 2)
-        self.pairs, self.outside, self.log = [], [], []
+        self.pairs, self.values, self.outside, self.log = [], [], [], []
 
     def fresh(self, shape=None, dtype=None):
         shape = self.rng.choice(self.shapes) if shape is None else shape
@@ -54,10 +88,19 @@ class Program:
         return (x.T, model.T) if fits(model.T) and self.rng.random() < 0.3 else pair
 
     def keep(self, x, model, is_view=False):
-        model = model if is_view else np.array(model)
+        if not is_view:
+            # As on a NumPy scalar, `asarray` gives an ordinary 0-d array.
+            x, model = xp.asarray(x), np.array(model)
         assert (x.shape, x.dtype) == (model.shape, model.dtype)
         if model.size <= MAX_SIZE and np.abs(model).max(initial=0) <= LIMIT:
             self.pairs.append((x, model))
+
+    def keep_total(self, x, model):
+        """The sign of a zero depends on the order of the terms here, so both become +0."""
+        self.keep(x + 0, model + 0)
+
+    def index(self, shape):
+        return tuple(self.rng.randrange(-extent, extent) for extent in shape)
 
     def key(self, shape):
         def item(extent):
@@ -112,10 +155,10 @@ class Program:
     def chain(self):
         """Long enough to be cut."""
         x, model = self.pick()
-        y, _ = self.partner(model.shape, lambda other: other.dtype == model.dtype)
+        y, other = self.partner(model.shape, lambda other: other.dtype == model.dtype)
         for _ in range(self.rng.randint(1, 90)):
             x = (x + y) - y
-        self.keep(x, model)
+        self.keep(x, (model + other) - other)
 
     def iterate(self):
         """A loop that watches its variable, by totals that it collects or by writes."""
@@ -129,7 +172,8 @@ class Program:
             if logs:
                 log[key], model_log[key] = x[key], model[key]
             else:
-                totals.append((xp.sum(x[key], dtype=x.dtype), model[key].sum(dtype=model.dtype)))
+                total = model[key].sum(dtype=model.dtype) + 0
+                totals.append((xp.sum(x[key], dtype=x.dtype), total))
         for pair in totals:
             self.check(pair)
         self.keep(x, model)
@@ -144,9 +188,10 @@ class Program:
                 *["max", "argmin", "sort"] * (model.dtype.kind != "c"),
             ]
             name, axis = self.rng.choice(names), self.rng.randrange(model.ndim)
-            self.keep(getattr(xp, name)(x, axis=axis), getattr(np, name)(model, axis=axis))
+            ours, theirs = getattr(xp, name)(x, axis=axis), getattr(np, name)(model, axis=axis)
+            self.keep_total(ours, theirs)
             if name == "sum" and model.dtype.kind == "f":
-                self.check((xp.mean(x, axis=axis), model.mean(axis)))
+                self.check((xp.mean(x, axis=axis), model.mean(axis) + 0))
 
     def centre(self):
         """A reduction that its own operand meets again."""
@@ -154,7 +199,7 @@ class Program:
         if model.ndim and model.size and model.dtype.kind != "c":
             options = {"axis": self.rng.choice([-1, -1, 0]), "keepdims": True}
             top, model_top = xp.max(x, **options), model.max(**options)
-            self.keep(top, model_top)
+            self.keep_total(top, model_top)
             self.keep(x - (top - 1), model - (model_top - 1))
 
     def combine(self):
@@ -171,8 +216,8 @@ class Program:
                 lambda a, m: a[m.asarray(index)],
                 lambda a, m: a[a != 0],
                 lambda a, m: m.concat([a, a[:1] + 1]),
-                lambda a, m: a @ m.asarray(matrix),
-                lambda a, m: a @ m.asarray(matrix[:, 0]),
+                lambda a, m: a @ m.asarray(matrix) + 0,
+                lambda a, m: a @ m.asarray(matrix[:, 0]) + 0,
                 lambda a, m: m.roll(a, int(index[0]), axis=axis) - a,
                 lambda a, m: m.stack([a, -a[::-1], a + 1], axis=axis),
                 lambda a, m: m.take(a, m.asarray(index % a.shape[axis])[:50], axis=axis),
@@ -209,6 +254,56 @@ class Program:
             )
             x[(*before, xp.asarray(index))], model[(*before, index)] = x, model.copy()
 
+    def swap(self):
+        pair = self.pick(lambda model: model.flags.writeable and model.size)
+        if pair is not None:
+            first, second = self.index(pair[1].shape), self.index(pair[1].shape)
+            for a in pair:
+                a[first], a[second] = a[second], a[first]
+
+    def collect(self):
+        """Elements and running totals, which no later write may change."""
+        x, model = self.pick()
+        if model.size:
+            at = self.index(model.shape)
+            element, number = x[at], model[at]
+            for _ in range(self.rng.randint(1, 3)):
+                self.values.append((element, number))
+                element -= x[at]
+                number = np.subtract(number, model[at])
+
+    def sweep(self):
+        """A body that repeats until it is compiled, on slices that move, grow and shrink."""
+        pair = self.pick(lambda model: model.flags.writeable and model.ndim and len(model) > 2)
+        if pair is None or not pair[1].size:
+            return
+        body, rounds = self.rng.choice(BODIES), self.rng.choice([3, 12, 40])
+        kept = []
+        for a, m in zip(pair, (xp, np)):
+            kept.append([body(m, a, 1 + n % (len(a) - 2)) for n in range(rounds)])
+        self.values += self.rng.sample([*zip(*kept)], 2)
+
+    def interrupt(self):
+        """A real signal while an array is computed. Its handler reads another, and raises."""
+        if threading.current_thread() is not threading.main_thread():
+            return
+        (x, model), watched = self.pick(), self.pick()
+        seen = []
+
+        def handle(*_):
+            seen.append(np.array(watched[0]))
+            raise KeyboardInterrupt
+
+        earlier = signal.signal(signal.SIGALRM, handle)
+        with contextlib.suppress(KeyboardInterrupt):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, self.rng.uniform(1e-6, 3e-4))
+                self.check((-(-x), model))
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+        assert all(have_same_bits(one, watched[1]) for one in seen)
+
     def share(self):
         """Memory that outside code writes later."""
         if xp.ones(()).device != "cpu":
@@ -239,12 +334,13 @@ class Program:
     def check(self, pair=None):
         x, model = pair or self.pick()
         key = self.key(model.shape) if pair is None and self.rng.random() < 0.5 else ...
-        assert np.array_equal(np.array(x[key]), model[key])
+        assert have_same_bits(np.array(x[key]), model[key])
 
     def run(self, steps=40):
         weights = {"create": 2, "view": 5, "convert": 2, "compute": 9, "chain": 0.5, "iterate": 0.5}
         weights |= {"reduce": 3, "centre": 2, "combine": 2, "write": 7, "share": 1}
         weights |= {"write_outside": 1, "drop": 5, "check": 2}
+        weights |= {"swap": 2, "collect": 2, "sweep": 0.7, "interrupt": 0.3}
         self.create()
         for action in self.rng.choices(list(weights), weights.values(), k=steps):
             self.log.append(action)
@@ -253,7 +349,7 @@ class Program:
                 xp.runtime.engine().reset_buffer_pool()
             if self.rng.random() < 0.00002:
                 xp.runtime.engine().clear_runtime_caches()
-        for pair in self.pairs:
+        for pair in self.pairs + self.values:
             self.check(pair)
 
 

@@ -57,9 +57,9 @@ def test_basic_indexing_gives_views(device, shape, data):
         data.draw(strategies.basic_indices(shape, allow_newaxis=True)),
     )
     x = put(host) + 0
-    view = x[key]
-    view += 1
-    host[key] += 1
+    for array in (x, host):
+        view = array[key]
+        view += 1
     assert_same(x, host)
 
 

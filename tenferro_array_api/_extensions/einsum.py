@@ -193,4 +193,4 @@ def einsum(*operands: Any, optimize: Any = "auto") -> Array:
     result, labels = pending[0]
     if labels == plan.output and plan.steps:
         return result
-    return views.permute(result, [labels.index(label) for label in plan.output])
+    return tensor.as_value(views.permute(result, [labels.index(label) for label in plan.output]))

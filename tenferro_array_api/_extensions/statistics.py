@@ -15,7 +15,7 @@ from .._ops.dispatch import BINARY, unary
 from .._ops.elementwise import where
 from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
 from .._tensor import transfer
-from .._tensor.tensor import composite
+from .._tensor.tensor import as_value, composite
 from ..errors import InvalidArgumentError, ShapeError
 
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
@@ -61,7 +61,7 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
         for n in (lower, upper)
     )
     if x.dtype.kind != "f":
-        return views.reshape(below.T, shape)
+        return as_value(views.reshape(below.T, shape))
     weight = elementwise.cast(
         position * 0 + 0.5 if method == "midpoint" else position - lower, x.dtype
     )
@@ -70,7 +70,7 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     result = where(below == above, below, (below + above) / 2 if op.endswith("median") else between)
     if not op.startswith("nan"):
         result = where(_is_nan(rows[:, -1:]), math.nan, result)
-    return views.reshape(result.T, shape)
+    return as_value(views.reshape(result.T, shape))
 
 
 def quantile(

@@ -204,6 +204,8 @@ def _set_at_integers(x: Tensor, key: Any, value: Any) -> bool:
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
+    if x._is_value:
+        x = tensor.variable(tensor.alias(x, x._layout, x._offset))
     if x._small is not None:
         if x._layout.distinct == x._layout.size and _set_by_numpy(x, key, value):
             return

@@ -142,12 +142,13 @@ def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: bool | None) -> T
     if moves:
         if dtype is not None and tensor.graph_of(x).engine.fitting(target) is target:
             x = elementwise.cast(x, target)
-        x = transfer.move(op, x, *at)
+        is_value, x = x._is_value, transfer.move(op, x, *at)
+        x._is_value = is_value
         copy = x._layout.distinct != x._layout.size
     if copy or target is not x._dtype:
         x = elementwise.copy(x, target)
     elif at.placed is not x._placed:
-        x = tensor.view_of(x, x._layout, x._offset)
+        x = elementwise.copy(x) if x._is_value else tensor.view_of(x, x._layout, x._offset)
     x._placed = at.placed
     return x
 

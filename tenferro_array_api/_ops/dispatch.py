@@ -159,6 +159,7 @@ def binary_entry(
                 result._layout = layout
                 result._placed = placed
                 result._offset = 0
+                result._is_value = not layout.shape
                 result._storage = None
                 return result
         except (AttributeError, KeyError, OverflowError, RuntimeError):

@@ -192,6 +192,13 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
 
 
 def copy(x: Tensor, dtype: DType | None = None, layout: Layout | None = None) -> Tensor:
+    """It is a value only if ``x`` is."""
+    result = _copy(x, dtype, layout)
+    result._is_value = x._is_value
+    return result
+
+
+def _copy(x: Tensor, dtype: DType | None, layout: Layout | None) -> Tensor:
     if x._small is not None and (layout or x._layout).is_dense:
         is_cast = dtype is not None and dtype is not x._dtype
         values = small.cast(CPU, x._small, dtype) if is_cast else x._small.copy()  # type: ignore[arg-type]

@@ -44,7 +44,7 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     if not (name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)):
         results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
     if results is None:
-        return portable.ROUTINES[name](*operands, **options)
+        return [*map(tensor.as_value, portable.ROUTINES[name](*operands, **options))]
     return [tensor.from_view(graph, view, placed) for view in results]
 
 

@@ -77,14 +77,15 @@ def roll(x: Tensor, shifts: dict[int, int]) -> Tensor:
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
-    if (small := x._small) is not None:
+    if (small := x._small) is not None and not x._is_value:
         # Whatever NumPy refuses, the general path takes or refuses with our error.
         try:
             plain, has_arrays = for_numpy(key)
             if type(found := small[plain]) is not np.ndarray:
-                found = small[(*plain, ...) if type(plain) is tuple else (plain, ...)]
+                return tensor.from_small(np.asarray(found), x._dtype, _layout.dense(()), x._placed)
             if not has_arrays:
-                return tensor.from_small(found, x._dtype, layout_of(found), x._placed)
+                view = tensor.from_small(found, x._dtype, layout_of(found), x._placed)
+                return tensor.variable(view)
             items = key if type(key) is tuple else (key,)
             return tensor.from_numpy(
                 found, x._placed or any([getattr(i, "_placed", 0) for i in items])
@@ -92,7 +93,12 @@ def getitem(x: Tensor, key: Any) -> Tensor:
         except (LookupError, MemoryError, OverflowError, TypeError, ValueError):
             pass
     selection = select(x, key)
-    return read("index", selection) if selection.arrays else selection.view
+    if selection.arrays:
+        found = read("index", selection)
+    else:
+        found = selection.view
+    has_ellipsis = key is ... or (isinstance(key, tuple) and any(item is ... for item in key))
+    return tensor.variable(found) if has_ellipsis else tensor.as_value(found)
 
 
 def take(op: str, x: Tensor, indices: Tensor, axis: int, checked: bool = False) -> Tensor:

@@ -95,7 +95,7 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     assert reducer.function is not None
     total = functools.reduce(BINARY[reducer.function], parts)
     is_new = total is not x and total._layout.is_dense
-    return views.reshape(total if is_new else views.dense_copy(total), shape)
+    return tensor.as_value(views.reshape(total if is_new else views.dense_copy(total), shape))
 
 
 def reduce(name: str, x: Any, axis: Any, keepdims: bool, dtype: DType | None = None) -> Tensor:

@@ -15,7 +15,7 @@ from . import elementwise
 
 def permute(x: Tensor, axes: Sequence[int]) -> Tensor:
     layout = _layout.permuted(x._layout, tuple(axes))
-    if x._small is not None:
+    if x._small is not None and axes:
         return from_small(x._small.transpose(axes), x._dtype, layout, x._placed)
     return view_of(x, layout, x._offset)
 
@@ -46,7 +46,7 @@ def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
     if math.prod(shape) != size or (shape and min(shape) < 0):
         raise ShapeError("reshape", f"cannot reshape array of shape {x._layout.shape} to {wanted}")
     layout = None if copy else _layout.reshaped(x._layout, shape)
-    if layout is not None and x._small is not None:
+    if layout is not None and x._small is not None and shape and not x._is_value:
         return from_small(x._small.reshape(shape), x._dtype, layout, x._placed)
     if layout is None:
         if copy is False:
@@ -66,7 +66,7 @@ def dense_copy(x: Tensor) -> Tensor:
 def dense(x: Tensor) -> Tensor:
     """``x`` in row-major order from the start of its storage, copied if need be."""
     is_whole = x._storage is None or x._storage.node.layout.size == x._layout.size
-    return x if x._layout.is_dense and is_whole else dense_copy(x)
+    return x if x._layout.is_dense and is_whole and not x._is_value else dense_copy(x)
 
 
 def narrow(x: Tensor, axis: int, start: int, length: int, step: int = 1) -> Tensor:

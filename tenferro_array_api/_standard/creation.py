@@ -16,6 +16,7 @@ from .._ops.arguments import as_tensor
 from .._ops.dispatch import BINARY, unary
 from .._tensor import dlpack, transfer
 from .._tensor.devices import HOST, DeviceLike, graph_for
+from .._tensor.tensor import variable
 from ..errors import ExchangeError, InvalidArgumentError, ShapeError
 
 
@@ -70,12 +71,14 @@ def asarray(
     On the CPU it shares a buffer's memory unless ``copy`` is true or the dtype has to change.
     """
     if isinstance(obj, Array):
+        obj = obj[...] if obj._is_value and copy is not False else obj
         if device is None and not copy and (dtype is None or dtype is obj._dtype):
             return obj
         return creation.convert("asarray", obj, dtype, device, copy)
     if hasattr(obj, "__cuda_array_interface__") and hasattr(obj, "__dlpack__"):
-        return creation.convert("asarray", dlpack.receive(obj, False, copy), dtype, device, copy)
-    result = creation.from_host("asarray", obj, dtype, device, copy)
+        received = variable(dlpack.receive(obj, False, copy))
+        return creation.convert("asarray", received, dtype, device, copy)
+    result = variable(creation.from_host("asarray", obj, dtype, device, copy))
     if device is None and isinstance(obj, list | tuple) and obj and isinstance(obj[0], Array):
         graph, placed = transfer.meeting_place("asarray", obj)
         if graph is not HOST or placed:
@@ -88,9 +91,8 @@ def empty(
 ) -> Array:
     """An array whose contents are arbitrary."""
     at = creation.place(device)
-    return creation.empty(
-        at, arguments.shape("empty", shape), at.dtype("empty", dtype, dtypes.float64)
-    )
+    dtype = at.dtype("empty", dtype, dtypes.float64)
+    return variable(creation.empty(at, arguments.shape("empty", shape), dtype))
 
 
 def empty_like(
@@ -99,7 +101,7 @@ def empty_like(
     """An array of the shape of ``x`` whose contents are arbitrary."""
     x = as_tensor("empty_like", x)
     at = creation.beside(x, device)
-    return creation.empty(at, x.shape, at.dtype("empty_like", dtype, x.dtype))
+    return variable(creation.empty(at, x.shape, at.dtype("empty_like", dtype, x.dtype)))
 
 
 def eye(
@@ -138,7 +140,7 @@ def _filled(
         result = views.dense_copy(views.broadcast(op, value, shape))
         result._placed = at.placed
         return result
-    return creation.full(at, shape, arguments.scalar(op, value), dtype, op)
+    return variable(creation.full(at, shape, arguments.scalar(op, value), dtype, op))
 
 
 def _filled_like(op: str, x: Array, value: Any, dtype: Any, device: Any) -> Array:

@@ -192,7 +192,7 @@ def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view of each slice along an axis."""
+    """A view of each slice along an axis. Those of a vector are its elements, which are values."""
     x = as_tensor("unstack", x)
     axis = arguments.axis("unstack", axis, x.ndim)
-    return tuple(views.select(x, axis, index) for index in range(x.shape[axis]))
+    return tuple(tensor.as_value(views.select(x, axis, index)) for index in range(x.shape[axis]))

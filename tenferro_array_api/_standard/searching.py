@@ -69,4 +69,4 @@ def searchsorted(
 
 def where(condition: Array, x1: Array | complex, x2: Array | complex, /) -> Array:
     """``x1`` where ``condition`` is true, and ``x2`` elsewhere."""
-    return elementwise.where(condition, x1, x2)
+    return tensor.variable(elementwise.where(condition, x1, x2))

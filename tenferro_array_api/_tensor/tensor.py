@@ -17,6 +17,7 @@ from .._engines.engine import View
 from .._fusion import writes
 from .._fusion.graph import Graph
 from .._fusion.nodes import Node, Ref, Sharing, Storage, leaf, new_storage
+from .._kernels.operation import conversion
 from .._layout import Layout, Shape
 from .._settings import BRIEF_SIZE, SMALL_SIZE
 from ..errors import InvalidArgumentError
@@ -29,13 +30,15 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result", bound="Tensor")
 _adopting = threading.RLock()
 _public: Any = None
+_LARGE_SIZE = 1 << 15  # an element of an array this large must not keep it alive
 
 
 class Tensor:
     """A small CPU tensor is a NumPy array, `_small`, and gets a storage only when it needs one."""
 
-    __slots__ = ("_dtype", "_layout", "_offset", "_placed", "_small", "_storage")
+    __slots__ = ("_dtype", "_is_value", "_layout", "_offset", "_placed", "_small", "_storage")
     _dtype: DType
+    _is_value: bool  # a 0-d result that stands where NumPy has a scalar
     _layout: Layout
     _offset: int
     _placed: bool  # on a device that the user chose
@@ -54,6 +57,7 @@ def from_small(array: np.ndarray, dtype: DType, layout: Layout, placed: bool) ->
     x._layout = layout
     x._placed = placed
     x._offset = -layout.low
+    x._is_value = not layout.shape
     x._storage = None
     return x
 
@@ -65,6 +69,7 @@ def from_storage(storage: Storage, layout: Layout, offset: int, placed: bool) ->
     x._layout = layout
     x._placed = placed
     x._offset = offset
+    x._is_value = not layout.shape
     x._storage = storage
     return x
 
@@ -119,7 +124,38 @@ def storage_of(x: Tensor) -> Storage:
     return x._storage
 
 
+def variable(x: _Result) -> _Result:
+    """Marks a new tensor as an ordinary array, which `+=` writes even if it is 0-d."""
+    x._is_value = False
+    return x
+
+
+def duplicate(x: Tensor) -> Array:
+    """A value that equals the 0-d ``x`` and shares nothing with it."""
+    graph = graph_of(x)
+    if graph is HOST:
+        return from_small(host_array(x).copy(), x._dtype, x._layout, x._placed)
+    with graph.engine.lock:
+        source = x._storage.node
+        node = graph.defer(conversion(x._dtype), ((source, x._layout, x._offset),), x._layout)
+        if source.layout.size >= _LARGE_SIZE or x._storage.sharing:
+            graph.evaluate([node])
+        return from_pending(graph, node, x._placed)
+
+
+def as_value(x: _Result) -> _Result:
+    """The result of a function for which NumPy gives a scalar in place of a 0-d array."""
+    return x if x._layout.shape or x._is_value else duplicate(x)  # type: ignore[return-value]
+
+
 def view_of(x: Tensor, layout: Layout, offset: int) -> Array:
+    """A value shares memory with nothing, so its view is that of a copy."""
+    if x._is_value:
+        x, offset = duplicate(x), 0
+    return variable(alias(x, layout, offset))
+
+
+def alias(x: Tensor, layout: Layout, offset: int) -> Array:
     if x._storage is None and x._layout.is_dense and 0 < layout.size < SMALL_SIZE:
         array = as_numpy((x._small, x._dtype, layout, offset))
         return from_small(array, x._dtype, layout, x._placed)
@@ -165,6 +201,10 @@ def computed(x: Tensor, in_place: bool = False) -> View:
         graph = storage.graph
         with graph.engine.lock:
             node = storage.node
+            if x._is_value and not in_place and node.op is conversion(node.dtype):
+                source, _, start = node.args[0]
+                if source is not None and source.buffer is not None and source.dtype is node.dtype:
+                    return View(source.buffer, node.dtype, layout, start)
             if not layout.size:
                 return graph.engine.empty(layout.shape, x._dtype)
             is_part = layout.size * 8 < node.layout.size and not in_place
@@ -180,8 +220,8 @@ def _is_exposed(x: Any) -> bool:
 
 def _as_if_private(x: Tensor) -> Tensor:
     graph, node = x._storage.graph, x._storage.node
-    alias = new_storage(graph, leaf(node.dtype, node.layout, node.buffer))
-    return from_storage(alias, x._layout, x._offset, x._placed)
+    private = new_storage(graph, leaf(node.dtype, node.layout, node.buffer))
+    return from_storage(private, x._layout, x._offset, x._placed)
 
 
 def composite(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

@@ -45,14 +45,14 @@ def adopt(graph: Graph, view: View, sharing: Sharing, placed: bool) -> Tensor:
         layout if layout.is_packed and not offset else _layout.dense((offset + layout.high + 1,))
     )
     storage = new_storage(graph, graph.computed(View(buffer, dtype, whole)), sharing)
-    return tensor.from_storage(storage, layout, offset, placed)
+    return tensor.variable(tensor.from_storage(storage, layout, offset, placed))
 
 
 def share(array: np.ndarray, dtype: DType, placed: bool) -> Tensor:
     """A CPU tensor on the memory of a shareable array."""
     layout = layout_of(array)
     if layout.size < SMALL_SIZE:
-        return tensor.from_small(array.view(), dtype, layout, placed)
+        return tensor.variable(tensor.from_small(array.view(), dtype, layout, placed))
     owner = array.base if isinstance(array.base, np.ndarray) else array
     is_counted = owner.flags.owndata and layout.is_packed
     sharing = Sharing.WHILE_REFERENCED if is_counted else Sharing.ALWAYS
@@ -129,7 +129,7 @@ def export(x: Tensor) -> np.ndarray:
 def move(op: str, x: Tensor, graph: Graph, placed: bool) -> Tensor:
     """A copy on another device."""
     distinct = _layout.unbroadcast(x._layout)
-    host = download(tensor.view_of(x, distinct, x._offset))
+    host = download(tensor.alias(x, distinct, x._offset))
     is_new = graph is HOST and tensor.graph_of(x) is not HOST and distinct.is_dense
     if is_new and not host.ctypes.data % _WIDEST_ITEM:
         moved = tensor.from_numpy(host, placed)
@@ -176,7 +176,7 @@ def reinterpret(x: Tensor, dtype: DType) -> Tensor:
     shape, strides, old, new = x._layout.shape, x._layout.strides, x._dtype.itemsize, dtype.itemsize
     if dtype is x._dtype:
         return tensor.view_of(x, x._layout, x._offset)
-    graph = tensor.graph_of(x)
+    graph, x = tensor.graph_of(x), tensor.view_of(x, x._layout, x._offset)
     require_dtype("view", graph, dtype)
     if old != new:
         starts = (*shape[-1:], *strides[:-1], x._offset)
