@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,6 +12,7 @@ import numpy as np
 from ._kernels import functions
 from ._kernels.operation import Function
 from ._ops import arithmetic, elementwise, products
+from ._ops.arguments import is_array_subclass, overrides_ufuncs
 from ._ops.dispatch import binary_entry, unary, update
 from ._tensor.tensor import Tensor
 from .errors import ShapeError
@@ -20,12 +22,41 @@ if TYPE_CHECKING:
 
 Operator: TypeAlias = "Callable[[Any, Array | complex], Array]"
 _OPERANDS = (Tensor, int, float, complex, np.generic, np.ndarray, list, tuple)
+_PYTHON_NAMES = {"subtract": "sub", "multiply": "mul", "divide": "truediv", "remainder": "mod"}
+_PYTHON_NAMES |= {"floor_divide": "floordiv", "bitwise_and": "and", "bitwise_or": "or"}
+_PYTHON_NAMES |= {
+    "bitwise_xor": "xor",
+    "bitwise_left_shift": "lshift",
+    "bitwise_right_shift": "rshift",
+}
+
+
+def _is_operand(value: Any) -> bool:
+    if type(value) in _OPERANDS or isinstance(value, Tensor):
+        return True
+    return isinstance(value, _OPERANDS) and not (
+        is_array_subclass(value) or overrides_ufuncs(value)
+    )
+
+
+def _give_way(name: str, a: Any, b: Any) -> Any:
+    """Masked arrays and matrices on the left have already passed their turn to us, but take NumPy's."""
+    if is_array_subclass(a):
+        return getattr(operator, f"__{_PYTHON_NAMES.get(name, name)}__")(a, np.asarray(b))
+    return NotImplemented
 
 
 def _if_operands(apply: Callable[..., Array], function: Function, a: Any, b: Any) -> Array:
     """Another kind of object gets its turn to handle the operator."""
-    is_known = isinstance(a, _OPERANDS) and isinstance(b, _OPERANDS)
-    return apply(function, a, b) if is_known else NotImplemented
+    is_known = _is_operand(a) and _is_operand(b)
+    return apply(function, a, b) if is_known else _give_way(function.name, a, b)
+
+
+def _in_place(apply: Callable[..., Array], function: Function, a: Any, b: Any) -> Array:
+    """Giving way to an array would rebind the name, and its views would miss the write."""
+    if is_array_subclass(b):
+        return getattr(np, function.name)(a, b, out=a)
+    return _if_operands(apply, function, a, b)
 
 
 def _operator(function: Function) -> Operator:
@@ -39,7 +70,7 @@ def _operators(function: Function, checked: Any = None) -> tuple[Operator, Opera
 
     def augmented(a: Any, b: Any) -> Array:
         """A value is never changed, so `+=` makes a new one."""
-        return plain(a, b) if a._is_value else _if_operands(in_place, function, a, b)
+        return plain(a, b) if a._is_value else _in_place(in_place, function, a, b)
 
     return plain, lambda a, b: plain(b, a), augmented
 
@@ -84,10 +115,12 @@ class Operators:
         return unary(functions.bitwise_invert, self)
 
     def __matmul__(self, other: Array, /) -> Array:
-        return products.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+        return products.matmul(self, other) if _is_operand(other) else NotImplemented
 
     def __rmatmul__(self, other: Array, /) -> Array:
-        return products.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
+        return (
+            products.matmul(other, self) if _is_operand(other) else _give_way("matmul", other, self)
+        )
 
     def __imatmul__(self: Any, other: Array, /) -> Array:
         product = products.matmul(self, other)

@@ -1,11 +1,13 @@
 """NumPy's functions, given our arrays, call ours. So xarray and Dask stay on the device too.
 
-A call that has no counterpart here runs in NumPy on `numpy.asarray` of its arguments.
+Functions are matched by identity. A call that ours would not answer as NumPy does runs in NumPy.
 """
 
 from __future__ import annotations
 
 import functools
+import inspect
+import operator
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,23 +18,19 @@ from .. import _dtypes as dtypes
 from .. import errors
 from .._array import Array
 from .._ops import arguments, arithmetic, creation
-from .._ops.elementwise import require_storable
+from .host_calls import call_numpy, leaves
 
-_RENAMED = {
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
-    **{"absolute": "abs", "fabs": "abs", "conjugate": "conj", "power": "pow", "rint": "round"},
-    **{
-        "invert": "bitwise_invert",
-        "left_shift": "bitwise_left_shift",
-        "right_shift": "bitwise_right_shift",
-    },
-    **{"amax": "max", "amin": "min", "concatenate": "concat", "ddof": "correction"},
+_RENAMED = {"fabs": "abs", "rint": "round", "amax": "max", "amin": "min", "concatenate": "concat"}
+_REDUCING: dict[np.ufunc, str] = {
+    np.add: "sum",
+    np.multiply: "prod",
+    np.maximum: "max",
+    np.minimum: "min",
 }
-_REDUCING = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
-_REDUCING |= {"logical_and": "all", "logical_or": "any"}
-# For NumPy's functions: how many arguments both sides take by position, and the names of the next.
+_REDUCING |= {np.logical_and: "all", np.logical_or: "any"}
+# Of NumPy's functions: the name, how many arguments both sides take by position, and the next ones.
 _SIGNATURES = {
-    name: (count, rest.split())
+    getattr(np, name): (name, count, rest.split())
     for names, count, rest in (
         ("sum prod nansum nanprod cumsum cumprod", 1, "axis dtype out keepdims"),
         ("mean nanmean", 1, "axis dtype out keepdims"),
@@ -45,7 +43,7 @@ _SIGNATURES = {
             "axis",
         ),
         (
-            "real imag round nonzero matrix_transpose unique_values unique_counts unique_inverse",
+            "round nonzero matrix_transpose unique_values unique_counts unique_inverse",
             1,
             "",
         ),
@@ -68,22 +66,23 @@ _SIGNATURES = {
     )
     for name in names.split()
 }
-_OPTIONS = {
-    "axis",
-    "keepdims",
-    "ddof",
-    "correction",
-    "optimize",
-    "method",
-    "constant_values",
-    "invert",
-    "stable",
-}
-_DEFAULTS = {"out": None, "dtype": None, "where": True, "order": "K", "subok": True, "shape": None}
-_FOR_FLOATS = {"fabs", "rint", "reciprocal"}  # NumPy treats other kinds in its own way
+_DEFAULTS: dict[str, Any] = dict.fromkeys(["out", "dtype", "shape", "kind", "stable", "norm"])
+_DEFAULTS |= {"where": True, "order": "K", "subok": True}
+_FOR_FLOATS = {np.fabs, np.rint, np.reciprocal}  # NumPy treats other kinds in its own way
 _NOT_GIVEN = np._NoValue
-_LINALG = {"cholesky", "det", "eigh", "eigvalsh", "inv", "qr", "slogdet", "solve", "svd", "svdvals"}
-_ATTRIBUTES = {"shape", "ndim", "size"}
+_LINALG = {
+    getattr(np.linalg, name): name
+    for name in "cholesky det eigh eigvalsh inv qr slogdet solve svd svdvals".split()
+}
+_OF_ONE_ARRAY: dict[Any, Callable[[Array], Any]] = {
+    **{
+        getattr(np, name): operator.attrgetter(name) for name in "shape ndim size real imag".split()
+    },
+    np.copy: Array.copy,
+    np.ravel: lambda x: x.ravel() if x._layout.is_dense else x.flatten(),
+}
+# With SCIPY_ARRAY_API set, the public module holds wrappers of the ufuncs.
+_SPECIAL_MODULES = ("scipy.special", "scipy.special._ufuncs")
 _REFUSALS = (
     *(errors.AxisError, errors.DTypeError, errors.IndexingError, errors.InvalidArgumentError),
     *(errors.ShapeError, errors.UnsupportedDTypeError),
@@ -94,80 +93,110 @@ def _namespace() -> Any:
     return sys.modules[__name__.partition(".")[0]]
 
 
-def _on_host(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_on_host, value))
-    return np.asarray(value) if isinstance(value, Array) else value
+def _without_defaults(options: dict[str, Any]) -> dict[str, Any]:
+    def is_default(value: Any, default: Any) -> bool:
+        return value is _NOT_GIVEN or value is default or (type(value) is str and value == default)
+
+    return {k: v for k, v in options.items() if not is_default(v, _DEFAULTS.get(k, _NOT_GIVEN))}
 
 
-def _in_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    return function(*_on_host(args), **{name: _on_host(value) for name, value in kwargs.items()})
+@functools.cache
+def _keywords(function: Callable[..., Any]) -> set[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
 
 
-def _is_default(name: str, value: Any) -> bool:
-    default = _DEFAULTS.get(name, _NOT_GIVEN)
-    return value is _NOT_GIVEN or value is default or (isinstance(value, str) and value == default)
+def _call_ours(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
+    return function(*args, **options) if options.keys() <= _keywords(function) else None
 
 
-def _is_ours_to_handle(value: Any) -> bool:
-    """Arrays of other libraries that have these protocols wrap ours, and go first."""
-    return isinstance(value, Array | np.ndarray) or not hasattr(type(value), "__array_ufunc__")
+def _stored(result: Any, out: Any) -> Any:
+    """``out``, holding the result. If they differ in dtype or shape, NumPy's rules are needed."""
+    if result is None or out is None:
+        return result
+    if not isinstance(out, Array) or (out.dtype, out.shape) != (result.dtype, result.shape):
+        return None
+    out[...] = result
+    return out
 
 
-def array_ufunc(self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
-    outputs = kwargs.get("out", ())
-    if not all(map(_is_ours_to_handle, (*inputs, *outputs))):
-        return NotImplemented
-    xp, name = _namespace(), ufunc.__name__
-    options = {
-        key: value for key, value in kwargs.items() if key != "out" and not _is_default(key, value)
+@functools.cache
+def _numpy_ufuncs() -> dict[np.ufunc, Callable[..., Any]]:
+    xp = _namespace()
+    return {
+        ufunc: getattr(xp, _RENAMED.get(name, name))
+        for name in (*xp.__all__, *_RENAMED)
+        if isinstance(ufunc := vars(np).get(name), np.ufunc)
     }
-    function = None
-    is_foreign = name in _FOR_FLOATS and getattr(inputs[0], "dtype", dtypes.bool_).kind not in "fc"
-    if method == "__call__" and not options and not is_foreign:
-        module = xp if getattr(np, name, None) is ufunc else xp.special
-        function = getattr(module, _RENAMED.get(name, name), None)
-    elif method == "reduce" and name in _REDUCING and set(options) <= {"axis", "keepdims"}:
-        function = functools.partial(getattr(xp, _REDUCING[name]), **{"axis": 0, **options})
-    is_standard = all(getattr(x, "dtype", dtypes.bool_) in dtypes.CANONICAL for x in inputs)
-    if function is None or not is_standard or not all(isinstance(out, Array) for out in outputs):
-        return _in_numpy(getattr(ufunc, method), inputs, kwargs)
-    result = function(*inputs)
-    for out in outputs:
-        require_storable(name, result.dtype, out)
-        out[...], result = result, out
-    return result
+
+
+def _counterpart(ufunc: np.ufunc) -> Callable[..., Any] | None:
+    if ours := _numpy_ufuncs().get(ufunc):
+        return ours
+    name = ufunc.__name__
+    is_scipys = any(getattr(sys.modules.get(m), name, None) is ufunc for m in _SPECIAL_MODULES)
+    return getattr(_namespace().special, name, None) if is_scipys else None
+
+
+def _translated_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
+    """Our result, or None if we have no such call."""
+    options = _without_defaults(kwargs)
+    out, *more = options.pop("out", (None,))
+    if more or not isinstance(out, Array | None):
+        return None
+    if method == "reduce" and ufunc in _REDUCING:
+        reduce = getattr(_namespace(), _REDUCING[ufunc])
+        return _stored(_call_ours(reduce, inputs, {"axis": 0, **options}), out)
+    if method != "__call__" or options or (ours := _counterpart(ufunc)) is None:
+        return None
+    if ufunc in _FOR_FLOATS and getattr(inputs[0], "dtype", dtypes.bool_).kind not in "fc":
+        return None
+    result = ours(*inputs)
+    if (
+        out is not None
+        and not ufunc.signature
+        and np.can_cast(result.dtype, out.dtype, "same_kind")
+    ):
+        xp = _namespace()
+        result = xp.astype(result, out.dtype, copy=False)
+        result = result if result.shape == out.shape else xp.broadcast_to(result, out.shape)
+    return _stored(result, out)
 
 
 def _translated(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     """Our result, or None if we have no such call."""
-    xp, name = _namespace(), function.__name__
-    first: Any = args[0] if args else None
-    if function.__module__ == "numpy.linalg":
-        is_plain = (
-            name in _LINALG
-            and len(args) == 1 + (name == "solve")
-            and set(kwargs) <= {"full_matrices"}
-        )
-        return getattr(xp.linalg, name)(*args, **kwargs) if is_plain else None
-    if function.__module__ == "numpy.fft":
-        return (
-            getattr(xp.fft, name)(first, **kwargs)
-            if len(args) == 1 and name in xp.fft.__all__ and "out" not in kwargs
-            else None
-        )
-    if name in _ATTRIBUTES | {"ravel", "copy"} and len(args) == 1 and not kwargs:
-        return getattr(first, name) if name in _ATTRIBUTES else getattr(first, name)()
-    if name == "dot" and len(args) == 2 and not kwargs and all(np.ndim(x) in (1, 2) for x in args):
-        return xp.matmul(*args)
-    count, names = _SIGNATURES.get(name, (0, []))
-    if not count or len(args) > count + len(names) or len(args) < count != sys.maxsize:
-        return None
-    options = {
-        k: v for k, v in (dict(zip(names, args[count:])) | kwargs).items() if not _is_default(k, v)
-    }
+    xp = _namespace()
+    if function in _SIGNATURES:
+        name, count, names = _SIGNATURES[function]
+        if len(args) > count + len(names) or len(args) < count != sys.maxsize:
+            return None
+        options = _without_defaults(dict(zip(names, args[count:])) | kwargs)
+        out = options.pop("out", None)
+        if not isinstance(out, Array | None):
+            return None
+        return _stored(_by_signature(name, list(args[:count]), options), out)
+    if function in _LINALG and len(args) == 1 + (function is np.linalg.solve):
+        return _call_ours(getattr(xp.linalg, _LINALG[function]), args, kwargs)
+    if function in _transforms() and len(args) == 1:
+        return _call_ours(_transforms()[function], args, _without_defaults(kwargs))
+    if function in _OF_ONE_ARRAY and len(args) == 1 and not kwargs:
+        return _OF_ONE_ARRAY[function](args[0])
+    if function is np.dot and len(args) == 2 and not kwargs:
+        return xp.matmul(*args) if all(np.ndim(x) in (1, 2) for x in args) else None
+    return None
+
+
+@functools.cache
+def _transforms() -> dict[Any, Callable[..., Any]]:
+    fft = _namespace().fft
+    return {getattr(np.fft, name): getattr(fft, name) for name in fft.__all__}
+
+
+def _by_signature(name: str, args: list[Any], options: dict[str, Any]) -> Any:
+    xp, first = _namespace(), args[0]
     options.pop("overwrite_input", None)  # only a permission
-    args = list(args[:count])
+    if "ddof" in options and "correction" not in options:
+        options["correction"] = options.pop("ddof")
     if name.endswith("_like") and "shape" in options:
         shape = arguments.shape(name, options.pop("shape"))
         args[0] = creation.full(creation.beside(first), shape, 0, first.dtype)
@@ -176,15 +205,40 @@ def _translated(function: Callable[..., Any], args: Any, kwargs: dict[str, Any])
         dtypes.require_kind(name, args[0].dtype, "fc")
     if name == "squeeze":
         options.setdefault("axis", None)
-    flattens = name in ("sort", "argsort", "take_along_axis") and options.get("axis", 0) is None
-    if flattens or "out" in options or not set(options) <= {*names, *_OPTIONS}:
+    if name in ("sort", "argsort", "take_along_axis") and options.get("axis", 0) is None:
         return None
     if name == "clip":  # NumPy promotes, where the standard keeps the array's dtype
-        limits = options.get("a_min"), options.get("a_max")
-        return arithmetic.clip(arguments.as_tensor(name, first), *limits)
-    return getattr(xp, _RENAMED.get(name, name))(
-        *args, **{_RENAMED.get(k, k): v for k, v in options.items()}
-    )
+        for limits in (("a_min", "a_max"), ("min", "max")):
+            if options.keys() <= set(limits):
+                return arithmetic.clip(arguments.as_tensor(name, first), *map(options.get, limits))
+        return None
+    return _call_ours(getattr(xp, _RENAMED.get(name, name)), args, options)
+
+
+def _answer(
+    translated: Callable[[], Any], function: Callable[..., Any], args: Any, kwargs: dict[str, Any]
+) -> Any:
+    """Ours if there is one, else NumPy's, which takes more than the standard does."""
+    if any(map(arguments.is_array_subclass, leaves((*args, *kwargs.values())))):
+        return call_numpy(function, args, kwargs)
+    try:
+        result = translated()
+    except _REFUSALS as refusal:
+        try:
+            return call_numpy(function, args, kwargs)
+        except Exception as error:
+            # Ours says more, and serves wherever it is also of the type that NumPy raises.
+            raise (refusal if isinstance(refusal, type(error)) else error) from None
+    return call_numpy(function, args, kwargs) if result is None else result
+
+
+def array_ufunc(self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    # Other libraries' arrays wrap ours, and go first. Subclasses of NumPy's need NumPy arrays.
+    for value in (*inputs, *kwargs.get("out", ())):
+        if arguments.overrides_ufuncs(value) and not isinstance(value, np.ndarray):
+            return NotImplemented
+    translated = functools.partial(_translated_ufunc, ufunc, method, inputs, kwargs)
+    return _answer(translated, getattr(ufunc, method), inputs, kwargs)
 
 
 def array_function(
@@ -192,11 +246,7 @@ def array_function(
 ) -> Any:
     if not all(issubclass(kind, Array | np.ndarray) for kind in types):
         return NotImplemented
-    try:
-        result = _translated(function, args, kwargs)
-    except _REFUSALS:
-        result = None  # NumPy takes more than the standard does, and has its own errors
-    return _in_numpy(function, args, kwargs) if result is None else result
+    return _answer(functools.partial(_translated, function, args, kwargs), function, args, kwargs)
 
 
 def install() -> None:

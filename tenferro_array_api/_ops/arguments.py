@@ -26,6 +26,20 @@ from ..errors import (
 _PLAIN_INTEGER = frozenset([int])
 
 
+def is_array_subclass(value: Any) -> bool:
+    """Whether it is a NumPy array that may mean more than its numbers: units, a mask, a matrix."""
+    return isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap)
+
+
+def overrides_ufuncs(value: Any) -> bool:
+    """Whether another library's object does its own arithmetic, or refuses all."""
+    usual = np.ndarray.__array_ufunc__
+    return (
+        not isinstance(value, Tensor)
+        and getattr(type(value), "__array_ufunc__", usual) is not usual
+    )
+
+
 def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
     """``value`` as a NumPy array, without a copy if it has memory. Python data takes ``dtype``."""
     if isinstance(value, np.ndarray | np.generic):
@@ -61,6 +75,11 @@ def as_tensor(op: str, value: Any) -> Tensor:
     """An operand. Host data becomes a CPU tensor that is not placed."""
     if isinstance(value, Tensor):
         return value
+    if is_array_subclass(value) and overrides_ufuncs(value):
+        message = (
+            f"a {type(value).__name__} has its own arithmetic; use NumPy's function, or asarray"
+        )
+        raise DTypeError(op, message)
     array = host_data(op, value)
     dtype = dtypes.as_dtype(op, array.dtype)
     if transfer.is_shareable(array):
