@@ -238,7 +238,10 @@ class Array(tensor.Tensor, Operators):
         return views.dense_copy(self)
 
     def astype(self, dtype: DType, *, copy: bool = True, casting: Any = "unsafe") -> Array:
-        if casting != "unsafe" and not np.can_cast(self._dtype, dtype, casting):
+        arguments.choice("astype", "casting", casting, "no", "equiv", "safe", "same_kind", "unsafe")
+        if casting != "unsafe" and not np.can_cast(
+            self._dtype, dtypes.as_dtype("astype", dtype), casting
+        ):
             raise DTypeError(
                 "astype", f"cannot cast {self._dtype} to {dtype} under the rule {casting!r}"
             )
@@ -246,7 +249,7 @@ class Array(tensor.Tensor, Operators):
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
         extents = arguments.integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
-        return views.reshape(self, extents, copy)
+        return views.reshape(self, extents, arguments.optional_flag("reshape", "copy", copy))
 
     def view(self, dtype: DType | None = None) -> Array:
         """The same memory, read as another dtype if one is given."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import inspect
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,8 +43,31 @@ class ErrorKind(enum.StrEnum):
     RUNTIME_STATE = "RUNTIME_STATE"
 
 
+def _operands_of_call() -> list[Any]:
+    """The arrays given to the call into this package that is now running.
+
+    They are read from the stack, so that a call that succeeds pays nothing, and a check that
+    knows only shapes needs no arrays passed down to it.
+    """
+    operands: list[Any] = []
+    frame = inspect.currentframe()
+    while frame and (frame := frame.f_back):
+        if frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+            names, rest, _, values = inspect.getargvalues(frame)
+            given: list[Any] = [values.get(name) for name in (*names, rest or "")]
+            items = (x for one in given for x in (one if type(one) in (list, tuple) else [one]))
+            operands = [x for x in items if type(x).__module__ == __package__] or operands
+        elif operands:
+            break
+    return operands
+
+
 class TenferroError(Exception):
-    """The base of every error. ``op`` names the operation that failed."""
+    """The base of every error. ``op`` names the operation that failed.
+
+    ``dtype`` and ``device`` are those at fault, or else those of the call's arrays: the first
+    one's dtype, and the device on which they meet. They are None if there are neither.
+    """
 
     kind: ClassVar[ErrorKind]
 
@@ -51,6 +75,10 @@ class TenferroError(Exception):
         self, op: str, message: str = "", *, device: object = None, dtype: np.dtype | None = None
     ) -> None:
         Exception.__init__(self, op, message)
+        if operands := _operands_of_call():
+            leader = max(operands, key=lambda x: (x._placed, x.device != "cpu"))
+            device = leader.device if device is None else device
+            dtype = operands[0].dtype if dtype is None else dtype
         self.op = op
         self.device = None if device is None else str(device)
         self.dtype = dtype

@@ -1,5 +1,6 @@
 """Bad input gets a typed error at the call, and changes nothing."""
 
+import inspect
 import pickle
 
 import numpy as np
@@ -48,6 +49,88 @@ def test_bad_calls(device, n, error, call):
     assert caught.value.op in str(caught.value)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     assert_same(x, np.arange(n))
+
+
+FAULTS = [
+    (lambda x: x // (x - x), "int16"),
+    (lambda x: xp.remainder(1, x), "int16"),
+    (lambda x: x // xp.zeros((), dtype=xp.int32), "int32"),
+    (lambda x: np.zeros(1, "int8") % x, "int16"),
+    (lambda x: x**-1, "int16"),
+    (lambda x: x + xp.ones(2), "int16"),
+    (lambda x: x[x.size], "int16"),
+    (lambda x: xp.concat([x, x[None]]), "int16"),
+    (lambda x: xp.std(x, axis=3), "int16"),
+    (lambda x: x + 2**20, "int16"),
+    (lambda x: xp.linalg.inv(xp.zeros((2, 2), dtype=xp.float32)), "float32"),
+    (lambda x: xp.linalg.cholesky(-xp.eye(2, dtype=xp.complex64)), "complex64"),
+]
+
+
+@pytest.mark.parametrize(("call", "dtype"), FAULTS)
+def test_errors_carry_a_dtype_and_a_device(device, n, call, dtype):
+    x = xp.zeros(n, dtype=xp.int16)
+    with pytest.raises(errors.TenferroError) as caught:
+        call(x)
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert (error.dtype, error.device) == (np.dtype(dtype), str(x.device))
+
+
+def test_an_error_without_arrays_takes_none_from_its_caller(device):
+    def caller(x):
+        xp.zeros(-1)
+
+    with pytest.raises(errors.ShapeError) as caught:
+        caller(xp.ones(1))
+    assert caught.value.dtype is None
+
+
+OPTIONS = [
+    (function, parameter.name)
+    for module in (xp, xp.linalg, xp.fft)
+    for function in (getattr(module, name) for name in module.__all__)
+    if inspect.isfunction(function) and "x" in inspect.signature(function).parameters
+    for first, *rest in [inspect.signature(function).parameters.values()]
+    if first.name == "x" and all(p.default is not p.empty for p in rest)
+    for parameter in rest
+]
+
+
+@pytest.mark.parametrize(("function", "name"), OPTIONS, ids=lambda f: getattr(f, "__name__", f))
+def test_a_bad_option_gets_a_typed_error(device, function, name):
+    x = (
+        xp.arange(3)
+        if function is xp.bincount
+        else xp.ones(3)
+        if "cumulative" in function.__name__
+        else xp.eye(3)
+    )
+    for value in ("bad", object(), ["bad"]):
+        with pytest.raises(errors.TenferroError):
+            function(x, **{name: value})
+
+
+@pytest.mark.parametrize("function", [xp.sum, xp.mean, xp.var, xp.argmax, xp.count_nonzero])
+def test_keepdims_is_a_boolean_at_every_size(device, n, function):
+    x = xp.ones(n)
+    for value in (None, 1.5, "yes", x):
+        with pytest.raises(errors.DTypeError, match="keepdims"):
+            function(x, keepdims=value)
+    assert function(x, keepdims=np.True_).shape == function(x, keepdims=1).shape == (1,)
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes", "message"),
+    [
+        ("ij,jk", [(2, 3), (4, 5)], "label 'j' has extent 3 in operand 0, and 4 in operand 1"),
+        ("j,j,j", [(1,), (2,), (0,)], "label 'j' has extent 2 in operand 1, and 0 in operand 2"),
+        ("aa", [(1, 3)], "label 'a' has extent 1 in operand 0, and 3"),
+        ("...,...", [(2,), (3,)], "ellipsis has extent 2"),
+    ],
+)
+def test_einsum_names_the_label_whose_extents_differ(device, subscripts, shapes, message):
+    with pytest.raises(errors.ShapeError, match=message):
+        xp.einsum(subscripts, *map(xp.ones, shapes))
 
 
 def test_read_only_memory_is_not_written(n):

@@ -83,6 +83,12 @@ def test_a_write_of_only_a_sign_arrives(device):
     assert xp.signbit(x).all()
 
 
+def test_a_write_to_a_value_arrives(device):
+    total = xp.sum(xp.ones(3))
+    np.copyto(total, 5)
+    assert total.item() == 5
+
+
 def test_a_broadcast_is_not_written(device, n):
     x = xp.broadcast_to(xp.zeros(1), (n,))
     for write in (lambda: np.copyto(x, 1), lambda: np.add(x, 1, out=x), lambda: np.cbrt(x, x)):

@@ -34,6 +34,7 @@ class DotGeneralConfig:
         for field in dataclasses.fields(self)[:4]:
             axes = arguments.integers("DotGeneralConfig", field.name, getattr(self, field.name))
             object.__setattr__(self, field.name, axes)
+        arguments.flag("DotGeneralConfig", "batch_first", self.batch_first)
 
     @classmethod
     def from_jax(cls, dimension_numbers: Any) -> DotGeneralConfig:
@@ -87,9 +88,11 @@ def dot_general(
     if out is not None:
         extents = dict(zip(on_a + on_b, a.shape + b.shape))
         _check_out(out, tuple(extents[order[axis]] for axis in axes), dtype)
-    elif beta != 0:
+    elif arguments.scalar(_OP, beta) != 0:
         raise InvalidArgumentError(_OP, "beta scales out, so it needs one")
     alpha, beta = _factor("alpha", alpha, dtype), _factor("beta", beta, dtype)
+    lhs_conj = arguments.flag(_OP, "lhs_conj", lhs_conj)
+    rhs_conj = arguments.flag(_OP, "rhs_conj", rhs_conj)
     a, b = products.conjugate(a) if lhs_conj else a, products.conjugate(b) if rhs_conj else b
     result = contract(_OP, a, on_a, b, on_b, order)[0]
     result = views.permute(result, axes) if moved else result

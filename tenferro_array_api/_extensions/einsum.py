@@ -78,9 +78,25 @@ def _labelled(expression: Any, shapes: tuple[Shape, ...]) -> tuple[list[Labels],
     if max(spare) and ... not in output:
         raise InvalidArgumentError(_OP, "the output needs an ellipsis, as the inputs have one")
     output = _expanded(output, max(spare))
+    _check_extents(inputs, shapes)
     numbers: dict[Hashable, int] = {}
     inputs = [tuple(numbers.setdefault(label, len(numbers)) for label in term) for term in inputs]
     return inputs, tuple(numbers[label] for label in output)
+
+
+def _check_extents(terms: list[Labels], shapes: tuple[Shape, ...]) -> None:
+    """An extent of 1 stretches to that of another operand, but not along a diagonal."""
+    seen: dict[Hashable, tuple[int, int]] = {}
+    for number, (term, shape) in enumerate(zip(terms, shapes)):
+        own: dict[Hashable, tuple[int, int]] = {}
+        for label, extent in zip(term, shape):
+            for earlier in (own,) if extent == 1 else (own, seen):
+                known, operand = earlier.setdefault(label, (extent, number))
+                if known != extent:
+                    is_ellipsis = isinstance(label, tuple) and label[:1] == (...,)
+                    name = "an axis of the ellipsis" if is_ellipsis else f"label {label!r}"
+                    message = f"{name} has extent {known} in operand {operand}"
+                    raise ShapeError(_OP, f"{message}, and {extent} in operand {number}")
 
 
 def _path(terms: list[Labels], output: Labels, extents: dict[Any, int], optimize: Any) -> Any:
@@ -103,12 +119,8 @@ def _plan(expression: Any, shapes: tuple[Shape, ...], optimize: Any) -> _Plan:
     given, output = _labelled(expression, shapes)
     extents: dict[Hashable, int] = {}
     for term, shape in zip(given, shapes):
-        own = dict(zip(term, shape))
         for label, extent in zip(term, shape):
-            known = extents.get(label, 1)
-            if own[label] != extent or (known != extent and 1 not in (known, extent)):
-                raise ShapeError(_OP, f"a label has different extents in the shapes {shapes}")
-            extents[label] = known if extent == 1 else extent
+            extents[label] = extents.get(label, 1) if extent == 1 else extent
     # An axis of extent 1 that others stretch is simply dropped.
     terms = [
         tuple(dict.fromkeys(label for label, n in zip(term, shape) if n == extents[label]))

@@ -45,7 +45,7 @@ def svd_truncated(
     op = "svd_truncated"
     x = matrices(op, x)
     rank = min(x.shape[-2:]) if max_rank is None else arguments.count(op, "max_rank", max_rank, 1)
-    if rtol is not None and not 0 <= arguments.scalar(op, rtol) < float("inf"):
+    if rtol is not None and not 0 <= arguments.real(op, "rtol", rtol) < float("inf"):
         raise InvalidArgumentError(op, f"rtol must be finite and not negative, got {rtol}")
     u, values, vh = svd(x, full_matrices=False)
     if rtol is not None and values.size:
@@ -61,7 +61,9 @@ def solve_triangular(
 ) -> Array:
     """The X with ``x1 @ X = x2``, reading only the upper, or the lower, triangle of ``x1``."""
     a, b, is_vector = linear_system("solve_triangular", x1, x2)
-    (solution,) = routine("solve_triangular", a, b, upper=not lower, is_unit=bool(unit_diagonal))
+    lower = arguments.flag("solve_triangular", "lower", lower)
+    unit_diagonal = arguments.flag("solve_triangular", "unit_diagonal", unit_diagonal)
+    (solution,) = routine("solve_triangular", a, b, upper=not lower, is_unit=unit_diagonal)
     return solution[..., 0] if is_vector else solution
 
 
@@ -82,7 +84,7 @@ def lstsq(
     """
     a, b, is_vector = linear_system("lstsq", x1, x2, square=False)
     u, values, vh = svd(a, full_matrices=False)
-    if rcond is not None and rcond < 0:
+    if rcond is not None and arguments.real("lstsq", "rcond", rcond) < 0:
         rcond = finfo(a).eps  # LAPACK's way to ask for machine precision
     counts = significant("lstsq", a, values, rcond if rtol is None else rtol)
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]

@@ -94,7 +94,11 @@ def pad(x: Array, /, pad_width: Any, mode: str = "constant", *, constant_values:
         for start, count, value in zip((-before, extent), (before, after), values[axis]):
             shape = (*result.shape[:axis], count, *result.shape[axis + 1 :])
             if mode == "constant" or not count:
-                borders.append(creation.full(creation.beside(x), shape, value, x.dtype, "pad"))
+                borders.append(
+                    creation.full(
+                        creation.beside(x), shape, arguments.scalar("pad", value), x.dtype, "pad"
+                    )
+                )
             else:
                 borders.append(_border(result, axis, start, count, mode))
         if before or after:

@@ -144,6 +144,7 @@ class Generator:
         dtypes.require_kind(op, dtype, "biu")
         shape = arguments.shape(op, () if size is None else size)
         first = 0 if high is None else arguments.integer(op, "low", low)
+        endpoint = arguments.flag(op, "endpoint", endpoint)
         last = arguments.integer(op, "high", low if high is None else high) - (not endpoint)
         if not math.prod(shape):
             return creation.empty(at, shape, dtype)

@@ -26,6 +26,7 @@ def _is_nan(x: Array) -> Array:
 
 
 def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str) -> Array:
+    keepdims = arguments.flag(op, "keepdims", keepdims)
     arguments.choice(op, "method", method, *_METHODS)
     x, given = as_tensor(op, x), as_tensor(op, q)
     dtypes.require_kind(op, x.dtype, "biuf")
@@ -210,7 +211,13 @@ def nanvar(
     """The variance without the NaNs. ``ddof`` is NumPy's other name for ``correction``."""
     x = _floating("nanvar", x, dtype)
     squares = unary(functions.magnitude_squared, x - nanmean(x, axis=axis, keepdims=True))
-    return _mean_where(squares, ~_is_nan(x), axis, keepdims, correction or ddof)
+    return _mean_where(
+        squares,
+        ~_is_nan(x),
+        axis,
+        keepdims,
+        arguments.real("nanvar", "correction", correction or ddof),
+    )
 
 
 @composite

@@ -19,6 +19,7 @@ from .. import _layout
 from .._array import Array
 from .._engines.cpu.host import allocating, as_numpy
 from .._engines.engine import View
+from .._ops import assignment
 from .._tensor import tensor, transfer
 from .._tensor.devices import HOST
 
@@ -57,7 +58,7 @@ def _bytes(array: np.ndarray) -> np.ndarray:
 class _Mirror:
     def __init__(self, x: Array) -> None:
         layout = x._layout
-        self._x, self._before = x, transfer.download(x)
+        self.x, self._before = x, transfer.download(x)
         with allocating("copy to NumPy"):
             self._memory = np.empty(layout.high - layout.low + 1 if x.size else 0, x.dtype)
         self.array = as_numpy(View(self._memory, x.dtype, layout, -layout.low if x.size else 0))
@@ -65,15 +66,15 @@ class _Mirror:
 
     def copy_back(self) -> None:
         if not np.array_equal(_bytes(self.array), _bytes(self._before)):
-            self._x[...] = self.array
+            assignment.setitem(self.x, ..., self.array)
 
     def original(self, result: Any) -> Any:
         """What ``result`` stands for if it lies in this mirror, or else itself."""
         if result is self.array:
-            return self._x
+            return self.x
         if type(result) is not np.ndarray or not np.may_share_memory(result, self._memory):
             return result
-        x = self._x if result.dtype == self._x.dtype else self._x.real
+        x = self.x if result.dtype == self.x.dtype else self.x.real
         if result.dtype != x.dtype or not result.flags.writeable:
             result.flags.writeable = False
             return result
@@ -106,11 +107,14 @@ def call_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) 
     outputs = set(map(id, _outputs(function, args, kwargs)))
     mirrors: dict[int, _Mirror] = {}
 
+    def is_left_to_numpy(x: Array) -> bool:
+        return tensor.graph_of(x) is HOST and id(x) not in outputs
+
     def on_host(x: Any) -> Any:
         if not isinstance(x, Array):
             return x
         if id(x) not in mirrors:
-            if (tensor.graph_of(x) is HOST and id(x) not in outputs) or transfer.is_read_only(x):
+            if (is_left_to_numpy(x) and not x._is_value) or transfer.is_read_only(x):
                 return np.asarray(x)
             mirrors[id(x)] = _Mirror(x)
         return mirrors[id(x)].array
@@ -119,5 +123,6 @@ def call_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) 
     result = function(*_replaced(args, on_host), **options)
     for mirror in mirrors.values():
         mirror.copy_back()
-        result = _replaced(result, mirror.original)
+        if not is_left_to_numpy(mirror.x):
+            result = _replaced(result, mirror.original)
     return result

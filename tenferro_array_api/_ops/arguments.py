@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -87,13 +88,38 @@ def as_tensor(op: str, value: Any) -> Tensor:
     return transfer.upload(op, array, HOST, placed=False)
 
 
+def _unwrapped(value: Any) -> Any:
+    is_element = isinstance(value, Tensor | np.ndarray | np.generic) and value.ndim == 0
+    return value.item() if is_element else value
+
+
 def scalar(op: str, value: Any) -> Any:
     """A Python scalar, also from a 0-d array."""
-    if isinstance(value, Tensor | np.ndarray | np.generic) and value.ndim == 0:
-        return value.item()
+    value = _unwrapped(value)
     if not isinstance(value, int | float | complex):
         raise DTypeError(op, f"expected a scalar, got {type(value).__name__}")
     return value
+
+
+def real(op: str, name: str, value: Any) -> int | float:
+    value = _unwrapped(value)
+    if not isinstance(value, numbers.Real):
+        raise DTypeError(op, f"{name} must be a real number, got {value!r}")
+    return value if isinstance(value, int) else float(value)
+
+
+def flag(op: str, name: str, value: Any) -> bool:
+    """A boolean, or an integer that stands for one."""
+    if value is True or value is False:
+        return value
+    value = _unwrapped(value)
+    if not isinstance(value, int):
+        raise DTypeError(op, f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def optional_flag(op: str, name: str, value: Any) -> bool | None:
+    return None if value is None else flag(op, name, value)
 
 
 def integer(op: str, name: str, value: Any) -> int:

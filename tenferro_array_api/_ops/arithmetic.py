@@ -47,8 +47,9 @@ def _occurs(comparison: Function, value: Any, other: Any) -> bool:
 def division(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
     """floor_divide or remainder."""
     (a, a_type), (b, b_type) = _typed(function.name, a), _typed(function.name, b)
-    if dtypes.promote(a_type, b_type).kind in "biu" and _occurs(functions.equal, b, a):
-        raise DivisionByZeroError(function.name, "integer division by zero")
+    common = dtypes.promote(a_type, b_type)
+    if common.kind in "biu" and _occurs(functions.equal, b, a):
+        raise DivisionByZeroError(function.name, "integer division by zero", dtype=common)
     return update(function, a, b) if in_place else BINARY[function](a, b)
 
 
@@ -56,7 +57,9 @@ def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
     (a, a_type), (b, b_type) = _typed("pow", a), _typed("pow", b)
     common = dtypes.promote(a_type, b_type)
     if common.kind in "biu" and _occurs(functions.less, b, a):
-        raise NegativeIntegerExponentError("pow", "integers cannot take negative integer powers")
+        raise NegativeIntegerExponentError(
+            "pow", "integers cannot take negative integer powers", dtype=common
+        )
     if isinstance(a, Tensor) and not isinstance(b, Tensor) and b in functions.POWERS:
         if common is a_type or not in_place:
             base = elementwise.cast(

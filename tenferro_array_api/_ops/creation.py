@@ -22,7 +22,7 @@ from .._tensor import Tensor, devices, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, InvalidArgumentError
 from . import elementwise
-from .arguments import host_data
+from .arguments import host_data, optional_flag
 
 
 class Place(NamedTuple):
@@ -130,6 +130,7 @@ def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Tensor:
 
 def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: bool | None) -> Tensor:
     """``x`` with a dtype and on a device, either of which may be None for no change."""
+    copy = optional_flag(op, "copy", copy)
     if device is None and copy and x._dtype.kind != "c" and tensor.graph_of(x).engine.has_64_bits:
         return elementwise.copy(x, None if dtype is None else dtypes.as_dtype(op, dtype))
     at = beside(x, device)
@@ -154,7 +155,7 @@ def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: bool | None) -> T
 
 
 def from_host(op: str, value: Any, dtype: Any, device: Any, copy: bool | None) -> Tensor:
-    at = place(device)
+    at, copy = place(device), optional_flag(op, "copy", copy)
     wanted = None if dtype is None else at.dtype(op, dtype, dtypes.bool_)
     array = host_data(op, value, wanted)
     is_fresh = isinstance(value, list | tuple | range | bool | int | float | complex | np.generic)

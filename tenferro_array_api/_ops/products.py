@@ -14,7 +14,7 @@ from .._kernels import functions
 from .._layout import Shape
 from .._settings import SMALL_SIZE
 from .._tensor import Tensor, tensor
-from ..errors import ShapeError
+from ..errors import AxisError, ShapeError
 from . import arguments, views
 from .contraction import Labels, contract
 from .dispatch import unary
@@ -97,6 +97,8 @@ def tensordot(a: Any, b: Any, axes: Any) -> Tensor:
     a, b = arguments.as_tensor("tensordot", a), arguments.as_tensor("tensordot", b)
     if not isinstance(axes, tuple | list):
         count = arguments.count("tensordot", "axes", axes)
+        if count > min(a.ndim, b.ndim):
+            raise AxisError("tensordot", f"shapes {a.shape} and {b.shape} do not have {count} axes")
         axes = range(-count, 0), range(count)
     if len(axes) != 2:
         raise ShapeError("tensordot", f"axes must be an integer or two sequences, got {axes}")

@@ -100,7 +100,9 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
 
 def reduce(name: str, x: Any, axis: Any, keepdims: bool, dtype: DType | None = None) -> Tensor:
     x = arguments.as_tensor(name, x)
-    return fold(name, x, sorted_axes(name, x, axis), keepdims, dtype)
+    return fold(
+        name, x, sorted_axes(name, x, axis), arguments.flag(name, "keepdims", keepdims), dtype
+    )
 
 
 def any_true(x: Tensor) -> bool:
@@ -122,6 +124,7 @@ def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
 def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
     """argmax or argmin."""
     x = arguments.as_tensor(name, x)
+    keepdims = arguments.flag(name, "keepdims", keepdims)
     axes = sorted_axes(name, x, axis if axis is None else arguments.integer(name, "axis", axis))
     kept, dropped, terms = shapes(x._layout.shape, axes)
     graph, shape = tensor.graph_of(x), kept if keepdims else dropped
@@ -147,6 +150,7 @@ def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tenso
     """The sum, divided by the number of its terms less ``correction``."""
     dtype = x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
     kept, dropped, terms = shapes(x._layout.shape, axes)
+    keepdims = arguments.flag("mean", "keepdims", keepdims)
     count = float(terms - correction) if terms > correction else math.nan
     if _is_small(x) or terms <= EXPANDED_TERMS or not x._layout.size:
         return BINARY[functions.divide_parts](fold("sum", x, axes, keepdims, dtype), count)
@@ -172,7 +176,10 @@ def _sample(x: Tensor, axes: Shape) -> Tensor | None:
 def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
     x = as_floating(arguments.as_tensor(op, x))
     axes = sorted_axes(op, x, axis)
-    correction = dtypes.convert_scalar(op, correction, dtypes.float64)
+    correction = dtypes.convert_scalar(
+        op, arguments.real(op, "correction", correction), dtypes.float64
+    )
+    keepdims = arguments.flag(op, "keepdims", keepdims)
     sample = _sample(x, axes) if x._dtype.kind == "f" and x._small is None else None
     offsets = x - mean(x if sample is None else sample, axes, keepdims=True)
     if sample is None:

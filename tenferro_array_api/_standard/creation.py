@@ -190,7 +190,10 @@ def linspace(
     at, is_complex = creation.place(device), any(isinstance(end, complex) for end in ends)
     dtype = at.dtype("linspace", dtype, dtypes.complex128 if is_complex else dtypes.float64)
     at.graph.engine.require_room("linspace", num, dtype)
-    steps, intervals = creation.iota(at, num), max(1, num - bool(endpoint))
+    steps, intervals = (
+        creation.iota(at, num),
+        max(1, num - arguments.flag("linspace", "endpoint", endpoint)),
+    )
     # As in NumPy, ends that are float32 arrays are spaced in float32.
     typed = [end.dtype if hasattr(end, "dtype") else float for end in (start, stop)]
     real = dtypes.component(dtypes.promote(*typed, float))

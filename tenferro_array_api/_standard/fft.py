@@ -80,15 +80,19 @@ def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "ba
     return _transform("irfft", "irfft", x, n, axis, norm)
 
 
+def _opposite(norm: Any) -> Any:
+    return _OPPOSITE.get(norm, norm) if isinstance(norm, str | None) else norm
+
+
 def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The real transform of a Hermitian signal, given its first half."""
     conjugate = products.conjugate(as_tensor("hfft", x))
-    return _transform("hfft", "irfft", conjugate, n, axis, _OPPOSITE.get(norm, norm))
+    return _transform("hfft", "irfft", conjugate, n, axis, _opposite(norm))
 
 
 def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `hfft`."""
-    return products.conjugate(_transform("ihfft", "rfft", x, n, axis, _OPPOSITE.get(norm, norm)))
+    return products.conjugate(_transform("ihfft", "rfft", x, n, axis, _opposite(norm)))
 
 
 def fftn(
@@ -148,7 +152,7 @@ def _frequencies(op: str, n: int, d: float, dtype: Any, device: Any) -> Array:
     steps = creation.iota(at, n if op == "fftfreq" else n // 2 + 1)
     if op == "fftfreq":
         steps = elementwise.where(steps < (n + 1) // 2, steps, steps - n)
-    return elementwise.cast(steps * (1 / (n * float(d))), dtype)
+    return elementwise.cast(steps * (1 / (n * arguments.real(op, "d", d))), dtype)
 
 
 def fftfreq(

@@ -46,6 +46,7 @@ class SVDResult(NamedTuple):
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     """The triangular L with ``x = L @ Lᴴ``, or Lᴴ. Only that triangle of ``x`` is read."""
     x = matrices("cholesky", x, square=True)
+    upper = arguments.flag("cholesky", "upper", upper)
     (factor,) = routine("cholesky", x.mT if upper else x)
     return factor.mT if upper else factor
 
@@ -115,6 +116,8 @@ def matrix_norm(
 ) -> Array:
     """The Frobenius or nuclear norm, or the one of order 1, 2 or inf or their negatives."""
     x = matrices("matrix_norm", x)
+    keepdims = arguments.flag("matrix_norm", "keepdims", keepdims)
+    ord = ord if isinstance(ord, str | None) else arguments.real("matrix_norm", "ord", ord)
     if ord is None or ord == "fro":
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
     if ord == "nuc":
@@ -205,7 +208,13 @@ def solve(x1: Array, x2: Array, /) -> Array:
 
 def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
     """Orthonormal U and Vh and descending singular values S, with ``x = (U * S) @ Vh``."""
-    return SVDResult(*routine("svd", matrices("svd", x), full_matrices=bool(full_matrices)))
+    return SVDResult(
+        *routine(
+            "svd",
+            matrices("svd", x),
+            full_matrices=arguments.flag("svd", "full_matrices", full_matrices),
+        )
+    )
 
 
 def svdvals(x: Array, /) -> Array:
@@ -229,6 +238,7 @@ def vector_norm(
 ) -> Array:
     """``sum(abs(x) ** ord) ** (1 / ord)``, with its limits at 0 and the infinities."""
     x = reductions.as_floating(as_tensor("vector_norm", x))
+    keepdims = arguments.flag("vector_norm", "keepdims", keepdims)
     axes = reductions.sorted_axes("vector_norm", x, axis)
     if not isinstance(ord, numbers.Real):
         raise InvalidArgumentError("vector_norm", f"{ord!r} is not an order of a vector norm")

@@ -19,10 +19,12 @@ from .._ops.arguments import as_tensor
 from .._settings import SMALL_SIZE
 from .._tensor import tensor, transfer
 from .._tensor.devices import HOST
-from ..errors import AxisError, InvalidArgumentError, ShapeError
+from ..errors import AxisError, DTypeError, InvalidArgumentError, ShapeError
 
 
 def _parts(op: str, arrays: Sequence[Array]) -> list[Array]:
+    if not np.iterable(arrays):
+        raise DTypeError(op, f"expected a sequence of arrays, got {type(arrays).__name__}")
     parts = [as_tensor(op, x) for x in arrays]
     if not parts:
         raise InvalidArgumentError(op, "at least one array is needed")
@@ -143,7 +145,9 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
 def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Array:
     """The same elements in row-major order in another shape, as a view where that is possible."""
     return views.reshape(
-        as_tensor("reshape", x), arguments.integers("reshape", "shape", shape), copy
+        as_tensor("reshape", x),
+        arguments.integers("reshape", "shape", shape),
+        arguments.optional_flag("reshape", "copy", copy),
     )
 
 

@@ -31,6 +31,7 @@ def count_nonzero(
 ) -> Array:
     """How many elements are not zero."""
     mask = elementwise.cast(as_tensor("count_nonzero", x), dtypes.bool_)
+    keepdims = arguments.flag("count_nonzero", "keepdims", keepdims)
     if axis is None and not keepdims and tensor.is_at_hand(mask):
         count = np.asarray(np.count_nonzero(tensor.host_array(mask)), dtypes.int64)
         return tensor.from_numpy(count, mask._placed)

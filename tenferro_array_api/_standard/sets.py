@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._array import Array
-from .._ops import ordering
+from .._ops import arguments, ordering
 from .._ops.arguments import as_tensor
 from .._tensor import transfer
 
@@ -39,7 +39,7 @@ def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
         found = ordering.is_in(
             *transfer.together("isin", as_tensor("isin", x1), as_tensor("isin", x2))[2]
         )
-    return ~found if invert else found
+    return ~found if arguments.flag("isin", "invert", invert) else found
 
 
 def unique_all(x: Array, /) -> UniqueAllResult:

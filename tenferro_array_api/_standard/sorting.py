@@ -6,13 +6,19 @@ from .._array import Array
 from .._ops import arguments, sorting
 
 
+def _checked(
+    op: str, x: Array, axis: int, descending: bool, stable: bool
+) -> tuple[Array, int, bool]:
+    x = arguments.as_tensor(op, x)
+    arguments.optional_flag(op, "stable", stable)
+    return x, arguments.axis(op, axis, x.ndim), arguments.flag(op, "descending", descending)
+
+
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     """The positions that put ``x`` in order along an axis."""
-    x = arguments.as_tensor("argsort", x)
-    return sorting.sort(x, arguments.axis("argsort", axis, x.ndim), descending, positions=True)
+    return sorting.sort(*_checked("argsort", x, axis, descending, stable), positions=True)
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     """A copy in order along an axis."""
-    x = arguments.as_tensor("sort", x)
-    return sorting.sort(x, arguments.axis("sort", axis, x.ndim), descending)
+    return sorting.sort(*_checked("sort", x, axis, descending, stable))

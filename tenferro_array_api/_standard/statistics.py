@@ -23,6 +23,7 @@ def _cumulative(name: str, x: Array, axis: Any, dtype: Any, include_initial: boo
         raise AxisError(op, "an array of more than one dimension needs an axis")
     x = x if x.ndim else views.flatten(x)
     axis, dtype = arguments.axis(op, axis or 0, x.ndim), reductions.total_dtype(op, x, dtype)
+    include_initial = arguments.flag(op, "include_initial", include_initial)
     totals = reductions.scan(name, x, axis, dtype)
     if not include_initial:
         return totals
