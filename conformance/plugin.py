@@ -85,19 +85,25 @@ def pytest_generate_tests(metafunc):
             definition.params = [pytest.param(value, id=NAME)]
 
 
+def _applies(entry, project):
+    device = tenferro_array_api.empty(0, device=DEVICE).device
+    return (
+        ("version" not in entry or importlib.metadata.version(project).startswith(entry["version"]))
+        and not (entry.get("gpu_only") and device == "cpu")
+        and str(device).startswith(entry.get("engine", ""))
+        and entry.get("hardware", "") in device.description
+    )
+
+
 def pytest_collection_modifyitems(config, items):
     sample = config.option.sample
     items[:] = [i for i in items if NAME in i.name and zlib.crc32(i.name.encode()) % sample == 0]
     project = config.option.project
     for entry in tomllib.loads(KNOWN_FAILURES.read_text()).get(project, ()):
-        if "version" in entry and not importlib.metadata.version(project).startswith(
-            entry["version"]
-        ):
-            continue
-        if entry.get("gpu_only") and DEVICE == "cpu":
+        if not _applies(entry, project):
             continue
         patterns = [pattern.replace("[", "[[]") for pattern in entry.get("tests", ())]
         for item in items:
             is_listed = any(fnmatch.fnmatchcase(item.nodeid, pattern) for pattern in patterns)
             if is_listed or entry.get("fixture") in item.fixturenames:
-                item.add_marker(pytest.mark.xfail(reason=entry["reason"], strict=False))
+                item.add_marker(pytest.mark.xfail(reason=entry["reason"], strict=True))
