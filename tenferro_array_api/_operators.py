@@ -32,7 +32,7 @@ _PYTHON_NAMES |= {
 
 
 def _is_operand(value: Any) -> bool:
-    if type(value) in _OPERANDS or isinstance(value, Tensor):
+    if isinstance(value, Tensor) or type(value) in _OPERANDS:
         return True
     return isinstance(value, _OPERANDS) and not (
         is_array_subclass(value) or overrides_ufuncs(value)
@@ -52,13 +52,6 @@ def _if_operands(apply: Callable[..., Array], function: Function, a: Any, b: Any
     return apply(function, a, b) if is_known else _give_way(function.name, a, b)
 
 
-def _in_place(apply: Callable[..., Array], function: Function, a: Any, b: Any) -> Array:
-    """Giving way to an array would rebind the name, and its views would miss the write."""
-    if is_array_subclass(b):
-        return getattr(np, function.name)(a, b, out=a)
-    return _if_operands(apply, function, a, b)
-
-
 def _operator(function: Function) -> Operator:
     return binary_entry(function, functools.partial(_if_operands, elementwise.apply))
 
@@ -70,7 +63,12 @@ def _operators(function: Function, checked: Any = None) -> tuple[Operator, Opera
 
     def augmented(a: Any, b: Any) -> Array:
         """A value is never changed, so `+=` makes a new one."""
-        return plain(a, b) if a._is_value else _in_place(in_place, function, a, b)
+        if a._is_value:
+            return plain(a, b)
+        if _is_operand(b):
+            return in_place(function, a, b)
+        # Giving way to an array would rebind the name, and its views would miss the write.
+        return getattr(np, function.name)(a, b, out=a) if is_array_subclass(b) else NotImplemented
 
     return plain, lambda a, b: plain(b, a), augmented
 

@@ -244,6 +244,14 @@ def test_scipys_ufuncs_are_ours_only_if_they_are_the_same_function(device):
     assert_same(_ufuncs.log1p(put(host)), _ufuncs.log1p(host))
 
 
+def test_the_forms_of_diff_and_where_that_scikit_learn_takes_from_numpy(device, n):
+    host = random((n, 3), "int32")
+    assert_same(xp.diff(put(host), 2, 0), np.diff(host, 2, 0))
+    assert_same(xp.stack(xp.where(put(host))), np.stack(np.where(host)))
+    with pytest.raises(xp.errors.DTypeError):
+        xp.where(put(host) > 0, 1)
+
+
 KEYWORDS = [
     lambda a: np.isin(a, a[0], invert=True),
     lambda a: np.isin(a, a[0], assume_unique=False, kind="sort"),

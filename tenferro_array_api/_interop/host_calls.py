@@ -10,6 +10,7 @@ from __future__ import annotations
 import collections
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -46,7 +47,7 @@ def _replaced(value: Any, replace: Callable[[Any], Any]) -> Any:
     if not isinstance(value, _SEQUENCES):
         return replace(value)
     items = [_replaced(item, replace) for item in value]
-    if all(new is old for new, old in zip(items, value)):
+    if all(map(operator.is_, items, value)):
         return value
     return tuple(items) if isinstance(value, tuple) else items
 
@@ -120,7 +121,7 @@ def call_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) 
         return mirrors[id(x)].array
 
     options = {name: _replaced(value, on_host) for name, value in kwargs.items()}
-    result = function(*_replaced(args, on_host), **options)
+    result = function(*[_replaced(value, on_host) for value in args], **options)
     for mirror in mirrors.values():
         mirror.copy_back()
         if not is_left_to_numpy(mirror.x):

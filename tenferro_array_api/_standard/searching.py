@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -68,6 +68,12 @@ def searchsorted(
     return ordering.search(op, x1, as_tensor(op, x2), side == "right")
 
 
-def where(condition: Array, x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1`` where ``condition`` is true, and ``x2`` elsewhere."""
+@overload
+def where(condition: Array, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: Array, x1: Array | complex, x2: Array | complex, /) -> Array: ...
+def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Array | tuple[Array, ...]:
+    """``x1`` where ``condition`` is true, and ``x2`` elsewhere. Without both it is `nonzero`."""
+    if x1 is None and x2 is None:
+        return nonzero(condition)
     return tensor.variable(elementwise.where(condition, x1, x2))

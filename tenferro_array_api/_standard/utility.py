@@ -23,9 +23,9 @@ def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
 def diff(
     x: Array,
     /,
-    *,
-    axis: int = -1,
     n: int = 1,
+    axis: int = -1,
+    *,
     prepend: Array | None = None,
     append: Array | None = None,
 ) -> Array:
