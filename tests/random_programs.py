@@ -298,7 +298,7 @@ class Program:
         with contextlib.suppress(KeyboardInterrupt):
             try:
                 signal.setitimer(signal.ITIMER_REAL, self.rng.uniform(1e-6, 3e-4))
-                self.check((-(-x), model))
+                self.check((xp.positive(x), model))
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, earlier)

@@ -59,7 +59,7 @@ def _check_reduction(name, host, arrange, axis):
     error = abs(found[fits] - true[fits])
     assert (error <= 64 * info.eps * scale[fits] + info.tiny).all(), "inaccurate"
     bystander = xp.sum(x, axis=axis, dtype=xp.float64)
-    assert have_same_bits(function(-(-x), axis=axis), found), "changed by fusion or a bystander"
+    assert have_same_bits(function(x * 1, axis=axis), found), "changed by fusion or a bystander"
     assert have_same_bits(function(arrange(host[:2]), axis=axis), found[:2]), "changed by the batch"
     del bystander
 
