@@ -18,7 +18,7 @@ from .._kernels import ir
 from .._kernels.nest import Nest, nest
 from .._kernels.operation import conversion
 from .._kernels.program import LOAD, Program, single_step
-from .._kernels.reducers import Reducer
+from .._kernels.scans import Scan
 from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
 from .cache import Cache, Memo
@@ -291,7 +291,7 @@ class Engine(abc.ABC):
     # The routines below take arrays that are not empty. They give new, dense arrays.
 
     @abc.abstractmethod
-    def scan(self, reducer: Reducer, source: View) -> View:
+    def scan(self, rule: Scan, source: View) -> View:
         """Running totals along the middle axis of three."""
 
     @abc.abstractmethod

@@ -14,7 +14,7 @@ from .._dtypes import DType
 from .._engines.cpu import small
 from .._engines.cpu.engine import CPU
 from .._fusion.nodes import new_storage
-from .._kernels import functions, reducers
+from .._kernels import functions, reducers, scans
 from .._kernels.reducers import Reducer
 from .._layout import Shape
 from .._settings import BRIEF_SIZE, SMALL_SIZE
@@ -195,15 +195,14 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Ten
 
 
 def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:
-    """The running sum, prod, max or min."""
+    """The running sum or prod."""
     shape, graph = x._layout.shape, tensor.graph_of(x)
     if not x._layout.size:
         return creation.empty(creation.beside(x), shape, dtype)
-    if x._small is not None:
-        return tensor.from_numpy(
-            small.scan(CPU, reducers.reducer(name, dtype), x._small, axis), x._placed
-        )
+    rule = scans.scan(name, dtype, graph.engine.index_dtype, not graph.engine.is_gpu)
+    if x._small is not None and (array := small.scan(CPU, rule, x._small, axis)) is not None:
+        return tensor.from_numpy(array, x._placed)
     slabs = views.reshape(x, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
     with graph.engine.lock:
-        totals = graph.engine.scan(reducers.reducer(name, dtype), tensor.computed(slabs))
+        totals = graph.engine.scan(rule, tensor.computed(slabs))
     return tensor.from_view(graph, totals._replace(layout=_layout.dense(shape)), x._placed)

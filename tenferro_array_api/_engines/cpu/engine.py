@@ -18,7 +18,7 @@ from ..._dtypes import DType
 from ..._kernels import ir
 from ..._kernels.nest import Nest
 from ..._kernels.program import Program
-from ..._kernels.reducers import Reducer
+from ..._kernels.scans import Scan
 from ..._layout import Layout, Shape
 from ..cache import Cache, Memo
 from ..engine import Buffer, Engine, Kernel, Launch, View
@@ -151,14 +151,14 @@ class CpuEngine(Engine):
         packed = kernel.parameters.pack(*map(id, buffers), *arguments)
         self._team.run(kernel.handle[0], packed, groups)
 
-    def scan(self, reducer: Reducer, source: View) -> View:
-        if source.layout.size < self.small_size:
-            totals = small.scan(self, reducer, as_numpy(source), 1)
-            return View(totals, reducer.dtype, _layout.dense(totals.shape))
+    def scan(self, rule: Scan, source: View) -> View:
+        is_small = source.layout.size < self.small_size
+        if is_small and (totals := small.scan(self, rule, as_numpy(source), 1)) is not None:
+            return View(totals, rule.dtype, _layout.dense(totals.shape))
         from . import scan
 
-        result = self.empty(source.layout.shape, reducer.dtype)
-        scan.run(self, reducer, source, result)
+        result = self.empty(source.layout.shape, rule.dtype)
+        scan.run(self, rule, source, result)
         return result
 
     def sort(self, source: View, positions: bool) -> View:

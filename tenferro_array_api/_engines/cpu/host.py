@@ -18,6 +18,10 @@ _context = contextvars.Context()
 _context.run(np.seterr, all="ignore")
 # `quiet().run(function, ...)` gives IEEE results without warnings, far faster than `errstate`.
 quiet: Callable[[], contextvars.Context] = _context.copy
+_checking_context = quiet()
+_checking_context.run(np.seterr, over="raise", under="raise")
+# The same, but overflow and underflow raise `FloatingPointError`.
+range_checked: Callable[[], contextvars.Context] = _checking_context.copy
 
 
 def as_numpy(view: tuple[Any, DType, Layout, int]) -> np.ndarray:

@@ -1,103 +1,169 @@
-"""Running totals on the CPU: across columns with vectors, or along a row in parallel chunks."""
+"""Running totals on the CPU, with one line in each lane of a vector.
+
+A line is cut into chunks by its length alone. A result is the total of the earlier chunks,
+combined with that of a plain loop over its own. So layout and thread count do not show.
+"""
 
 from __future__ import annotations
 
-from ... import _layout
+import functools
+import math
+from collections.abc import Sequence
+
+from ... import _layout, _settings
 from ..._dtypes import DType, int64
-from ..._kernels import ir, reducers
-from ..._kernels.element import Elements
-from ..._kernels.program import LOAD, single_step
-from ..._kernels.reducers import Accumulator, Reducer
+from ..._kernels import element, ir, scans
+from ..._kernels.element import Element, Elements
+from ..._kernels.scans import Scan, Total, TotalCell, Totals
+from ..._layout import pieces
 from ..engine import Engine, View
 from .loops import MAX_COLUMNS
 
-_TILE = 1 << 15
-_LANES = 16
-_BLOCK = 8
+_TILE = 1 << 15  # elements that are worth a group of their own
+_COLUMN_LANES = 16
+_ROW_LANES = 8
 _FEW_COLUMNS = 4
 
 
-def _along_rows(reducer: Reducer, dtype: DType, seeded: bool) -> None:
-    source, result = Elements(dtype), Elements(reducer.dtypes[0])
-    seeds = Elements(reducer.dtypes[0]) if seeded else None
-    offset, outer_step, step, rows, length, tile_rows, chunk, chunks = (
+def _chunk_length(length: int) -> int:
+    """A line that a small array can hold is one chunk, as it is for NumPy."""
+    if length < _settings.SMALL_LIMIT:
+        return length
+    # Near the root, which keeps both loops short; odd, so that chunks use different cache sets.
+    return 16 * (math.isqrt(length) // 2 | 1)
+
+
+def _result(rule: Scan, before: Total, own: Total, is_first_chunk: ir.Value) -> Element:
+    return rule.lower(scans.choose(is_first_chunk, own, rule.combine(before, own)))
+
+
+def _transposed(rows: list[Element]) -> list[Element]:
+    parts = map(ir.transposed, zip(*map(element.parts, rows)))
+    return [element.from_parts(column) for column in zip(*parts)]
+
+
+def _along_rows(rule: Scan, dtype: DType, contiguous: bool, chunked: bool, finishes: bool) -> None:
+    """Gives the results if it ``finishes``, and otherwise the total of each chunk."""
+    source = Elements(dtype)
+    result = Elements(rule.dtype) if finishes else None
+    totals = Totals(rule) if chunked else None
+    offset, row_step, step, lines, length, tile_lines, chunk_length, chunks = (
         ir.parameter(int64) for _ in range(8)
     )
-    group = ir.group_number().to(int64)
-    first_row, start = group // chunks * tile_rows, group % chunks * chunk
-    stop = ir.smaller(start + chunk, length)
-    with ir.count(first_row, ir.smaller(first_row + tile_rows, rows)) as row:
-        total = Accumulator(reducer)
-        if seeds is not None:
-            with ir.count(0, group % chunks) as earlier:
-                total.add([seeds[row * chunks + earlier]])
-        with ir.count(start, stop, _BLOCK) as block:
-            before, running = total.total(), Accumulator(reducer, plain=True)
+    start = ir.group_number().to(int64) * tile_lines
 
-            def emit(at: ir.Value) -> None:
-                running.add(reducer.term([source[offset + row * outer_step + at * step]]))
-                result[row * length + at] = reducer.combine(before, running.total())[0]
+    def place(line: ir.Value) -> tuple[ir.Value, ir.Value]:
+        """The row and chunk. Lanes past the end repeat the last line."""
+        line = ir.smaller(line, lines - 1)
+        return (line // chunks, line % chunks) if chunked else (line, line.like(0))
 
-            whole = block + _BLOCK <= stop
-            with ir.when(whole):
-                for k in range(_BLOCK):
-                    emit(block + k)
-            with ir.when(~whole), ir.count(block, stop) as at:
-                emit(at)
-            total.add(running.total())
+    with ir.count(start, ir.smaller(start + tile_lines, lines), _ROW_LANES) as line:
+        places = [place(line + lane) for lane in range(_ROW_LANES)]
+        firsts = [(row, chunk * chunk_length) for row, chunk in places]
+        sizes = [ir.smaller(length - first, chunk_length) for _, first in firsts]
+        reads = [offset + row * row_step + first * step for row, first in firsts]
+        writes = [row * length + first for row, first in firsts]
+        before, own = (TotalCell(rule.identity(), _ROW_LANES) for _ in range(2))
+        rows, own_chunks = place(line + ir.lane_numbers(int64, _ROW_LANES))
+        if totals is not None and finishes:
+            with ir.count(
+                0, functools.reduce(ir.larger, [chunk for _, chunk in places])
+            ) as earlier:
+                total = totals.load(rows * chunks + earlier)
+                total = rule.append(before.get(), total, earlier == 0)
+                before.set(scans.choose(earlier < own_chunks, total, before.get()))
+
+        def square(at: ir.Value, starts: list[ir.Value], counts: Sequence[ir.Value | None]) -> None:
+            lanes = ir.Lanes(_ROW_LANES, 1 if contiguous else step)
+            loaded = [
+                source.load(read + start * step, 1, lanes._replace(active=count))[0]
+                for read, start, count in zip(reads, starts, counts)
+            ]
+            total, base, results = own.get(), before.get(), []
+            for k, x in enumerate(_transposed([element.cast(x, rule.dtype) for x in loaded])):
+                total = rule.advance(total, x, None if k else at == 0)
+                is_first = own_chunks == 0
+                results.append(
+                    _result(rule, base, total, is_first) if chunked else rule.lower(total)
+                )
+            own.set(total)
+            if result is not None:
+                for write, start, values, count in zip(
+                    writes, starts, _transposed(results), counts
+                ):
+                    result.store(write + start, [values], ir.Lanes(_ROW_LANES, 1, count))
+
+        shared = functools.reduce(ir.smaller, sizes) & -_ROW_LANES
+        with ir.count(0, shared, _ROW_LANES) as at:
+            square(at, [at] * _ROW_LANES, [None] * _ROW_LANES)
+        with ir.count(shared, functools.reduce(ir.larger, sizes), _ROW_LANES) as at:
+            # A line that has ended stays in its memory: masked transfers beyond it can be slow.
+            starts = [ir.select(at < size, at, 0) for size in sizes]
+            square(at, starts, [ir.smaller(size - at, _ROW_LANES) for size in sizes])
+        if totals is not None and not finishes:
+            totals.store(
+                line, own.get(), ir.Lanes(_ROW_LANES, 1, ir.smaller(lines - line, _ROW_LANES))
+            )
 
 
-def _down_columns(reducer: Reducer, dtype: DType, contiguous: bool) -> None:
-    source, result = Elements(dtype), Elements(reducer.dtypes[0])
-    offset, outer_step, step, inner_step, slabs, length, width, tile_slabs, tile, tiles = (
-        ir.parameter(int64) for _ in range(10)
+def _down_columns(rule: Scan, dtype: DType, contiguous: bool, chunked: bool) -> None:
+    source, result = Elements(dtype), Elements(rule.dtype)
+    offset, slab_step, step, column_step, slabs, length, width, chunk_length = (
+        ir.parameter(int64) for _ in range(8)
     )
-    scratch = [Elements(d, "local", MAX_COLUMNS) for d in reducers.state_dtypes(reducer)]
-    group, whole = ir.group_number().to(int64), ir.Lanes(_LANES, 1)
+    tile_slabs, tile, tiles = (ir.parameter(int64) for _ in range(3))
+    before, own = (Totals(rule, "local", MAX_COLUMNS) for _ in range(2))
+    group, whole = ir.group_number().to(int64), ir.Lanes(_COLUMN_LANES, 1)
     first_slab, start = group // tiles * tile_slabs, group % tiles * tile
     stop = ir.smaller(start + tile, width)
-    with ir.count(first_slab, ir.smaller(first_slab + tile_slabs, slabs)) as slab:
-        with ir.count(start, stop, _LANES) as column:
-            for array, member in zip(scratch, reducers.initial_state(reducer)):
-                array.store(column - start, [member], whole)
-        with ir.count(0, length) as row, ir.count(start, stop, _LANES) as column:
-            active = ir.smaller(stop - column, _LANES)
-            at = offset + slab * outer_step + row * step + column * inner_step
-            term = source.load(at, 1, ir.Lanes(_LANES, 1 if contiguous else inner_step, active))
-            state = [array.load(column - start, 1, whole)[0] for array in scratch]
-            state = reducers.advance(reducer, state, reducer.term(term))
-            for array, member in zip(scratch, state):
-                array.store(column - start, [member], whole)
+    with (
+        ir.count(first_slab, ir.smaller(first_slab + tile_slabs, slabs)) as slab,
+        ir.count(0, length, chunk_length) as first,
+    ):
+        with (
+            ir.count(first, ir.smaller(first + chunk_length, length)) as row,
+            ir.count(start, stop, _COLUMN_LANES) as column,
+        ):
+            active, slot = ir.smaller(stop - column, _COLUMN_LANES), column - start
+            at = offset + slab * slab_step + row * step + column * column_step
+            lanes = ir.Lanes(_COLUMN_LANES, 1 if contiguous else column_step, active)
+            total = rule.advance(own.load(slot, whole), source.load(at, 1, lanes)[0], row == first)
+            own.store(slot, total, whole)
+            base = before.load(slot, whole)
+            values = _result(rule, base, total, first == 0) if chunked else rule.lower(total)
             at = (slab * length + row) * width + column
-            result.store(at, reducers.finish(reducer, state), ir.Lanes(_LANES, 1, active))
+            result.store(at, [values], whole._replace(active=active))
+        if chunked:
+            with ir.count(0, stop - start, _COLUMN_LANES) as slot:
+                total = rule.append(before.load(slot, whole), own.load(slot, whole), first == 0)
+                before.store(slot, total, whole)
 
 
-def run(engine: Engine, reducer: Reducer, source: View, result: View) -> None:
+def run(engine: Engine, rule: Scan, source: View, result: View) -> None:
     (slabs, length, width), strides = source.layout.shape, source.layout.strides
-    buffers = [source.buffer, result.buffer]
+    chunk_length = _chunk_length(length)
+    chunks = pieces(length, chunk_length)
     if slabs == 1 < width <= _FEW_COLUMNS:
         # Each would wait for its own last total, in a nearly empty vector; so they become rows.
         rows, axes = engine.empty((width, length, 1), result.dtype), (2, 1, 0)
-        run(engine, reducer, source._replace(layout=_layout.permuted(source.layout, axes)), rows)
+        run(engine, rule, source._replace(layout=_layout.permuted(source.layout, axes)), rows)
         engine.copy(rows._replace(layout=_layout.permuted(rows.layout, axes)), result)
         return
     if width > 1:
         tile = min(MAX_COLUMNS, max(64, -(-width // 64 // 4) * 64))
-        tiles, tile_slabs = -(-width // tile), max(1, _TILE // (length * min(tile, width)))
-        kernel = engine.kernel(_down_columns, reducer, source.dtype, strides[2] == 1)
-        arguments = [source.offset, *strides, slabs, length, width, tile_slabs, tile, tiles]
-        engine.launch(kernel, -(-slabs // tile_slabs) * tiles, buffers, arguments)
+        tiles, tile_slabs = pieces(width, tile), max(1, _TILE // (length * min(tile, width)))
+        kernel = engine.kernel(_down_columns, rule, source.dtype, strides[2] == 1, chunks > 1)
+        arguments = [source.offset, *strides, slabs, length, width, chunk_length]
+        arguments += tile_slabs, tile, tiles
+        groups = pieces(slabs, tile_slabs) * tiles
+        engine.launch(kernel, groups, [source.buffer, result.buffer], arguments)
         return
-    chunk = length if slabs >= 16 else max(_TILE, -(-length // 256))
-    chunks, tile_rows = -(-length // chunk), max(1, _TILE // length)
+    lines, tile_lines = slabs * chunks, _ROW_LANES * pieces(_TILE, _ROW_LANES * chunk_length)
+    arguments = [source.offset, *strides[:2], lines, length, tile_lines, chunk_length, chunks]
+    recipe = _along_rows, rule, source.dtype, strides[1] == 1, chunks > 1
+    groups, totals = pieces(lines, tile_lines), []
     if chunks > 1:
-        seeds = engine.empty((slabs, chunks), result.dtype)
-        shape = (slabs, chunks - 1, chunk)
-        read = _layout.strided(shape, (strides[0], chunk * strides[1], strides[1]))
-        layouts = read, _layout.strided(shape, (chunks, 1, 0))
-        program = single_step(reducer, (LOAD, source.dtype))
-        engine.run(program, layouts, (2,), [source.buffer, seeds.buffer], [source.offset, 0], [])
-        buffers.append(seeds.buffer)
-    kernel = engine.kernel(_along_rows, reducer, source.dtype, chunks > 1)
-    arguments = [source.offset, *strides[:2], slabs, length, tile_rows, chunk, chunks]
-    engine.launch(kernel, -(-slabs // tile_rows) * chunks, buffers, arguments)
+        totals = [engine.allocate(lines, dtype) for dtype in rule.carried]
+        engine.launch(engine.kernel(*recipe, False), groups, [source.buffer, *totals], arguments)
+    buffers = [source.buffer, result.buffer, *totals]
+    engine.launch(engine.kernel(*recipe, True), groups, buffers, arguments)

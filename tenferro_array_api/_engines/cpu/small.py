@@ -16,9 +16,10 @@ from ..._kernels.nest import nest
 from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import INDEX, LOAD, SCALAR, Program, single_step
 from ..._kernels.reducers import Reducer
+from ..._kernels.scans import Scan
 from ..._layout import Layout, Shape
 from ..engine import View
-from .host import as_numpy, quiet
+from .host import as_numpy, quiet, range_checked
 from .schedule import Stores
 
 if TYPE_CHECKING:
@@ -133,11 +134,16 @@ def fold(reducer: Reducer, x: np.ndarray, axes: Shape, keepdims: bool) -> np.nda
     return quiet().run(total.astype, dtype, "C")
 
 
-def scan(engine: CpuEngine, reducer: Reducer, x: np.ndarray, axis: int) -> np.ndarray:
-    dtype = reducer.dtype
-    carried = dtypes.promote(dtype, dtypes.float64) if reducer.is_float_sum else dtype
-    totals = quiet().run(reducer.host.accumulate, cast(engine, x, dtype), axis, carried)
-    return quiet().run(totals.astype, dtype, "C", copy=False)
+def scan(engine: CpuEngine, rule: Scan, x: np.ndarray, axis: int) -> np.ndarray | None:
+    """By NumPy, unless the kernel's bits would differ: if a total leaves its dtype's range."""
+    if rule.name == "prod" and rule.dtype.kind == "c":
+        return None  # NumPy may fuse the roundings of a complex product
+    accumulate = (np.add if rule.name == "sum" else np.multiply).accumulate
+    try:
+        totals = range_checked().run(accumulate, cast(engine, x, rule.dtype), axis, rule.carried[0])
+    except FloatingPointError:
+        return None
+    return quiet().run(totals.astype, rule.dtype, "C", copy=False)
 
 
 def _locate(reducer: Reducer, x: np.ndarray, index: np.ndarray, axes: Shape) -> list[np.ndarray]:

@@ -11,7 +11,7 @@ from ... import _layout
 from ..._kernels import butterflies
 from ..._kernels.nest import Nest
 from ..._kernels.program import Program
-from ..._kernels.reducers import Reducer
+from ..._kernels.scans import Scan
 from ...errors import DeviceUnavailableError
 from ..engine import Buffer, Engine, Launch, View
 from ..pool import Pool
@@ -58,8 +58,8 @@ class GpuEngine(Engine):
         )
         return Launch(self.kernel(*chosen.recipe, threads=THREADS), *chosen[1:])
 
-    def scan(self, reducer: Reducer, source: View) -> View:
-        return scan.scan(self, reducer, source)
+    def scan(self, rule: Scan, source: View) -> View:
+        return scan.scan(self, rule, source)
 
     def sort(self, source: View, positions: bool) -> View:
         return sort.sort(self, source, positions)

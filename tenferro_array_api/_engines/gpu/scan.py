@@ -1,113 +1,314 @@
 """Running totals, and compaction, which is a running count.
 
-A line is cut into chunks. A reduction gives their totals, a scan of those gives each chunk its
-start, and one kernel finishes. The order of additions is fixed, so results repeat exactly.
+Totals follow one binary tree over the positions (Sklansky's). For each bit that is set in its
+position, lowest first, an element takes in the total of the block that the bit passes over. So
+the results do not depend on how the work is cut up: into a thread's items, the threads that share
+a step, the steps of a chunk, and chunks. A first pass gives the totals of the chunks, a second
+joins them into blocks (a Fenwick tree), and a third finishes.
 """
 
 from __future__ import annotations
 
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
 from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType, uint32
-from ..._kernels import element, ir, reducers, workgroup
-from ..._kernels.element import Elements
+from ..._kernels import element, ir, reducers, scans, workgroup
+from ..._kernels.element import Element, Elements
+from ..._kernels.ir import Value
+from ..._kernels.math import floats
 from ..._kernels.program import LOAD, single_step
-from ..._kernels.reducers import Accumulator, Reducer
+from ..._kernels.scans import Scan, Total, TotalCell, Totals
 from ..._layout import pieces, power_of_two_above
 from ..engine import Engine, View
 from .fused import THREADS
-from .schedule import MAX_STEPS, NARROW_INDICES
+from .schedule import NARROW_INDICES
 
-_ITEMS = 4
+_PACK = 4  # elements in one transfer
+_STEP_BYTES = 32  # of results, that a thread gives in one step
+_TREE_ITEMS = 8
+_STEP_BITS = 5  # a chunk has at most 2**5 steps, as each bit takes registers
+_MIN_ROW_SHARE, _MIN_COLUMN_SHARE = 16, 64  # a thread's items in a chunk, so that totals are few
 _FULL_DEVICE = 1 << 19  # threads
 
+Take = Callable[[Total], None]
 
-def _scan(
-    reducer: Reducer, dtype: DType, index: DType, is_packed: bool, seeded: bool, picks: bool
+
+def _items(rule: Scan) -> int:
+    """Of a thread in one step."""
+    return 2 * _PACK if 2 * _PACK * rule.dtype.itemsize <= _STEP_BYTES else _PACK
+
+
+def _within_thread(rule: Scan, terms: Sequence[Total]) -> list[Total]:
+    """The running totals of a power of two of terms."""
+    if len(terms) == 1:
+        return list(terms)
+    middle = len(terms) // 2
+    lower, upper = _within_thread(rule, terms[:middle]), _within_thread(rule, terms[middle:])
+    return lower + [rule.combine(lower[-1], total) for total in upper]
+
+
+def _across_threads(
+    rule: Scan, own: Total, shares: Value, take: Callable[[Total, int], None]
+) -> Total:
+    """The total of all sharing threads. Each is given the blocks before its own, and their sizes."""
+    block = TotalCell(rule.settle(own))
+    for distance in workgroup.distances(shares - 1):
+        mine, is_upper = block.get(), (ir.thread_number() & distance) != 0
+        theirs = workgroup.exchange(mine, distance)
+        with ir.when(is_upper):
+            take(theirs, distance)
+        block.set(rule.settle(rule.combine(theirs, mine)))  # commutes, so the partners agree
+    return block.get()
+
+
+class _Steps:
+    """The totals of the blocks of steps that a chunk has behind it, as in a binary counter."""
+
+    def __init__(self, rule: Scan) -> None:
+        self._rule = rule
+        self._blocks = [TotalCell(rule.identity()) for _ in range(_STEP_BITS)]
+
+    def give(self, step: Value, take: Take) -> None:
+        for bit, block in enumerate(self._blocks):
+            with ir.when((step & 1 << bit) != 0):
+                take(block.get())
+
+    def add(self, step: Value, total: Total) -> Total:
+        """Gives the total of the largest block that this step completes."""
+        rule, carry = self._rule, TotalCell(total)
+        for bit, block in enumerate(self._blocks):
+            low_bits = step & (2 << bit) - 1
+            with ir.when(low_bits == (1 << bit) - 1):
+                block.set(carry.get())
+            with ir.when(low_bits == (2 << bit) - 1):
+                carry.set(rule.settle(rule.combine(block.get(), carry.get())))
+        return carry.get()
+
+
+def _share_out(lines: Value, shares: Value) -> tuple[Value, Value, Value]:
+    """A thread's line, whether that exists, and the thread's place among those that share it."""
+    thread, index = ir.thread_number(), lines.dtype
+    number = ir.group_number().to(index) * (THREADS // shares).to(index)
+    number = number + (thread // shares).to(index)
+    return ir.smaller(number, lines - 1), number < lines, (thread & shares - 1).to(index)
+
+
+class _Chunk:
+    """The parameters of a pass over the source, and the part of it that this thread shares."""
+
+    def __init__(self, source: Elements, index: DType, is_packed: bool) -> None:
+        offset, slab_step, self._stride, column_step = (ir.parameter(index) for _ in range(4))
+        lines, self.length, self.width, self._size, chunks, nodes = (
+            ir.parameter(index) for _ in range(6)
+        )
+        self.shares = ir.parameter(uint32)
+        self._source, self._is_packed = source, is_packed
+        line, self.exists, self.share = _share_out(lines, self.shares)
+        self.column, self.number = line % self.width, line // self.width % chunks
+        self.slab = line // self.width // chunks
+        self._base = offset + self.slab * slab_step + self.column * column_step
+        self._first_node = self.slab * nodes
+
+    def node(self, number: Value) -> Value:
+        """Where the tree holds the block that ends with this chunk."""
+        return (self._first_node + number) * self.width + self.column
+
+    def step_count(self, items: int) -> Value:
+        return self._size // (self.shares.to(self._size.dtype) * items)
+
+    def read(self, step: Value, items: int) -> tuple[Value, list[Element]]:
+        """The position of the thread's first item, and the items. Those past the end are junk."""
+        first = self.number * self._size + (step * self.shares.to(step.dtype) + self.share) * items
+        count = _PACK if self._is_packed else 1
+        stride = 1 if self._is_packed else self._stride
+        positions = (ir.smaller(first + k, self.length - count) for k in range(0, items, count))
+        packs = [self._source.load(self._base + at * stride, count) for at in positions]
+        return first, [item for pack in packs for item in pack]
+
+
+def _total_chunks(rule: Scan, dtype: DType, index: DType, is_packed: bool) -> None:
+    source, tree = Elements(dtype), Totals(rule)
+    chunk, steps, total = _Chunk(source, index, is_packed), _Steps(rule), TotalCell(rule.identity())
+    items = 2 * _items(rule)  # with no results to hold, threads can exchange less often
+    with ir.count(0, chunk.step_count(items)) as step:
+        own = _within_thread(rule, [*map(rule.lift, chunk.read(step, items)[1])])[-1]
+        total.set(steps.add(step, _across_threads(rule, own, chunk.shares, lambda *_: None)))
+    with ir.when(chunk.exists & (chunk.share == 0)):
+        tree.store(chunk.node(chunk.number), total.get())
+
+
+def _join_blocks(rule: Scan, index: DType) -> None:
+    """In place, among every ``spacing``-th node: each becomes the largest block that it ends."""
+    tree = Totals(rule)
+    lines, nodes, width, spacing, runs = (ir.parameter(index) for _ in range(5))
+    shares = ir.parameter(uint32)
+    line, exists, share = _share_out(lines, shares)
+    column, run, slab = line % width, line // width % runs, line // width // runs
+    first = (run * shares.to(index) + share) * _TREE_ITEMS
+    count = nodes // spacing
+    numbers = [ir.smaller(first + k + 1, count) * spacing - 1 for k in range(_TREE_ITEMS)]
+    places = [(slab * nodes + number) * width + column for number in numbers]
+    blocks = [tree.load(place) for place in places]
+    for size in (1 << bit for bit in range(_TREE_ITEMS.bit_length() - 1)):
+        for k in range(2 * size - 1, _TREE_ITEMS, 2 * size):
+            blocks[k] = rule.settle(rule.combine(blocks[k - size], blocks[k]))
+    last = TotalCell(blocks[-1])
+
+    def take(earlier: Total, distance: int) -> None:
+        with ir.when((share & distance - 1) == distance - 1):
+            last.set(rule.settle(rule.combine(earlier, last.get())))
+
+    _across_threads(rule, blocks[-1], shares, take)
+    blocks[-1] = last.get()
+    for k in range(1, _TREE_ITEMS, 2):
+        with ir.when(exists & (first + k < count)):
+            tree.store(places[k], blocks[k])
+
+
+def _sweep(
+    rule: Scan,
+    chunk: _Chunk,
+    tree: Totals | None,
+    write: Callable[[Value, list[Element], list[Element]], None],
+) -> None:
+    """Passes ``write`` each step's first position, items and results."""
+
+    def give_earlier_chunks(take: Take) -> None:
+        if tree is not None:
+            left = ir.Variable(chunk.number)
+            with ir.loop():
+                count = left.get()
+                ir.leave_unless(count > 0)
+                take(tree.load(chunk.node(count - 1))[: len(rule.carried)])
+                left.set(count & count - 1)
+
+    def prepend(cells: list[TotalCell], earlier: Total, *_: int) -> None:
+        for cell in cells:
+            cell.set(rule.combine(earlier, cell.get()))
+
+    # Exact totals need no nesting, so all that precedes a thread's items is one number.
+    if rule.is_exact:
+        carried = TotalCell(rule.identity())
+        give_earlier_chunks(functools.partial(prepend, [carried]))
+    else:
+        steps = _Steps(rule)
+    with ir.count(0, chunk.step_count(_items(rule))) as step:
+        first, items = chunk.read(step, _items(rule))
+        own = _within_thread(rule, [*map(rule.lift, items)])
+        cells = [TotalCell(total) for total in ([carried.get()] if rule.is_exact else own)]
+        take = functools.partial(prepend, cells)
+        whole = _across_threads(rule, own[-1], chunk.shares, take)
+        if rule.is_exact:
+            totals = [rule.combine(cells[0].get(), total) for total in own]
+            prepend([carried], whole)
+        else:
+            steps.give(step, take)
+            give_earlier_chunks(take)
+            steps.add(step, whole)
+            totals = [cell.get() for cell in cells]
+        write(first, items, [*map(rule.lower, totals)])
+
+
+def _in_any_thread(condition: Value) -> Value:
+    flag, slot = ir.memory("shared", uint32, 1), ir.constant(0, uint32)
+    with ir.when(ir.thread_number() == 0):
+        ir.store(flag, slot, [slot])
+    ir.barrier()
+    with ir.when(condition):
+        ir.store(flag, slot, [slot + 1])
+    ir.barrier()
+    return ir.load(flag, slot)[0] != 0
+
+
+def _finish(
+    rule: Scan, dtype: DType, index: DType, is_packed: bool, chunked: bool, picks: bool
 ) -> None:
     """Gives the totals or, if it ``picks``, the positions at which a count goes up."""
-    total_dtype = reducer.dtypes[0]
-    source, result = Elements(dtype), Elements(total_dtype)
-    seeds = Elements(total_dtype) if seeded else None
-    offset, slab_step, step, column_step, lines, length, width, chunk_size, chunks = (
-        ir.parameter(index) for _ in range(9)
-    )
-    shares = ir.parameter(uint32)
-    thread, share = ir.thread_number(), (ir.thread_number() & shares - 1).to(index)
-    number = ir.group_number().to(index) * (THREADS // shares).to(index) + (thread // shares).to(
-        index
-    )
-    line = ir.smaller(number, lines - 1)
-    column, chunk, slab = line % width, line // width % chunks, line // width // chunks
-    base, start = offset + slab * slab_step + column * column_step, chunk * chunk_size
-    carried = Accumulator(reducer)
-    if seeds is not None:
-        earlier = (slab * (chunks - 1) + ir.larger(chunk, 1) - 1) * width + column
-        carried.add(reducer.term([seeds[earlier]], chunk > 0))
-    with ir.count(0, chunk_size, shares.to(index) * _ITEMS) as done:
-        first = start + done + share * _ITEMS
-        exists = [(number < lines) & (first + k < length) for k in range(_ITEMS)]
-        if is_packed:
-            loaded = source.load(base + ir.smaller(first, length - _ITEMS), _ITEMS)
+    source, result = Elements(dtype), Elements(rule.dtype)
+    tree = Totals(rule) if chunked else None
+    chunk = _Chunk(source, index, is_packed)
+    all_finite = ir.Variable(ir.constant(True, dtypes.bool_))
+
+    def write(first: Value, items: list[Element], totals: list[Element]) -> None:
+        at = (chunk.slab * chunk.length + first) * chunk.width + chunk.column
+        exists = [chunk.exists & (first + k < chunk.length) for k in range(len(items))]
+        if rule.quick is not None:
+            parts = [part for total in totals for part in element.parts(total)]
+            finite = map(floats.isfinite, parts)
+            all_finite.set(functools.reduce(operator.and_, finite, all_finite.get()))
+        if picks:
+            for k, count in enumerate(totals):
+                with ir.when(exists[k] & items[k]):
+                    result[count.to(index) - 1] = (at + k).to(rule.dtype)
+        elif is_packed:
+            for k in range(0, len(totals), _PACK):
+                with ir.when(exists[k]):
+                    result.store(at + k, totals[k : k + _PACK])
         else:
-            loaded = [
-                source[base + ir.smaller(first + k, length - 1) * step] for k in range(_ITEMS)
-            ]
-        running = [reducer.term([loaded[0]], exists[0])]
-        for value, counts in zip(loaded[1:], exists[1:]):
-            running.append(reducer.combine(running[-1], reducer.term([value], counts)))
-        before, everyone = element.Cell(reducer.identity()[0]), element.Cell(running[-1][0])
-        for distance in workgroup.distances(shares - 1):
-            other = workgroup.exchange([everyone.get()], distance)
-            joined = reducer.combine(other, [before.get()])[0]
-            before.set(element.choose((thread & distance) != 0, joined, before.get()))
-            everyone.set(reducer.combine(other, [everyone.get()])[0])
-        lead = reducer.combine(carried.total(), [before.get()])
-        totals = [reducer.combine(lead, term)[0] for term in running]
-        carried.add([everyone.get()])
-        at = (slab * length + first) * width + column
-        if is_packed and not picks:
-            with ir.when(exists[0]):
-                result.store(at, totals)
-        for k, total in enumerate([] if is_packed and not picks else totals):
-            with ir.when(exists[k] if not picks else exists[k] & loaded[k]):
-                if not picks:
-                    result[at + width * k] = total
-                else:
-                    result[total.to(index) - 1] = (at + k).to(total_dtype)
+            for k, total in enumerate(totals):
+                with ir.when(exists[k]):
+                    result[at + chunk.width * k] = total
+
+    _sweep(rule.quick or rule, chunk, tree, write)
+    if rule.quick is not None:
+        with ir.when(_in_any_thread(~all_finite.get())):
+            _sweep(rule, chunk, tree, write)
 
 
-def _run(engine: Engine, reducer: Reducer, source: View, result: View, picks: bool = False) -> None:
+def _run(engine: Engine, rule: Scan, source: View, result: View, picks: bool = False) -> None:
     (slabs, length, width), strides = source.layout.shape, source.layout.strides
-    shares = min(THREADS, power_of_two_above(pieces(length, _ITEMS))) if width == 1 else 1
-    step, wanted = shares * _ITEMS, pieces(_FULL_DEVICE, slabs * width * shares)
-    chunk = step * min(
-        MAX_STEPS, pieces(length, step), max(4 if width == 1 else 16, pieces(length, step * wanted))
-    )
-    chunks, buffers = pieces(length, chunk), [source.buffer, result.buffer]
-    if chunks > 1:
-        shape = (slabs, chunks - 1, chunk, width)
-        totals = engine.empty((slabs, chunks - 1, width), reducer.dtypes[0])
-        read = _layout.strided(shape, (strides[0], chunk * strides[1], *strides[1:]))
-        written = _layout.broadcast("", _layout.dense((slabs, chunks - 1, 1, width)), shape)
-        program = single_step(reducer, (LOAD, source.dtype))
-        engine.run(
-            program, (read, written), (2,), [source.buffer, totals.buffer], [source.offset, 0], []
-        )
-        buffers.append(scan(engine, reducer, totals).buffer)
     is_far = max(source.layout.size, source.offset + source.layout.high) >= NARROW_INDICES
-    index, lines = dtypes.uint64 if is_far else uint32, slabs * chunks * width
+    index = dtypes.uint64 if is_far else uint32
+
+    def launch(recipe: tuple[Any, ...], buffers: list[Any], lines: int, *arguments: int) -> None:
+        """The last argument is the number of threads that share a line."""
+        wrapped = [n % (1 << 8 * index.itemsize) for n in arguments]
+        groups = pieces(lines * arguments[-1], THREADS)
+        engine.dispatch(recipe, groups, buffers, *wrapped, threads=THREADS)
+
+    items = _items(rule)
+    shares = min(THREADS, power_of_two_above(pieces(length, items))) if width == 1 else 1
+    all_steps, wanted = (
+        pieces(length, shares * items),
+        pieces(_FULL_DEVICE, slabs * width * shares),
+    )
+    fewest = (_MIN_ROW_SHARE if width == 1 else _MIN_COLUMN_SHARE) // items
+    steps = min(1 << _STEP_BITS, max(fewest, power_of_two_above(pieces(all_steps, wanted))))
+    size = shares * items * min(steps, all_steps)
+    nodes = pieces(length, size) - 1
     starts = (length, strides[0], source.offset)
-    is_packed = width == strides[1] == 1 and not any(n % _ITEMS for n in starts)
-    arguments = source.offset, *strides, lines, length, width, chunk, chunks, shares
-    recipe = _scan, reducer, source.dtype, index, is_packed, chunks > 1, picks
-    wrapped = [n % (1 << 8 * index.itemsize) for n in arguments]
-    engine.dispatch(recipe, pieces(lines * shares, THREADS), buffers, *wrapped, threads=THREADS)
+    is_packed = width == strides[1] == 1 and not any(n % _PACK for n in starts)
+    options = rule, source.dtype, index, is_packed
+
+    def cross(recipe: tuple[Any, ...], buffers: list[Any], chunks: int) -> None:
+        lines = slabs * chunks * width
+        shape = lines, length, width, size, chunks, nodes, shares
+        launch(recipe, [source.buffer, *buffers], lines, source.offset, *strides, *shape)
+
+    tree = []
+    if nodes:
+        tree = [engine.allocate(slabs * nodes * width, dtype) for dtype in rule.carried]
+        cross((_total_chunks, *options), tree, nodes)
+    spacing = 1
+    while (count := nodes // spacing) > 1:
+        joiners = min(THREADS, power_of_two_above(pieces(count, _TREE_ITEMS)))
+        runs = pieces(count, joiners * _TREE_ITEMS)
+        lines = slabs * runs * width
+        launch(
+            (_join_blocks, rule, index), tree, lines, lines, nodes, width, spacing, runs, joiners
+        )
+        spacing *= joiners * _TREE_ITEMS
+    cross((_finish, *options, nodes > 0, picks), [result.buffer, *tree], nodes + 1)
 
 
-def scan(engine: Engine, reducer: Reducer, source: View) -> View:
-    result = engine.empty(source.layout.shape, reducer.dtypes[0])
-    _run(engine, reducer, source, result)
+def scan(engine: Engine, rule: Scan, source: View) -> View:
+    result = engine.empty(source.layout.shape, rule.dtype)
+    _run(engine, rule, source, result)
     return result
 
 
@@ -120,5 +321,6 @@ def compact(engine: Engine, mask: View) -> View:
     count = int(engine.download(total.buffer, total.dtype, 0, 1)[0])
     result = engine.empty((count,), total.dtype)
     if count:
-        _run(engine, counter, mask._replace(layout=_layout.dense((1, size, 1))), result, picks=True)
+        rule = scans.scan("sum", total.dtype, total.dtype, widens=False)
+        _run(engine, rule, mask._replace(layout=_layout.dense((1, size, 1))), result, picks=True)
     return result

@@ -30,6 +30,13 @@ def largest_part(x: Element) -> Value:
     return functools.reduce(ir.larger, map(abs, element.parts(x)))
 
 
+def is_moderate(x: Element) -> Value:
+    """Whether ``x`` lies so near 1 that a product of three such numbers stays well in range."""
+    size = largest_part(x)
+    limit = 2.0 ** (floats.format_of(size).bias // 4)
+    return (size > 1 / limit) & (size < limit)
+
+
 def _exponent(size: Value) -> Value:
     """Of a magnitude that is not subnormal; 0 for zero, infinity and NaN."""
     form = floats.format_of(size)
@@ -55,7 +62,7 @@ def times(a: Scaled, b: Scaled) -> Scaled:
 
 
 def normalized(x: Scaled) -> Scaled:
-    """Of a product of a few dozen normal factors at most."""
+    """Of a product of a few dozen normal factors, or of two moderate ones."""
     size = largest_part(x.mantissa)
     excess = _exponent(size)
     exponent = x.exponent + excess.to(x.exponent.dtype)
@@ -69,7 +76,7 @@ def _clamped(exponent: Value, limit: int) -> Value:
 
 
 def joined(x: Scaled) -> Element:
-    """The nearest plain float, for a mantissa within a few dozen binades of 1."""
+    """The nearest plain float, for a mantissa that `normalized` could take."""
     parts = element.parts(x.mantissa)
     form = floats.format_of(parts[0])
     exponent = _clamped(x.exponent, 2 * (form.bias - 1)).to(form.signed)
