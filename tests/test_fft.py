@@ -43,3 +43,24 @@ def test_results_are_scaled_and_in_row_major_order(device, name, norm):
             xp.reshape(found, (-1,), copy=False),
             getattr(np.fft, name)(host, axis=axis, norm=norm).ravel(),
         )
+
+
+def test_a_prime_length_does_not_overflow_inside(device):
+    found = xp.fft.fft(xp.full(1009, 1e33, dtype=xp.float32))
+    assert_close(found, np.fft.fft(np.full(1009, 1e33)).astype("complex64"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(2, 12), (2, 1009), (64, 1024), (2, 40_000)])
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+def test_a_result_that_fits_only_once_it_is_normalised(device, name, shape, dtype):
+    """The rows alternate between the top of the range and far down it."""
+    host, limits = 1 + random(shape, dtype) / 16, np.finfo(dtype)
+    for norm in ("ortho", "backward" if name.startswith("i") else "forward"):
+        expected = getattr(np.fft, name)(host, n=shape[1], norm=norm)
+        top = limits.maxexp - 2 - int(np.log2(np.abs(expected).max()))
+        scales = np.ldexp(
+            np.ones((shape[0], 1), dtype), [[top], [limits.minexp + 30]] * (shape[0] // 2)
+        )
+        found = getattr(xp.fft, name)(put(host * scales), n=shape[1], norm=norm)
+        assert_close(np.asarray(found) / scales, expected)

@@ -91,6 +91,11 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
                 *xp.linalg.svd(square),
                 *xp.linalg.eig(square),
                 xp.linalg.det(square),
+                xp.fft.ifft(x),
+                xp.linalg.det(xp.reshape(x, (-1, 2, 2))),
+                xp.linalg.inv(xp.reshape(x, (-1, 2, 2)) * 1e-30),
+                xp.linalg.solve(square[:2, :2], xp.ones((2, 600_000), dtype=dtype)),
+                xp.linalg.cross(x[:, :3], x[:, 3:6]),
             ]
         xp.synchronize(*results)
     assert len(built) > 50

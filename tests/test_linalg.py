@@ -7,11 +7,11 @@ import pytest
 
 import tenferro_array_api as xp
 
-from .helpers import assert_close, assert_same, put, random, stats
+from .helpers import FLOATS, assert_close, assert_same, put, random, stats
 
 SQUARE = [(1, 1), (10_000, 4, 4), (2, 37, 37), (90, 90)]
 SHAPES = [*SQUARE, (50, 21), (21, 50), (2500, 9)]
-pytestmark = pytest.mark.parametrize("dtype", ["float32", "complex128"])
+pytestmark = pytest.mark.parametrize("dtype", FLOATS)
 
 
 def adjoint(a):
@@ -123,8 +123,8 @@ def test_awkward_matrices(device, kind, dtype):
     a = {
         "zero": a * 0,
         "rank two": a[:, :2] @ a[:2],
-        "huge": a * 1e30,
-        "tiny": a * 1e-25,
+        "huge": a * np.finfo(dtype).max ** 0.8,
+        "tiny": a * np.finfo(dtype).tiny ** 0.7,
         "graded": a * np.logspace(0, -20, 20),
         "defective": np.eye(20) + np.eye(20, k=1),
         "cyclic": np.roll(np.eye(20), 1, 0),

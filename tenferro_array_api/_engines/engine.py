@@ -101,6 +101,7 @@ class Engine(abc.ABC):
     cached_row = 0  # elements of the longest row that one kernel may cross several times
     max_accesses = 24
     max_threads = 1  # in a group
+    fft_primes: range | None = None  # a length with another factor can overflow inside `fft`
     max_bytes = 1 << 62  # of one array
     small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
     cached_bytes: int  # of an array that stays in the cache from one kernel to the next
@@ -329,6 +330,10 @@ class Engine(abc.ABC):
         """The device memory of an object that speaks DLPack."""
         raise NotImplementedError
 
-    def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
-        """The `numpy.linalg` function of this name on stacks of matrices, if a library has it."""
-        return None
+    def factorizes(self, name: str, shape: Shape) -> bool:
+        """Whether a library has the `numpy.linalg` function of this name, for such a stack."""
+        return False
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
+        """The results of a function that the engine `factorizes`."""
+        raise NotImplementedError

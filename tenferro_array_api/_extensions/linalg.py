@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from .._array import Array
 from .._kernels import functions
-from .._ops import arguments, creation, elementwise, products
+from .._ops import arguments, creation, elementwise, products, scaling
 from .._ops.dispatch import unary
-from .._ops.factorizations import matrices, routine
+from .._ops.factorizations import in_range, matrices, routine
 from .._standard.data_types import finfo
 from .._standard.linalg import linear_system, significant, svd
 from ..errors import InvalidArgumentError
@@ -43,13 +43,14 @@ def svd_truncated(
     least one. A stack keeps as many as the matrix that needs most.
     """
     op = "svd_truncated"
-    x = matrices(op, x)
+    x, scale = in_range(matrices(op, x))
     rank = min(x.shape[-2:]) if max_rank is None else arguments.count(op, "max_rank", max_rank, 1)
     if rtol is not None and not 0 <= arguments.real(op, "rtol", rtol) < float("inf"):
         raise InvalidArgumentError(op, f"rtol must be finite and not negative, got {rtol}")
     u, values, vh = svd(x, full_matrices=False)
     if rtol is not None and values.size:
         rank = min(rank, max(1, int(significant(op, x, values, rtol).sum(-1).max())))
+    values = values if scale is None else values * scale[..., 0]
     rest = values[..., rank:]
     return TruncatedSVDResult(
         u[..., :rank], values[..., :rank], vh[..., :rank, :], (rest * rest).sum(-1)
@@ -83,6 +84,7 @@ def lstsq(
     Singular values below ``rtol`` times the largest count as zero. ``rcond`` is NumPy's name for it.
     """
     a, b, is_vector = linear_system("lstsq", x1, x2, square=False)
+    (a, a_scale), (b, b_scale) = in_range(a), in_range(b, -2)
     u, values, vh = svd(a, full_matrices=False)
     if rcond is not None and arguments.real("lstsq", "rcond", rcond) < 0:
         rcond = finfo(a).eps  # LAPACK's way to ask for machine precision
@@ -90,6 +92,11 @@ def lstsq(
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]
     solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
     residuals = unary(functions.magnitude_squared, a @ solution - b).sum(-2)
+    if a_scale is not None:
+        values = values * a_scale[..., 0]
+    if b_scale is not None:
+        residuals = residuals * b_scale[..., 0, :] * b_scale[..., 0, :]
+    solution = scaling.by_ratio(solution, b_scale, a_scale)
     if is_vector:
         solution, residuals = solution[..., 0], residuals[..., 0]
     return LstsqResult(solution, residuals, counts.sum(-1), values)

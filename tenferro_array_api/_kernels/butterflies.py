@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._layout import power_of_two_above
 from . import element
 from .element import Complex
 
@@ -65,6 +66,19 @@ def small_transform(xs: list[Complex]) -> list[Complex]:
         terms = [_turned(part[low], j * low, n) for j, part in enumerate(parts)]
         results[low :: n // prime] = _prime_transform(terms)
     return results
+
+
+def shares(factor: float, lengths: Iterable[int]) -> list[float]:
+    """``factor``, at most 1, as a product with one term for each stage of these lengths.
+
+    Each stage shrinks by as much as it can grow, until the factor is used up. So its results are no
+    larger than the operand or the last results. Only one term is not a power of two.
+    """
+    found = []
+    for length in lengths:
+        found.append(max(factor, 1 / power_of_two_above(length)))
+        factor /= found[-1]
+    return found
 
 
 def scale(name: str, length: int, norm: str) -> float:

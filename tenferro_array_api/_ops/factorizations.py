@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,16 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .._engines.cpu import routines
 from .._engines.dense import stacks
-from .._kernels import functions
+from .._kernels import exponents, functions
 from .._tensor import Tensor, tensor
 from .._tensor.devices import HOST
 from ..errors import LinAlgError, ShapeError
-from . import arguments, creation, elementwise, portable, reductions
+from . import arguments, creation, elementwise, portable, reductions, scaling, views
 from .dispatch import unary
+
+_HERMITIAN = frozenset(["eigh", "eigvalsh"])
+_GENERAL = frozenset(["eig", "eigvals"])
+_ITERATIVE = _HERMITIAN | _GENERAL | {"svd", "svdvals"}
 
 
 def matrices(op: str, value: Any, square: bool = False) -> Tensor:
@@ -34,18 +39,60 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     graph, placed = tensor.graph_of(first), first._placed or last._placed
     is_small = first._small is not None and last._small is not None
     if is_small and first._layout.size < routines.FEW_ELEMENTS and hasattr(np.linalg, name):
-        found = routines.lapack(1, name, [x._small for x in operands], options)
-        return [tensor.from_numpy(array, placed) for array in found]
-    if graph is not HOST and name.startswith(("eig", "svd")):
-        read = creation.triangle(first, 0, upper=False) if name.endswith("h") else first
+        arrays = [x._small for x in operands]
+        if all(map(routines.is_moderate, arrays)):
+            found = routines.lapack(1, name, arrays, options)
+            return [tensor.from_numpy(array, placed) for array in found]
+    is_tiny = name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)
+    has_library = not is_tiny and graph.engine.factorizes(name, first.shape)
+    if has_library and _suit_library(name, *operands):
+        return _by_library(name, *operands, **options)
+    if name in _ITERATIVE:
+        read = creation.triangle(first, 0, upper=False) if name in _HERMITIAN else first
         if reductions.any_true(~unary(functions.isfinite, read)):
             raise LinAlgError(name, "the matrix holds NaN or infinity", device=graph.engine.name)
-    results = None
-    if not (name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)):
-        results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
-    if results is None:
-        return [*map(tensor.as_value, portable.ROUTINES[name](*operands, **options))]
+    if has_library and (name in _ITERATIVE or name == "qr"):
+        return _scaled_for_library(name, first, **options)
+    return portable.ROUTINES[name](*operands, **options)
+
+
+def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
+    """Libraries differ in what they make of NaN and infinity, and of entries near the limits."""
+    if tensor.graph_of(a) is HOST:
+        return all(routines.is_moderate(tensor.host_array(x)) for x in (a, *sides))
+    suits = scaling.is_moderate(a, -2 if name == "qr" else -1)
+    for b in sides:
+        suits = suits & scaling.is_moderate(b, -2)
+    return bool(suits)
+
+
+def _by_library(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
+    graph, placed = tensor.graph_of(operands[0]), any(x._placed for x in operands)
+    results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
     return [tensor.from_view(graph, view, placed) for view in results]
+
+
+def _scaled_for_library(name: str, a: Tensor, **options: Any) -> list[Tensor]:
+    library = functools.partial(_by_library, name)
+    if name == "qr":
+        return portable.scaled_qr(library, a, **options)
+    if name in _GENERAL:
+        found = portable.balanced_eig(library, views.reshape(a, (-1, *a.shape[-2:])))
+        return [views.reshape(views.dense(x), a.shape[:-2] + x.shape[1:]) for x in found]
+    a = portable.hermitian(a) if name in _HERMITIAN else a
+    scale = scaling.unit(a)
+    results, values = library(scaling.over(a, scale), **options), int(name == "svd")
+    results[values] = results[values] * scale[..., 0]
+    return results
+
+
+def in_range(a: Tensor, axes: int | tuple[int, ...] = (-2, -1)) -> tuple[Tensor, Tensor | None]:
+    """Matrices whose singular values cannot overflow, and what they were divided by, if anything."""
+    is_here, limit = tensor.graph_of(a) is HOST, 2.0 ** exponents.moderate(a.dtype)
+    if not a.size or (is_here and routines.is_moderate(tensor.host_array(a), limit)):
+        return a, None
+    scale = scaling.unit(a, axes)
+    return scaling.over(a, scale), scale
 
 
 def _of_nothing(

@@ -7,10 +7,9 @@ import math
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._engines.gpu import fft
-from .._kernels import butterflies, functions
+from .._kernels import butterflies
 from .._tensor import Tensor, tensor
-from . import creation, elementwise, views
-from .dispatch import BINARY
+from . import creation, elementwise, scaling, views
 from .products import conjugate, real_part
 
 
@@ -36,12 +35,27 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> 
     product = _complex_transform(_resized(x * chirp, padded)) * _complex_transform(
         conjugate(kernel)
     )
-    scaled = BINARY[functions.multiply_parts](chirp, butterflies.scale(name, n, norm))
+    scaled = scaling.times(chirp, butterflies.scale(name, n, norm))
     return _complex_transform(product, "ifft")[:, :n] * scaled
 
 
 def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     """NumPy's fft, ifft, rfft or irfft."""
+    primes = tensor.graph_of(x).engine.fft_primes
+    if primes is None or butterflies.factors(n, primes) is not None:
+        return _transform(name, x, n, axis, norm)
+    # The steps of a convolution are far larger than its result, so each line is brought near 1.
+    x = views.narrow(x, axis, 0, min(x.shape[axis], n // 2 + 1 if name == "irfft" else n))
+    scale = scaling.unit(x, axis)
+    return views.dense(
+        scaling.times(_transform(name, scaling.over(x, scale), n, axis, norm), scale)
+    )
+
+
+def _transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+    graph = tensor.graph_of(x)
+    if found := graph.engine.fft(name, tensor.computed(x), n, axis, norm):
+        return tensor.from_view(graph, found, x._placed)
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")
     x = views.reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
     x = _resized(

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .._engines.dense import householder, jacobi, schur, stacks, triangular
+from .._engines.dense import balancing, determinant, householder, jacobi, schur, stacks, triangular
 from .._engines.dense.matrices import PANEL
+from .._engines.dense.stacks import Outcome
 from .._engines.engine import Engine, View
-from .._kernels import functions
+from .._kernels import exponents, functions
 from .._layout import pieces
 from .._tensor import Tensor, tensor
 from ..errors import LinAlgError
-from . import creation, elementwise, indexing, reductions, sorting, views
-from .dispatch import BINARY, unary
+from . import creation, elementwise, indexing, reductions, scaling, sorting, views
+from .dispatch import unary
 from .elementwise import where
 from .products import adjoint, conjugate, real_part
+from .scaling import over, shifted, times, unit
 
 ROUTINES: dict[str, Callable[..., list[Tensor]]] = {}
 _TALL = 2048  # rows beyond which QR works on blocks of rows first
@@ -53,52 +56,37 @@ def _identity(like: Tensor, rows: int, columns: int) -> Tensor:
     return views.dense_copy(views.broadcast("", eye, (like.shape[0], rows, columns)))
 
 
-def _scale(x: Tensor, axes: tuple[int, ...] = (1, 2)) -> Tensor:
-    """A power of two near the largest magnitude, by which division is exact."""
-    return unary(functions.binade, abs(x).max(axes, keepdims=True))
-
-
-def _over(x: Tensor, real: Tensor) -> Tensor:
-    return BINARY[functions.divide_parts](x, real)
-
-
 def _lengths(x: Tensor) -> Tensor:
-    """Of the rows."""
+    """Of rows whose largest entries are about 1."""
     return unary(functions.sqrt, unary(functions.magnitude_squared, x).sum(2, keepdims=True))
 
 
+def _tensors(like: Tensor, *found: View) -> list[Tensor]:
+    return [tensor.from_view(tensor.graph_of(like), view, like._placed) for view in found]
+
+
 def _eliminate(x: Tensor, steps: int) -> Tensor:
-    pivots: View = _in_place(triangular.lu, x, steps=steps)
-    return tensor.from_view(tensor.graph_of(x), pivots, x._placed)[..., 0]
+    """Gives the rows exchanged."""
+    return _tensors(x, _in_place(triangular.lu, x, steps=steps))[0]
 
 
 def _in_one_kernel(name: str, *operands: Tensor) -> list[Tensor] | None:
-    """If the matrices are tiny and many: their signed pivots, or the inv, solve or cholesky."""
-    a, graph = operands[0], tensor.graph_of(operands[0])
-    if not stacks.suit(graph.engine, *[x.shape for x in operands]):
+    """The results of `stacks.run`, if the matrices are tiny and many."""
+    engine = tensor.graph_of(operands[0]).engine
+    if not stacks.suit(engine, *[x.shape for x in operands]):
         return None
-    found = stacks.run(graph.engine, name, [*map(tensor.computed, operands)])
-    pivots, *results = (tensor.from_view(graph, view, a._placed) for view in found)
-    if not results:
-        return [pivots[..., 0]]
-    problem = "not positive definite" if name == "cholesky" else "singular"
-    _require(name, pivots.all(), a, f"a matrix is {problem}")
-    return results
+    return _tensors(operands[0], *stacks.run(engine, name, [*map(tensor.computed, operands)]))
 
 
 @_routine
 def lu(a: Tensor) -> list[Tensor]:
     """The original number of each row, then L and U."""
-    (batch, m, n), k = a.shape, min(a.shape[1:])
-    # The rows' numbers travel in a last column, which the exchanges move and nothing updates.
-    numbers = views.broadcast(
-        "lu", elementwise.cast(creation.iota(creation.beside(a), m, 1), a.dtype), (batch, m, 1)
-    )
-    work = creation.concatenate("lu", [a, numbers], 2)
-    _in_place(triangular.lu, work, steps=k, updated=n)
-    order = elementwise.cast(real_part(work[..., n]), tensor.graph_of(a).engine.index_dtype)
+    (batch, m, _), k, work = a.shape, min(a.shape[1:]), views.dense_copy(a)
+    numbers = creation.iota(creation.beside(a), m, 1)
+    order = views.dense_copy(views.broadcast("lu", numbers, (batch, m, 1)))
+    _in_place(triangular.exchange_rows, order, _eliminate(work, k), steps=range(k))
     lower = creation.triangle(work[..., :k], -1, upper=False) + _identity(a, m, k)
-    return [order, lower, creation.triangle(work[:, :k, :n], 0, upper=True)]
+    return [order[..., 0], lower, creation.triangle(work[:, :k], 0, upper=True)]
 
 
 @_routine
@@ -114,76 +102,137 @@ def solve_triangular(a: Tensor, b: Tensor, upper: bool, is_unit: bool) -> list[T
     return [solution]
 
 
+def _sides(a: Tensor, b: Tensor | None = None) -> Tensor:
+    return _identity(a, *a.shape[1:]) if b is None else b
+
+
+def _lifted(a: Tensor) -> list[Tensor]:
+    """New matrices whose rows are alike in size, and the shift of each row."""
+    operands = map(tensor.computed, (a, scaling.highest(a, 2)))
+    return _tensors(a, *balancing.lift_rows(tensor.graph_of(a).engine, *operands))
+
+
+def _equilibrated(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A system with rows alike and columns near 1, and the shifts that restore its solution."""
+    a, rows = _lifted(a)
+    columns = -scaling.highest(a, 1)
+    sides = exponents.lofty(b.dtype) - (scaling.exponents_of(b) + rows).max(1, keepdims=True)
+    return shifted(a, columns), shifted(b, rows + sides), columns.mT - sides
+
+
+def _attempt(name: str, a: Tensor, *b: Tensor) -> tuple[Tensor, Outcome]:
+    """The inv or solve, of the matrices as they are."""
+    if found := _in_one_kernel(name, a, *b):
+        return found[0], Outcome(int(found[1].max()))
+    n, work = a.shape[1], creation.concatenate(name, [a, _sides(a, *b)], 2)
+    _eliminate(work, n)
+    solution = views.dense_copy(work[..., n:])
+    _in_place(triangular.solve, work[..., :n], solution, upper=True)
+    pivots = views.diagonal(work[..., :n])[..., None]
+    # The first row is solved last, from all the others.
+    is_finite = unary(functions.isfinite, solution[:, :1]).all()
+    is_moderate = abs(scaling.exponents_of(pivots)) < exponents.moderate(a.dtype)
+    if (is_moderate & is_finite).all():
+        return solution, Outcome.SOUND
+    return solution, Outcome.DOUBTFUL if pivots.all() else Outcome.FAILED
+
+
+def _solved(name: str, a: Tensor, *b: Tensor) -> list[Tensor]:
+    solution, outcome = _attempt(name, a, *b)
+    if outcome is Outcome.SOUND:
+        return [solution]
+    # Other pivots could round a singular matrix's zero away, so only extreme rows excuse one.
+    if outcome is Outcome.DOUBTFUL or not scaling.is_moderate(a, -1):
+        matrices, sides, shifts = _equilibrated(a, _sides(a, *b))
+        scaled, outcome = _attempt("solve", matrices, sides)
+        solution = shifted(scaled, shifts)
+    _require(name, outcome is not Outcome.FAILED, a, "a matrix is singular")
+    return [solution]
+
+
 @_routine
 def solve(a: Tensor, b: Tensor) -> list[Tensor]:
-    if found := _in_one_kernel("solve", a, b):
-        return found
-    n, work = a.shape[1], creation.concatenate("solve", [a, b], 2)
-    _eliminate(work, n)
-    return solve_triangular(work[..., :n], work[..., n:], upper=True, is_unit=False)
+    return _solved("solve", a, b)
 
 
 @_routine
 def inv(a: Tensor) -> list[Tensor]:
-    return _in_one_kernel("inv", a) or solve(a, _identity(a, *a.shape[1:]))
+    return _solved("inv", a)
+
+
+def _determinant(a: Tensor) -> list[Tensor]:
+    """Its mantissa and its exponent."""
+    if not (found := _in_one_kernel("det", a)):
+        work, lifts = _lifted(a)
+        pivots = _eliminate(work, a.shape[1])
+        found = _tensors(a, *_in_place(determinant.of_factors, work, pivots, lifts))
+    return [part[:, 0, 0] for part in found]
 
 
 @_routine
 def slogdet(a: Tensor) -> list[Tensor]:
-    pivots = _signed_pivots(a)
-    return [unary(functions.sign, pivots).prod(1), unary(functions.log, abs(pivots)).sum(1)]
-
-
-def _signed_pivots(a: Tensor) -> Tensor:
-    if found := _in_one_kernel("pivots", a):
-        return found[0]
-    work, n = views.dense_copy(a), a.shape[1]
-    stayed = _eliminate(work, n) == creation.iota(creation.beside(a), n)
-    return where(stayed, views.diagonal(work), -views.diagonal(work))
+    mantissa, exponent = _determinant(a)
+    logarithm = unary(functions.log, abs(mantissa))
+    doublings = elementwise.cast(exponent, logarithm.dtype)
+    return [unary(functions.sign, mantissa), logarithm + doublings * math.log(2)]
 
 
 @_routine
 def det(a: Tensor) -> list[Tensor]:
-    pivots = _signed_pivots(a)
-    # A product that leaves the range on the way is taken by logarithms instead.
-    direct, logarithm = pivots.prod(1), unary(functions.log, abs(pivots)).sum(1)
-    size = unary(functions.exp, logarithm)
-    by_logarithm = BINARY[functions.multiply_parts](unary(functions.sign, pivots).prod(1), size)
-    return [where(abs(abs(direct) - size) < size * 0.01, direct, by_logarithm)]
+    mantissa, exponent = _determinant(a)
+    return [shifted(mantissa + 0.0, exponent)]  # a singular matrix has no sign
 
 
 @_routine
 def cholesky(a: Tensor) -> list[Tensor]:
     if found := _in_one_kernel("cholesky", a):
-        return found
-    work = views.dense_copy(a)
-    _in_place(triangular.cholesky, work)
-    _require(
-        "cholesky",
-        (real_part(views.diagonal(work)) > 0).all(),
-        a,
-        "the matrix is not positive definite",
-    )
-    return [creation.triangle(work, 0, upper=False)]
+        factor, is_definite = found[0], int(found[1].max()) != Outcome.FAILED
+    else:
+        work = views.dense_copy(a)
+        _in_place(triangular.cholesky, work)
+        roots, factor = real_part(views.diagonal(work)), creation.triangle(work, 0, upper=False)
+        is_definite = bool(((roots > 0) & (roots < math.inf)).all())
+    _require("cholesky", is_definite, a, "a matrix is not positive definite, or not finite")
+    return [factor]
+
+
+def scaled_qr(factorize: Callable[..., list[Tensor]], a: Tensor, mode: str) -> list[Tensor]:
+    """By a routine for finite columns near 1. A matrix that is not finite has factors of NaN."""
+    columns = scaling.highest(a, -2)
+    is_finite = columns.max(-1, keepdims=True) < np.finfo(a.dtype).maxexp
+    q, r = factorize(where(is_finite, shifted(a, -columns), 0), mode=mode)
+    r = creation.triangle(where(is_finite, shifted(r, columns), math.nan), 0, upper=True)
+    return [where(is_finite, q, math.nan), r]
 
 
 @_routine
-def qr(a: Tensor, mode: str = "reduced") -> list[Tensor]:
+def qr(a: Tensor, mode: str) -> list[Tensor]:
+    return scaled_qr(_householder, a, mode)
+
+
+def _finite_qr(a: Tensor, mode: str = "reduced") -> list[Tensor]:
+    scale = unit(a, -2)
+    q, r = _householder(over(a, scale), mode)
+    return [q, times(creation.triangle(r, 0, upper=True), scale)]
+
+
+def _householder(a: Tensor, mode: str) -> list[Tensor]:
+    """Of columns near 1. Below R's diagonal lies rubbish."""
     (batch, m, n), k, at = a.shape, min(a.shape[1:]), creation.beside(a)
     blocks = m // max(_TALL // 2, 4 * n)
     if mode == "reduced" and m > _TALL and blocks > 1:
         height = pieces(m, blocks)
         padding = creation.full(at, (batch, blocks * height - m, n), 0, a.dtype)
-        local, stacked = qr(
+        local, stacked = _finite_qr(
             views.reshape(creation.concatenate("qr", [a, padding], 1), (-1, height, n))
         )
-        joining, r = qr(views.reshape(stacked, (batch, blocks * n, n)))
+        joining, r = _finite_qr(views.reshape(stacked, (batch, blocks * n, n)))
         return [views.reshape(local @ views.reshape(joining, (-1, n, n)), (batch, -1, n))[:, :m], r]
-    scale, kept = _scale(a, (1,)), k if mode == "reduced" else m
-    work, q = views.dense_copy(_over(a, scale)), _identity(a, m, kept)
+    kept = k if mode == "reduced" else m
+    work, q = views.dense_copy(a), _identity(a, m, kept)
     workspace = [creation.full(at, (batch, rows, k), 0, a.dtype) for rows in (m, PANEL)]
     _in_place(householder.factorize, work, *workspace, q)
-    return [q, creation.triangle(work[:, :kept], 0, upper=True) * scale]
+    return [q, work[:, :kept]]
 
 
 def _diagonalized(op: str, a: Tensor, is_hermitian: bool) -> tuple[Tensor, Tensor]:
@@ -192,7 +241,7 @@ def _diagonalized(op: str, a: Tensor, is_hermitian: bool) -> tuple[Tensor, Tenso
     converged = _in_place(jacobi.diagonalize, g, w, is_hermitian=is_hermitian)
     _require(op, converged, a, "the iteration did not converge")
     lengths = _lengths(w)
-    return _over(g, lengths), _over(w, lengths)
+    return over(g, lengths), over(w, lengths)
 
 
 def _sorted_by(keys: Tensor, descending: bool, *matrices: Tensor) -> list[Tensor]:
@@ -201,23 +250,29 @@ def _sorted_by(keys: Tensor, descending: bool, *matrices: Tensor) -> list[Tensor
     return [indexing.take_along_axis("", keys, order, 1, checked=True), *rows]
 
 
+def hermitian(a: Tensor) -> Tensor:
+    """The matrices that have these lower triangles."""
+    at, n = creation.beside(a), a.shape[-1]
+    below, on = (creation.diagonals(at, n, n, test) for test in (functions.less, functions.equal))
+    return where(below, a, where(on, real_part(a), adjoint(a)))
+
+
 @_routine
 def eigh(a: Tensor) -> list[Tensor]:
-    at, n = creation.beside(a), a.shape[1]
-    below, on = (creation.diagonals(at, n, n, test) for test in (functions.less, functions.equal))
-    a = where(below, a, where(on, real_part(a), adjoint(a)))
-    scale = _scale(a)
-    g, w = _diagonalized("eigh", _over(a, scale), is_hermitian=True)
+    a = hermitian(a)
+    scale = unit(a)
+    g, w = _diagonalized("eigh", over(a, scale), is_hermitian=True)
     values, w = _sorted_by(real_part(g * conjugate(w)).sum(2), False, w)
     return [values * scale[:, 0], adjoint(w)]
 
 
 def _singular(a: Tensor, mode: str) -> tuple[Tensor, list[Tensor]]:
     """Of a tall matrix: Q, then the singular values, G and W of its R."""
-    scale = _scale(a)
-    q, r = qr(_over(a, scale), mode)
+    scale = unit(a)
+    q, r = _finite_qr(over(a, scale), mode)
     g, w = _diagonalized("svd", r[:, : a.shape[2]], is_hermitian=False)
-    values, g, w = _sorted_by(_lengths(g)[..., 0], True, g, w)
+    rows = unit(g, 2)
+    values, g, w = _sorted_by((_lengths(over(g, rows)) * rows)[..., 0], True, g, w)
     return q, [values * scale[:, 0], g, w]
 
 
@@ -229,7 +284,7 @@ def svd(a: Tensor, full_matrices: bool) -> list[Tensor]:
         return [vh.mT, values, u.mT]
     q, (values, g, w) = _singular(a, "complete" if full_matrices else "reduced")
     # Normalising G's rows by QR also completes the basis where singular values vanish.
-    v, lengths = qr(adjoint(g))
+    v, lengths = _finite_qr(adjoint(g))
     phases = unary(functions.sign, views.diagonal(lengths))[:, None]
     u = creation.concatenate("svd", [q[..., :n] @ adjoint(w), q[..., n:]], 2)
     return [u, values, adjoint(where(phases == 0, v, v * phases))]
@@ -240,20 +295,43 @@ def svdvals(a: Tensor) -> list[Tensor]:
     return _singular(a.mT if a.shape[1] < a.shape[2] else a, "reduced")[1][:1]
 
 
+def balanced_eig(solver: Callable[[Tensor], list[Tensor]], a: Tensor) -> list[Tensor]:
+    """The eigenvalues, and the vectors if ``solver`` gives them, of balanced matrices near 1."""
+    (batch, n, _), at, work = a.shape, creation.beside(a), views.dense_copy(a)
+    shifts, calm = (creation.full(at, (batch, rows, 1), 0, dtypes.int32) for rows in (n, 1))
+    _in_place(balancing.balance, work, shifts, calm)
+    scale = unit(work)
+    values, *vectors = solver(over(work, scale))
+    return [times(values, scale[:, 0]), *(_unit_rows(x.mT, shifts.mT).mT for x in vectors)]
+
+
+def _unit_rows(x: Tensor, shifts: Tensor) -> Tensor:
+    """Along ``x * 2 ** shifts``. As in LAPACK, each one's largest component is real."""
+    x = shifted(x, shifts - (scaling.exponents_of(x) + shifts).max(2, keepdims=True))
+    largest = indexing.take_along_axis("eig", x, abs(x).argmax(2, keepdims=True), 2, checked=True)
+    return over(x, _lengths(x)) * conjugate(unary(functions.sign, largest))
+
+
+def _by_schur_form(a: Tensor, has_vectors: bool) -> list[Tensor]:
+    t, n = views.dense_copy(elementwise.cast(a, dtypes.complex_of(a.dtype))), a.shape[1]
+    z = _identity(t, n, n)
+    _require("eig", _in_place(schur.triangularize, t, z), a, "the iteration did not converge")
+    values = views.diagonal(t) if a.dtype.kind == "c" else _in_conjugate_pairs(views.diagonal(t))
+    if not has_vectors:
+        return [values]
+    y = _identity(t, n, n)
+    _in_place(schur.eigenvectors, t, y)
+    return [values, (y @ z.mT).mT]
+
+
 @_routine
 def eig(a: Tensor) -> list[Tensor]:
-    scale, n = _scale(a), a.shape[1]
-    t = views.dense_copy(elementwise.cast(_over(a, scale), dtypes.complex_of(a.dtype)))
-    z, y = _identity(t, n, n), _identity(t, n, n)
-    _require("eig", _in_place(schur.triangularize, t, z), a, "the iteration did not converge")
-    _in_place(schur.eigenvectors, t, y)
-    vectors = y @ z.mT
-    # As in LAPACK, each vector's largest component is real.
-    places = abs(vectors).argmax(2, keepdims=True)
-    largest = indexing.take_along_axis("eig", vectors, places, 2, checked=True)
-    vectors = _over(vectors, _lengths(vectors)) * conjugate(unary(functions.sign, largest))
-    values = views.diagonal(t) if a.dtype.kind == "c" else _in_conjugate_pairs(views.diagonal(t))
-    return [values * scale[:, 0], vectors.mT]
+    return balanced_eig(functools.partial(_by_schur_form, has_vectors=True), a)
+
+
+@_routine
+def eigvals(a: Tensor) -> list[Tensor]:
+    return balanced_eig(functools.partial(_by_schur_form, has_vectors=False), a)
 
 
 def _in_conjugate_pairs(values: Tensor) -> Tensor:
@@ -268,9 +346,6 @@ def _in_conjugate_pairs(values: Tensor) -> Tensor:
     return where(is_paired, (values + partners) * 0.5, values)
 
 
-def _values_only(name: str, a: Tensor) -> list[Tensor]:
-    return ROUTINES[name](a)[:1]
-
-
-ROUTINES["eigvals"] = functools.partial(_values_only, "eig")
-ROUTINES["eigvalsh"] = functools.partial(_values_only, "eigh")
+@_routine
+def eigvalsh(a: Tensor) -> list[Tensor]:
+    return eigh(a)[:1]

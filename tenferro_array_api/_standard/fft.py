@@ -10,7 +10,6 @@ from .._array import Array
 from .._dtypes import DType
 from .._ops import arguments, creation, elementwise, fourier, products, reductions
 from .._ops.arguments import as_tensor
-from .._tensor import tensor
 from .._tensor.devices import DeviceLike
 from ..errors import InvalidArgumentError, ShapeError
 from .manipulation import roll
@@ -34,11 +33,7 @@ def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Ar
         shape = (*x.shape[:axis], n // 2 + 1 if name == "rfft" else n, *x.shape[axis + 1 :])
         dtype = dtypes.component(x.dtype) if name == "irfft" else dtypes.complex_of(x.dtype)
         return creation.full(creation.beside(x), shape, 0, dtype)
-    graph = tensor.graph_of(x)
-    result = graph.engine.fft(name, tensor.computed(x), n, axis, norm or "backward")
-    if result is None:
-        return fourier.transform(name, x, n, axis, norm or "backward")
-    return tensor.from_view(graph, result, x._placed)
+    return fourier.transform(name, x, n, axis, norm or "backward")
 
 
 def _transform_many(op: str, x: Array, s: Any, axes: Any, norm: Any) -> Array:

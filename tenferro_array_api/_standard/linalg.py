@@ -10,13 +10,13 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
 from .._dtypes import DType
-from .._kernels import functions
-from .._ops import arguments, creation, elementwise, products, reductions, views
+from .._kernels import functions, minors
+from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
 from .._ops.dispatch import unary
-from .._ops.factorizations import matrices, routine
+from .._ops.factorizations import in_range, matrices, routine
 from .._tensor import transfer
-from .._tensor.tensor import composite
+from .._tensor.tensor import composite, graph_of
 from ..errors import InvalidArgumentError, ShapeError
 from .data_types import finfo
 from .manipulation import stack, unstack
@@ -51,6 +51,12 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     return factor.mT if upper else factor
 
 
+def _rotations(x: Array, axis: int) -> tuple[Array, ...]:
+    """Vectors of three, starting from their second elements and from their third."""
+    twice = creation.concatenate("cross", [x, x], axis)
+    return views.narrow(twice, axis, 1, 3), views.narrow(twice, axis, 2, 3)
+
+
 @composite
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The cross products of vectors of three elements."""
@@ -58,9 +64,14 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     lengths = [x.shape[arguments.axis("cross", axis, x.ndim)] for x in (a, b)]
     if lengths != [3, 3]:
         raise ShapeError("cross", f"the vectors have {lengths[0]} and {lengths[1]} elements, not 3")
+    if (axis < 0 or a.ndim == b.ndim) and max(a.size, b.size) < graph_of(a).engine.small_size:
+        # The number of steps decides the time, so all three components take one.
+        u, v = (_rotations(x, axis % x.ndim) for x in (a, b))
+        return elementwise.apply(minors.minor, u[0], v[1], u[1], v[0])
     u, v = unstack(a, axis=axis), unstack(b, axis=axis)
     pairs = ((1, 2), (2, 0), (0, 1))
-    return stack([u[i] * v[j] - u[j] * v[i] for i, j in pairs], axis=axis)
+    parts = [elementwise.apply(minors.minor, u[i], v[j], u[j], v[i]) for i, j in pairs]
+    return stack(parts, axis=axis)
 
 
 def det(x: Array, /) -> Array:
@@ -154,7 +165,7 @@ def significant(op: str, x: Array, values: Array, rtol: Any) -> Array:
 
 def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """How many singular values exceed ``rtol`` times the largest."""
-    x = matrices("matrix_rank", x)
+    x, _ = in_range(matrices("matrix_rank", x))
     return significant("matrix_rank", x, svdvals(x), rtol).sum(axis=-1)
 
 
@@ -165,10 +176,11 @@ def outer(x1: Array, x2: Array, /) -> Array:
 
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The pseudo-inverse, without the singular values below ``rtol`` times the largest."""
-    x = matrices("pinv", x)
+    x, scale = in_range(matrices("pinv", x))
     u, values, vh = svd(x, full_matrices=False)
     inverses = elementwise.where(significant("pinv", x, values, rtol), 1 / values, 0)
-    return (products.adjoint(vh) * inverses[..., None, :]) @ products.adjoint(u)
+    inverse = (products.adjoint(vh) * inverses[..., None, :]) @ products.adjoint(u)
+    return inverse if scale is None else scaling.over(inverse, scale)
 
 
 def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:

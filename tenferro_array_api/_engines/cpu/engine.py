@@ -169,7 +169,7 @@ class CpuEngine(Engine):
         return result
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
-        shape, transform = list(source.layout.shape), getattr(np.fft, name)
+        shape = list(source.layout.shape)
         is_ours = source.layout.size // shape[axis] * length >= fft.MIN_SIZE and fft.suits(length)
         is_plain = name != "irfft" and shape[axis] == length
         if is_ours and not is_plain and length > fft.LONG:
@@ -181,10 +181,8 @@ class CpuEngine(Engine):
             return result
         across = next((n for n, extent in enumerate(shape) if n != axis and extent > 1), None)
         threads = 1 if across is None else self.thread_count
-        arrays = as_numpy(source), as_numpy(result)
-        routines.in_slabs(
-            threads, lambda x, out: transform(x, length, axis, norm, out), across or 0, *arrays
-        )
+        apply = functools.partial(fft.by_numpy, name, length, axis, norm)
+        routines.in_slabs(threads, apply, across or 0, as_numpy(source), as_numpy(result))
         return result
 
     def caches(self) -> list[Cache | Memo]:
@@ -212,9 +210,10 @@ class CpuEngine(Engine):
         a, b = a.conj() if conjugates == "left" else a, b.conj() if conjugates == "right" else b
         quiet().run(lambda: np.subtract(c, a @ b, out=c))
 
-    def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
-        if not hasattr(np.linalg, name):
-            return None
+    def factorizes(self, name: str, shape: _layout.Shape) -> bool:
+        return hasattr(np.linalg, name)
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
         self.rest_team()
         found = routines.lapack(self.thread_count, name, [*map(as_numpy, operands)], options)
         return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in found]

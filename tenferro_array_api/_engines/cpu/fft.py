@@ -6,6 +6,7 @@ A long transform is cut into short ones down the columns of a matrix and then al
 
 from __future__ import annotations
 
+import contextvars
 import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +19,7 @@ from ..._dtypes import DType, int64
 from ..._kernels import butterflies, element, ir
 from ..._kernels.element import Complex, Element, Elements
 from ..._kernels.ir import Value
+from ..._kernels.math import floats
 from ..engine import Buffer, View
 
 if TYPE_CHECKING:
@@ -29,6 +31,9 @@ _RADICES = (8, 4, 2, 3, 5, 7)
 _MAX_LENGTH = 8192
 _VECTOR_BYTES = 64
 _GROUP_SIZE = 1 << 15
+_HEADROOM = 4.0 * _MAX_LENGTH  # no part of a short transform is this much larger than its operand's
+_watching = contextvars.Context()
+_watching.run(np.seterr, all="ignore", over="raise")
 
 
 class _Rows(NamedTuple):
@@ -144,7 +149,15 @@ def _stages(work: _Work, roots: Elements, repeats: list[Value]) -> None:
             copies.set(pace * radix)
 
 
-def _kernel(given: DType, reading: str, writing: str, is_first_step: bool) -> None:
+def _make_room(work: _Work, total: Value) -> Value:
+    """Shrinks the transforms whose magnitudes add up to nearly too much. Gives what undoes that."""
+    divisor = ir.select(total > floats.format_of(total).huge, _HEADROOM, total.like(1))
+    with ir.when(ir.any_lane(divisor > 1)), ir.count(0, work.length) as k:
+        work[k] = work[k] / divisor
+    return divisor
+
+
+def _kernel(given: DType, reading: str, writing: str, is_first_step: bool, is_scaled: bool) -> None:
     """The inverse transform swaps real and imaginary parts before and after."""
     dtype = dtypes.complex_of(given)
     source, target = _End(given, reading), _End(dtype, writing)
@@ -171,10 +184,15 @@ def _kernel(given: DType, reading: str, writing: str, is_first_step: bool) -> No
             if is_first_step:
                 y = y * (roots[k * first // width] * fine_roots[k * first % width])
                 y = y * lane_roots.load(k * lanes, 1, ir.Lanes(lanes, 1))[0]
-            return oriented(y) * scale
+            return oriented(y) * factor
 
+        total = ir.Variable(scale.like(0), lanes)
         for k, x in source.read(slab, first, ir.smaller(width - first, lanes), work.length):
             work[k] = oriented(x)
+            if is_scaled:
+                total.set(total.get() + element.pivot_size(x))
+        # Without a scale, no step is larger than the result.
+        factor = scale * _make_room(work, total.get()) if is_scaled else scale
         _stages(work, roots, repeats)
         target.write(slab, first, active, kept, result)
 
@@ -212,7 +230,7 @@ def _run(
     buffers = [source.buffer, target.buffer, work]
     counts = width, blocks, _layout.pieces(blocks, groups), *(kept or (length, width))
     values = *source[2:], *target[2:], length, *repeats, *counts, inverse, scale
-    recipe = _kernel, source.dtype, source.way, target.way, not kept
+    recipe = _kernel, source.dtype, source.way, target.way, not kept, scale != 1
     engine.dispatch(recipe, groups, buffers + tables, *values, threads=1)
 
 
@@ -220,6 +238,21 @@ def _split(length: int) -> int | None:
     """The rows of the squarest matrix of this size, if it has transforms that fit."""
     rows = next(n for n in range(math.isqrt(length), 0, -1) if length % n == 0)
     return rows if length // rows <= _MAX_LENGTH else None
+
+
+def by_numpy(name: str, length: int, axis: int, norm: str, x: np.ndarray, out: np.ndarray) -> None:
+    """NumPy scales last. What overflows before that is done again, on a smaller operand."""
+    transform = getattr(np.fft, name)
+    try:
+        _watching.copy().run(transform, x, length, axis, norm, out)
+    except FloatingPointError:
+        # A convolution, as for a prime length, can grow by the square of its padded length.
+        room = float(_layout.power_of_two_above(4 * length)) ** 2
+        again = transform(x * (1 / room), length, axis, norm)
+        again.real *= room
+        if again.dtype.kind == "c":
+            again.imag *= room
+        np.copyto(out, again, where=~np.isfinite(out))
 
 
 def suits(length: int) -> bool:
@@ -251,15 +284,15 @@ def transform(
             _Rows(*given, step * columns, step, outer),
             _Rows(middle, dtype, 0, columns, 1, length),
         )
-        _run(engine, ends, (slabs, rows, columns), inverse, 1.0, None)
+        early = butterflies.shares(scale, [rows])[0]
+        _run(engine, ends, (slabs, rows, columns), inverse, early, None)
         ends = (
             _Rows(middle, dtype, 0, 1, columns, length),
             _Rows(result.buffer, dtype, 0, rows, 1, kept),
         )
         lines = _layout.pieces(kept, rows)
-        _run(
-            engine, ends, (slabs, columns, rows), inverse, scale, (lines, kept - (lines - 1) * rows)
-        )
+        counts = lines, kept - (lines - 1) * rows
+        _run(engine, ends, (slabs, columns, rows), inverse, scale / early, counts)
     else:
         return False
     return True

@@ -14,6 +14,7 @@ from .host import quiet
 
 _PARALLEL_SIZE = 1 << 17
 _SMALL_SIDE = 64
+_MODERATE = 2.0**128  # above every float32, since NumPy factorizes those in float64
 FEW_ELEMENTS = 1 << 13  # in a stack of matrices, for which a kernel is not worth compiling
 
 
@@ -48,6 +49,11 @@ def matmul(threads: int, left: np.ndarray, right: np.ndarray, out: np.ndarray) -
 
     threads = min(threads, 1 + out.size // (8 * _PARALLEL_SIZE))
     in_slabs(threads, multiply, int(np.argmax(out.shape[:-2])), out, left, right)
+
+
+def is_moderate(x: np.ndarray, limit: float = _MODERATE) -> bool:
+    """Whether all magnitudes are below ``limit``. The sum of squares is the quickest first look."""
+    return float(np.vdot(x, x).real) < limit or float(quiet().run(np.abs, x).max()) < limit
 
 
 def lapack(threads: int, name: str, stacks: list[np.ndarray], options: Any) -> list[np.ndarray]:

@@ -102,6 +102,7 @@ class _Calling:
 
 class CudaEngine(GpuEngine):
     max_accesses = 48
+    fft_primes = range(2, 128)
 
     def __init__(self, number: int) -> None:
         self.dlpack_device = 2, number
@@ -239,16 +240,16 @@ class CudaEngine(GpuEngine):
         # CuPy would move the axis and scale in passes of its own, and slower ones.
         order = (*(n for n in range(len(source.layout.shape)) if n != axis), axis)
         rows = source._replace(layout=_layout.permuted(source.layout, order))
+        # Scaling comes first, since the unscaled result may not fit.
+        if (scale := butterflies.scale(name, length, norm)) != 1:
+            scaled = self.empty(rows.layout.shape, rows.dtype)
+            with self.lock:
+                buffers, layouts = [rows.buffer, scaled.buffer], (rows.layout, scaled.layout)
+                self.run(_scaling(rows.dtype), layouts, None, buffers, [rows.offset, 0], [scale])
+            rows = scaled
         (found,) = self.call(name, functools.partial(routines.unscaled_fft, name, length), rows)
         layout = _layout.permuted(found.layout, tuple(map(order.index, range(len(order)))))
-        scale = butterflies.scale(name, length, norm)
-        if scale == 1 and layout.is_dense:
-            return found._replace(layout=layout)
-        result = self.empty(layout.shape, found.dtype)
-        with self.lock:
-            buffers, layouts = [found.buffer, result.buffer], (layout, result.layout)
-            self.run(_scaling(found.dtype), layouts, None, buffers, [0, 0], [scale])
-        return result
+        return self.tidy(found._replace(layout=layout))
 
     def sort(self, source: View, positions: bool) -> View:
         rows, length = source.layout.shape
@@ -290,11 +291,11 @@ class CudaEngine(GpuEngine):
         """A handle of our own, so that nobody else's TF32 setting applies."""
         return int(cublas.create())
 
-    def factorize(self, name: str, *operands: View, **options: Any) -> list[View] | None:
-        *stack, rows, columns = operands[0].layout.shape
-        is_many = _layout.dense(tuple(stack)).size >= _MANY_MATRICES and max(rows, columns) <= 64
-        if name not in routines.FACTORIZATIONS or is_many:
-            return None
+    def factorizes(self, name: str, shape: _layout.Shape) -> bool:
+        is_many = math.prod(shape[:-2]) >= _MANY_MATRICES and max(shape[-2:]) <= 64
+        return name in routines.FACTORIZATIONS and not is_many
+
+    def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
         return self.call(
             name, functools.partial(routines.FACTORIZATIONS[name], **options), *operands
         )

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from ... import _layout
 from ..._dtypes import DType, int32
 from ..._kernels import ir
@@ -11,6 +14,9 @@ from ...errors import ResourceLimitError
 from ..engine import Buffer, Engine, View
 
 PANEL = 16  # columns that one workgroup factorizes before a product updates the rest
+# Of all the loops of one thread together. Lavapipe 22 silently ends them after twice as many.
+MAX_ROUNDS = 1 << 15
+_ITEM_THREADS = 64  # in a group whose threads work alone
 
 
 def block(view: View, rows: slice, columns: slice) -> View:
@@ -51,6 +57,14 @@ def run(
     engine.dispatch(recipe, groups, buffers, *values, *more, threads=threads)
 
 
+def run_each(
+    engine: Engine, recipe: tuple[object, ...], count: int, views: list[View], *more: float
+) -> None:
+    """With a thread for each of ``count`` items. The kernel finds its own by `own_item`."""
+    threads = min(_ITEM_THREADS, engine.max_threads)
+    run(engine, recipe, _layout.pieces(count, threads), threads, views, *more, count)
+
+
 def threads_for(engine: Engine, work: int) -> int:
     """One of a few group sizes, for this many independent elements."""
     return min(engine.max_threads, 32 if work <= 128 else 256 if work <= 2048 else 1024)
@@ -82,6 +96,14 @@ class Matrix:
 def own_matrices(*of: DType) -> list[Matrix]:
     """This group's matrix of each of several stacks."""
     return [Matrix(dtype).choose(ir.group_number().to(int32)) for dtype in of]
+
+
+@contextlib.contextmanager
+def own_item() -> Iterator[Value]:
+    """A block for this thread's item, if it has one. It declares the last parameter."""
+    number = ir.group_number().to(int32) * ir.group_size() + thread()
+    with ir.when(number < ir.parameter(int32)):
+        yield number
 
 
 def thread() -> Value:

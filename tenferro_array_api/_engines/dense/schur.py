@@ -12,12 +12,12 @@ from ..._kernels import element, ir
 from ..._kernels.element import Cell, Complex, choose, conjugate
 from ..._kernels.ir import Value, select
 from ..._kernels.math import complex_functions, floats
-from ..._layout import pieces
+from ..._layout import dense, pieces
 from ..engine import Engine, View
-from .matrices import Matrix, own_matrices, run, sync, thread, threads_for
+from .matrices import MAX_ROUNDS, Matrix, own_matrices, run, sync, thread, threads_for
 
 MAX_ITERATIONS = 300  # for one eigenvalue
-_ROTATIONS = 4096  # in one launch, for matrices no wider than a workgroup
+_MAX_THREADS = 256  # more would spend their time at the barriers
 
 
 def _size(z: Complex) -> Value:
@@ -53,7 +53,8 @@ def _similarity(
 
 def _hessenberg(dtype: DType) -> None:
     h, z = own_matrices(dtype, dtype)
-    with ir.count(ir.parameter(int32), ir.parameter(int32)) as j, ir.count(0, h.rows - 2 - j) as up:
+    start, stop, lowest, highest = (ir.parameter(int32) for _ in range(4))
+    with ir.count(start, stop) as j, ir.count(lowest, ir.smaller(highest, h.rows - 2 - j)) as up:
         k = h.rows - 2 - up
         _similarity(h, z, k, h[k, j], h[k + 1, j], j, h.rows - 1)
 
@@ -70,14 +71,18 @@ def _shift(h: Matrix, last: Value, iterations: Value) -> Complex:
 
 
 def _iterate(dtype: DType) -> None:
-    """``state`` holds the number of eigenvalues found, and the iterations spent on the next."""
+    """Makes ``budget`` sweeps, or parts of sweeps, of at most ``reach`` rotations each.
+
+    ``state`` holds the number of eigenvalues found, the iterations spent on the next, and the row
+    at which a sweep was broken off, or zero.
+    """
     h, z, state = own_matrices(dtype, dtype, int32)
-    budget, eps = ir.parameter(int32), float(np.finfo(dtype).eps)
-    found, iterations = Cell(state[0, 0]), Cell(state[0, 1])
+    budget, reach, eps = ir.parameter(int32), ir.parameter(int32), float(np.finfo(dtype).eps)
+    found, iterations, paused = cells = [Cell(state[0, n]) for n in range(3)]
     with ir.count(0, budget):
-        last = h.rows - 1 - found.get()
+        last, resumed = h.rows - 1 - found.get(), paused.get()
         ir.leave_unless(last > 0)
-        start = Cell(last)
+        start = Cell(select(resumed > 0, 0, last))
         with ir.loop():
             k = start.get()
             above = ir.larger(k - 1, 0)
@@ -89,14 +94,18 @@ def _iterate(dtype: DType) -> None:
         with ir.when(first > 0):
             h[first, first - 1] = element.constant(0, dtype)
         shift = _shift(h, last, spent)
-        with ir.count(first, last) as k:
+        begin = ir.larger(first, resumed)
+        end = ir.smaller(begin + reach, last)
+        with ir.count(begin, end) as k:
             column = ir.larger(k - 1, first)
             x = choose(k == first, h[k, k] - shift, h[k, column])
             _similarity(h, z, k, x, h[k + 1, column], column, ir.smaller(k + 2, last))
         found.set(found.get() + (first == last).to(int32))
-        iterations.set(select(first == last, 0, spent + 1))
+        iterations.set(select(first == last, 0, spent + (end == last).to(int32)))
+        paused.set(select(end < last, end, 0))
     sync()
-    state[0, 0], state[0, 1] = found.get(), iterations.get()
+    for n, cell in enumerate(cells):
+        state[0, n] = cell.get()
 
 
 def _triangular_eigenvectors(dtype: DType) -> None:
@@ -108,7 +117,7 @@ def _triangular_eigenvectors(dtype: DType) -> None:
         matrix.choose(group // t.rows)
     value = t[k, k]
     least = ir.larger(_size(value), eps) * eps
-    with ir.count(0, k + 1) as step:
+    with ir.count(ir.parameter(int32), ir.smaller(k + 1, ir.parameter(int32))) as step:
         j = k - step
         gap = value - t[j, j]
         gap = choose(_size(gap) < least, element.cast(least, dtype), gap)
@@ -122,39 +131,36 @@ def _triangular_eigenvectors(dtype: DType) -> None:
         sync()
 
 
+def _launch_shape(engine: Engine, n: int) -> tuple[int, int]:
+    """The threads of a group, and the rotations or other steps that it may make in one launch."""
+    threads = min(_MAX_THREADS, threads_for(engine, 4 * n))
+    # A rotation has three loops, and a share in two more. Leaving a loop takes a round too.
+    return threads, MAX_ROUNDS // (3 * (pieces(n, threads) + 1) + 2)
+
+
 def triangularize(engine: Engine, h: View, z: View) -> bool:
     """Of matrices whose largest entries are about 1; ``z`` starts as the identity."""
     batch, n, _ = h.layout.shape
-    threads = min(256, threads_for(engine, 4 * n))
-    steps = max(1, _ROTATIONS // (n * pieces(n, threads)))
-    for start in range(0, n - 2, steps):
-        run(
-            engine, (_hessenberg, h.dtype), batch, threads, [h, z], start, min(start + steps, n - 2)
-        )
+    threads, reach = _launch_shape(engine, n)
+    sweeps = max(1, reach // n)
+    for start in range(0, n - 2, sweeps):
+        for lowest in range(0, n - 2 - start, reach):
+            bounds = start, min(start + sweeps, n - 2), lowest, lowest + reach
+            run(engine, (_hessenberg, h.dtype), batch, threads, [h, z], *bounds)
     with engine.lock:
-        state = engine.empty((batch, 1, 2), int32)._replace(
-            buffer=engine.upload(np.zeros(2 * batch, np.int32))
-        )
+        zeros = engine.upload(np.zeros(3 * batch, np.int32))
+        state = View(zeros, int32, dense((batch, 1, 3)))
         while True:
-            run(
-                engine,
-                (_iterate, h.dtype),
-                batch,
-                threads,
-                [h, z, state],
-                min(steps, MAX_ITERATIONS),
-            )
-            found, iterations = engine.download(state.buffer, int32, 0, 2 * batch).reshape(-1, 2).T
+            budget = min(sweeps, MAX_ITERATIONS)
+            run(engine, (_iterate, h.dtype), batch, threads, [h, z, state], budget, reach)
+            found, iterations, _ = engine.download(zeros, int32, 0, 3 * batch).reshape(-1, 3).T
             if found.min() == n - 1 or iterations.max() >= MAX_ITERATIONS:
                 return bool(found.min() == n - 1)
 
 
 def eigenvectors(engine: Engine, t: View, y: View) -> None:
     batch, n, _ = t.layout.shape
-    run(
-        engine,
-        (_triangular_eigenvectors, t.dtype),
-        batch * n,
-        min(256, threads_for(engine, 4 * n)),
-        [t, y],
-    )
+    threads, reach = _launch_shape(engine, n)
+    for start in range(0, n, reach):
+        recipe = _triangular_eigenvectors, t.dtype
+        run(engine, recipe, batch * n, threads, [t, y], start, start + reach)

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import math
 from collections.abc import Iterator
 
 from ... import _dtypes as dtypes
 from ... import _layout
-from ..._dtypes import DType
-from ..._kernels import element, ir
+from ..._dtypes import DType, int32
+from ..._kernels import element, exponents, ir
 from ..._kernels.element import Cell, Element, Elements, choose
 from ..._kernels.ir import Operand, Value
 from ..._kernels.math import floats
 from ..._layout import Shape
 from ..engine import Engine, View
+from .determinant import Product
 
 ROUTINES = frozenset(["inv", "solve", "cholesky", "det", "slogdet"])
 _LANES, _LANE_SIDE = 16, 24
 _THREADS, _THREAD_SIDE = 64, 8
 _MANY = 64  # matrices
 _GROUP_WORK = 1 << 16
+
+
+class Outcome(enum.IntEnum):
+    """Of an elimination. A stack has the highest of its matrices'."""
+
+    SOUND = 0
+    DOUBTFUL = 1  # the pivots are extreme or the solution is not finite, so scaling may matter
+    FAILED = 2  # a pivot is zero, or for Cholesky's factor not positive and finite
 
 
 class _Work:
@@ -80,7 +90,8 @@ def _eliminate_column(a: _Work, j: Value, dtype: DType) -> Element:
     """With partial pivoting. Gives the pivot, negated for each exchange of rows."""
     is_negated, zero = Cell(ir.constant(False, dtypes.bool_), a.lanes), element.constant(0, dtype)
     with ir.count(j + 1, a.rows) as i:
-        is_larger = element.pivot_size(a[i, j]) > element.pivot_size(a[j, j])
+        size = element.pivot_size(a[i, j])
+        is_larger = (size > element.pivot_size(a[j, j])) | ir.isnan(size)
         is_negated.set(is_negated.get() ^ is_larger)
         with ir.when(ir.any_lane(is_larger)), ir.count(j, a.columns) as k:
             upper, lower = a[j, k], a[i, k]
@@ -103,7 +114,7 @@ def _substitute_back(a: _Work) -> None:
 def _cholesky_column(a: _Work, j: Value, dtype: DType) -> Element:
     """Gives the diagonal element, or zero if the matrix is not positive definite."""
     square = element.parts(a[j, j])[0]
-    root = ir.select(square <= 0, 0, floats.sqrt(square))
+    root = ir.select((square > 0) & floats.isfinite(square), floats.sqrt(square), 0)
     a[j, j] = element.cast(root, dtype)
     with ir.count(j + 1, a.rows) as i:
         a[i, j], a[j, i] = a[i, j] / root, element.constant(0, dtype)
@@ -112,14 +123,61 @@ def _cholesky_column(a: _Work, j: Value, dtype: DType) -> Element:
     return element.cast(root, dtype)
 
 
+def _row_exponent(a: _Work, i: Value) -> Value:
+    largest = Cell(element.pivot_size(a[i, 0]))
+    with ir.count(1, a.rows) as k:
+        largest.set(ir.larger(largest.get(), element.pivot_size(a[i, k])))
+    return exponents.exponent(largest.get())
+
+
+def _determinant(a: _Work, dtype: DType) -> list[Element]:
+    """Its mantissa and exponent."""
+    product, bounds = (
+        Product(dtype, a.lanes),
+        exponents.bounds(lambda i: _row_exponent(a, i), a.rows),
+    )
+    is_needed = exponents.row_lift(dtype, bounds[0], *bounds) != 0
+    is_needed |= exponents.row_lift(dtype, bounds[1], *bounds) != 0
+    with ir.when(ir.any_lane(is_needed)), ir.count(0, a.rows) as i:
+        lift = exponents.row_lift(dtype, _row_exponent(a, i), *bounds)
+        product.exponent.set(product.exponent.get() - lift)
+        with ir.count(0, a.rows) as k:
+            a[i, k] = exponents.shifted(a[i, k], lift)
+    with ir.count(0, a.rows) as j:
+        product.multiply(_eliminate_column(a, j, dtype))
+    return [product.mantissa.get(), product.exponent.get()]
+
+
+def _factor_or_solve(a: _Work, is_cholesky: bool, dtype: DType) -> Value:
+    """Gives the `Outcome`."""
+    outcome, zero = (
+        Cell(ir.constant(int(Outcome.SOUND), int32), a.lanes),
+        element.constant(0, dtype),
+    )
+
+    def note(holds: Value, problem: Outcome) -> None:
+        outcome.set(ir.select(holds, ir.larger(outcome.get(), int(problem)), outcome.get()))
+
+    with ir.count(0, a.rows) as j:
+        pivot = (_cholesky_column if is_cholesky else _eliminate_column)(a, j, dtype)
+        note(~exponents.is_moderate(pivot), Outcome.DOUBTFUL)
+        note(pivot == zero, Outcome.FAILED)
+    if not is_cholesky:
+        _substitute_back(a)
+        # The first row is solved last, from all the others.
+        with ir.count(a.rows, a.columns) as k:
+            note(~floats.isfinite(element.pivot_size(a[k.like(0), k])), Outcome.DOUBTFUL)
+    found: Value = outcome.get()
+    return found
+
+
 def _kernel(name: str, dtype: DType, index: DType, shape: Shape | None) -> None:
-    """Its stacks: the operands, the pivots, and unless only those are wanted, the result."""
+    """Its stacks: the operands, then the results of `run`."""
     a, count, tile = _Work(dtype, index, shape), ir.parameter(index), ir.parameter(index)
     kind = dtype, index, a.lanes
     matrices, sides = _Stack(*kind), _Stack(*kind) if name == "solve" else None
-    pivots, result = _Stack(*kind), None if name == "pivots" else _Stack(*kind)
+    result, integers = _Stack(*kind), _Stack(int32, index, a.lanes)
     n, start = a.rows, ir.group_number().to(index) * tile
-    step = _cholesky_column if name == "cholesky" else _eliminate_column
     mine, stop = start + ir.thread_number().to(index), ir.smaller(start + tile, count)
     with ir.count(mine, stop, a.lanes * ir.group_size()) as first:
         own = first, ir.smaller(count - first, a.lanes)
@@ -127,12 +185,12 @@ def _kernel(name: str, dtype: DType, index: DType, shape: Shape | None) -> None:
             a[place] = matrices.load(*own, *place)
         with _places(n, a.columns - n) as (i, k):
             a[i, n + k] = sides.load(*own, i, k) if sides else element.cast(i == k, dtype)
-        with ir.count(0, n) as j:
-            pivots.store(*own, j, 0, step(a, j, dtype))
-        if result is not None:
+        if name == "det":
+            for stack, part in zip((result, integers), _determinant(a, dtype)):
+                stack.store(*own, n.like(0), 0, part)
+        else:
+            integers.store(*own, n.like(0), 0, _factor_or_solve(a, name == "cholesky", dtype))
             skipped = n.like(0) if name == "cholesky" else n
-            if name != "cholesky":
-                _substitute_back(a)
             with _places(n, a.columns - skipped) as (i, k):
                 result.store(*own, i, k, a[i, skipped + k])
 
@@ -144,10 +202,10 @@ def suit(engine: Engine, *shapes: Shape) -> bool:
 
 
 def run(engine: Engine, name: str, operands: list[View]) -> list[View]:
-    """The pivots, of which one is zero where a matrix fails; then the inv, solve or cholesky."""
+    """The inv, solve or cholesky and each `Outcome`; or for det, mantissas and exponents."""
     (count, n, _), dtype = operands[0].layout.shape, operands[0].dtype
-    outputs = [engine.empty((count, n, 1), dtype)]
-    outputs += [] if name == "pivots" else [engine.empty(operands[-1].layout.shape, dtype)]
+    result = engine.empty((count, 1, 1) if name == "det" else operands[-1].layout.shape, dtype)
+    outputs = [result, engine.empty((count, 1, 1), int32)]
     columns = n + operands[-1].layout.shape[2] * (name in ("inv", "solve"))
     shape, threads, tile = None, 1, _LANES * _layout.pieces(_GROUP_WORK // _LANES, n * n * columns)
     if engine.is_gpu:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ... import _dtypes as dtypes
 from ..._dtypes import DType, int32
@@ -12,9 +12,23 @@ from ..._kernels.ir import Value
 from ..._kernels.math import floats
 from ..._layout import pieces
 from ..engine import Engine, View
-from .matrices import PANEL, Matrix, block, own_matrices, run, sync, thread, threads_for, transposed
+from .matrices import (
+    MAX_ROUNDS,
+    PANEL,
+    Matrix,
+    block,
+    own_item,
+    own_matrices,
+    run,
+    run_each,
+    sync,
+    thread,
+    threads_for,
+    transposed,
+)
 
 _ALL = slice(None)
+_SEARCHED = 64  # rows that each thread compares, where many groups look for one pivot
 
 
 @contextlib.contextmanager
@@ -26,17 +40,25 @@ def _rest_of_panel(a: Matrix, j: Value, stop: Value) -> Iterator[tuple[Value, Va
             yield row, column
 
 
+def _best_row(
+    a: Matrix, j: Value, start: Value, stop: Value, candidate: Callable[[Value], Value]
+) -> Value:
+    """Of the candidates with these numbers, the first that is NaN or largest in column ``j``."""
+    largest, size = reducers.locator("argmax", dtypes.component(a.dtype), int32), ir.group_size()
+    best = reducers.Accumulator(largest)
+    with ir.count(start + thread(), stop, size) as number:
+        row = candidate(number)
+        best.add([element.pivot_size(a[row, j]), row])
+    chosen: Value = workgroup.combine_across(best.total(), largest.combine, size - 1)[1]
+    return chosen
+
+
 def _lu_panel(dtype: DType) -> None:
     """Row exchanges span the whole matrix. ``pivots`` gets the row that each step took."""
     a, pivots = own_matrices(dtype, int32)
     start, stop, size = ir.parameter(int32), ir.parameter(int32), ir.group_size()
-    largest = reducers.locator("argmax", dtypes.component(dtype), int32)
     with ir.count(start, stop) as j:
-        best = reducers.Accumulator(largest)
-        with ir.count(j + thread(), a.rows, size) as row:
-            best.add([element.pivot_size(a[row, j]), row])
-        chosen = workgroup.combine_across(best.total(), largest.combine, size - 1)[1]
-        pivots[j, 0] = chosen
+        pivots[j, 0] = chosen = _best_row(a, j, j, a.rows, lambda row: row)
         sync()
         with ir.count(thread(), a.columns, size) as column:
             a[j, column], a[chosen, column] = a[chosen, column], a[j, column]
@@ -51,6 +73,81 @@ def _lu_panel(dtype: DType) -> None:
         with _rest_of_panel(a, j, stop) as (row, column):
             a[row, column] = element.mad(-a[row, j], a[j, column], a[row, column])
         sync()
+
+
+def _nominate(dtype: DType) -> None:
+    """Each group finds the best pivot in its share of the rows."""
+    a, nominees, j = Matrix(dtype), Matrix(int32), ir.parameter(int32)
+    group, share = ir.group_number().to(int32), _SEARCHED * ir.group_size()
+    for matrix in (a, nominees):
+        matrix.choose(group // nominees.rows)
+    own = group % nominees.rows
+    start = j + own * share
+    nominees[own, 0] = _best_row(a, j, start, ir.smaller(start + share, a.rows), lambda row: row)
+
+
+def _elect(dtype: DType) -> None:
+    a, nominees, pivots = own_matrices(dtype, int32, int32)
+    j = ir.parameter(int32)
+    pivots[j, 0] = _best_row(a, j, j.like(0), nominees.rows, lambda number: nominees[number, 0])
+
+
+def _exchange(dtype: DType) -> None:
+    """Each thread makes the row exchanges of some steps in one column."""
+    a, pivots, start, stop = Matrix(dtype), Matrix(int32), ir.parameter(int32), ir.parameter(int32)
+    with own_item() as number:
+        column = number % a.columns
+        for matrix in (a, pivots):
+            matrix.choose(number // a.columns)
+        with ir.count(start, stop) as j:
+            chosen = pivots[j, 0]
+            a[j, column], a[chosen, column] = a[chosen, column], a[j, column]
+
+
+def _eliminate_rows(dtype: DType) -> None:
+    """Each thread takes one of the rows below the pivot, which is the first element."""
+    a = Matrix(dtype)
+    with own_item() as number:
+        a.choose(number // (a.rows - 1))
+        row, pivot = number % (a.rows - 1) + 1, a[0, 0]
+        factor = element.choose(pivot == element.constant(0, dtype), a[row, 0], a[row, 0] / pivot)
+        a[row, 0] = factor
+        with ir.count(1, a.columns) as column:
+            a[row, column] = element.mad(-factor, a[0, column], a[row, column])
+
+
+def exchange_rows(engine: Engine, a: View, pivots: View, steps: range) -> None:
+    batch, _, columns = a.layout.shape
+    for start in steps[::MAX_ROUNDS]:
+        stop = min(start + MAX_ROUNDS, steps.stop)
+        run_each(engine, (_exchange, a.dtype), batch * columns, [a, pivots], start, stop)
+
+
+def _lu_by_steps(engine: Engine, a: View, pivots: View, start: int, stop: int) -> None:
+    """What `_lu_panel` does, with many groups for each matrix and so a launch for each step."""
+    (batch, rows, _), threads = a.layout.shape, engine.max_threads
+    for j in range(start, stop):
+        shares = pieces(rows - j, _SEARCHED * threads)
+        nominees = engine.empty((batch, shares, 1), int32)
+        run(engine, (_nominate, a.dtype), batch * shares, threads, [a, nominees], j)
+        run(engine, (_elect, a.dtype), batch, threads, [a, nominees, pivots], j)
+        exchange_rows(engine, a, pivots, range(j, j + 1))
+        if below := rows - j - 1:
+            rest = block(a, slice(j, None), slice(j, stop))
+            run_each(engine, (_eliminate_rows, a.dtype), batch * below, [rest])
+
+
+def _panel(engine: Engine, a: View, pivots: View | None, start: int, stop: int) -> None:
+    (batch, rows, columns), width = a.layout.shape, stop - start
+    threads = threads_for(engine, (rows - start) * width)
+    # A step takes 3 rounds for each PANEL threads' row of the update, and less than 1 to prepare it.
+    rounds = width * pieces(4 * PANEL * (rows - start) + columns, threads)
+    if pivots is None:  # a square that fits in memory is not that tall
+        run(engine, (_cholesky_panel, a.dtype), batch, threads, [a], start, stop)
+    elif engine.is_gpu and rounds > MAX_ROUNDS:
+        _lu_by_steps(engine, a, pivots, start, stop)
+    else:
+        run(engine, (_lu_panel, a.dtype), batch, threads, [a, pivots], start, stop)
 
 
 def _cholesky_panel(dtype: DType) -> None:
@@ -74,9 +171,7 @@ def _cholesky_panel(dtype: DType) -> None:
 def _substitute(dtype: DType, is_unit: bool) -> None:
     """Solves with a lower triangle of at most PANEL rows. Each thread takes one right side."""
     lower, sides = Matrix(dtype), Matrix(dtype)
-    count = ir.parameter(int32)
-    number = ir.group_number().to(int32) * ir.group_size() + thread()
-    with ir.when(number < count), contextlib.ExitStack() as rows:
+    with own_item() as number, contextlib.ExitStack() as rows:
         column, solved = number % sides.columns, []  # type: ignore[var-annotated]
         for matrix in (lower, sides):
             matrix.choose(number // sides.columns)
@@ -94,18 +189,8 @@ def solve(engine: Engine, triangle: View, sides: View, upper: bool, is_unit: boo
     batch, n, width = sides.layout.shape
     if n <= PANEL:
         order = slice(None, None, -1) if upper else _ALL
-        threads, views = (
-            min(64, engine.max_threads),
-            [block(triangle, order, order), block(sides, order, _ALL)],
-        )
-        run(
-            engine,
-            (_substitute, sides.dtype, is_unit),
-            pieces(batch * width, threads),
-            threads,
-            views,
-            batch * width,
-        )
+        views = [block(triangle, order, order), block(sides, order, _ALL)]
+        run_each(engine, (_substitute, sides.dtype, is_unit), batch * width, views)
         return
     half = pieces(n // 2, PANEL) * PANEL
     first, second = (slice(half, None), slice(half)) if upper else (slice(half), slice(half, None))
@@ -131,12 +216,7 @@ def _factorize(
         _factorize(engine, a, pivots, start, middle, stop)
         _factorize(engine, a, pivots, middle, stop, stop)
     else:
-        recipe = _cholesky_panel if pivots is None else _lu_panel, a.dtype
-        views, threads = (
-            [a] if pivots is None else [a, pivots],
-            threads_for(engine, (rows - start) * (stop - start)),
-        )
-        run(engine, recipe, batch, threads, views, start, stop)
+        _panel(engine, a, pivots, start, stop)
     if end > stop:
         done, below, right = slice(start, stop), slice(stop, None), slice(stop, end)
         if pivots is None:
@@ -150,10 +230,10 @@ def _factorize(
             )
 
 
-def lu(engine: Engine, a: View, steps: int, updated: int = 0) -> View:
-    """Eliminates in ``steps`` columns, of all or the first ``updated``. Gives the rows exchanged."""
+def lu(engine: Engine, a: View, steps: int) -> View:
+    """Eliminates in the first ``steps`` columns. Gives the rows exchanged."""
     pivots = engine.empty((a.layout.shape[0], steps, 1), int32)
-    _factorize(engine, a, pivots, 0, steps, updated or a.layout.shape[2])
+    _factorize(engine, a, pivots, 0, steps, a.layout.shape[2])
     return pivots
 
 

@@ -26,6 +26,7 @@ class GpuEngine(Engine):
     cached_bytes = 1 << 23
     launch_cost = 1 << 28
     max_threads = 1024
+    fft_primes = range(2, max(fft.RADICES) + 1)
 
     def __init__(self, name: str, description: str, pool: Pool) -> None:
         super().__init__(name, description, pool)

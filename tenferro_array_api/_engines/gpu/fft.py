@@ -20,12 +20,12 @@ _HELD = 16  # elements in each thread
 _SHARED_BYTES = 16 << 10
 _NEIGHBOURS = 8  # sequences that a group takes at least, if they are interleaved
 _WORTH_A_KERNEL = 1 << 14  # elements, from which any length gets kernels of its own
-_RADICES = (16, 8, 4, 2, 9, 3, 5, 7, 11, 13)
+RADICES = (16, 8, 4, 2, 9, 3, 5, 7, 11, 13)
 
 
 def radices(length: int) -> list[int] | None:
     """None if the length has a large prime factor."""
-    return butterflies.factors(length, _RADICES)
+    return butterflies.factors(length, RADICES)
 
 
 def _root(turns: Value, of: Value, dtype: DType) -> Complex:
@@ -67,7 +67,12 @@ def _group_shape(dtype: DType, factors: tuple[int, ...]) -> tuple[int, int]:
 
 
 def _stages(
-    dtype: DType, factors: tuple[int, ...], reads_rows: bool, writes_rows: bool, is_first: bool
+    dtype: DType,
+    factors: tuple[int, ...],
+    reads_rows: bool,
+    writes_rows: bool,
+    is_first: bool,
+    is_scaled: bool,
 ) -> None:
     """Joins transforms of length ``done`` in sequences of as many as the factors' product.
 
@@ -75,7 +80,7 @@ def _stages(
     which is 1 if they are rows. Between its stages it stays in shared memory.
     """
     source, target, real = Elements(dtype), Elements(dtype), dtypes.component(dtype)
-    is_inverse, scale = ir.parameter(dtypes.bool_), ir.parameter(real)
+    is_inverse, scales = ir.parameter(dtypes.bool_), [ir.parameter(real) for _ in factors]
     total, read_step, done, width = (ir.parameter(uint32) for _ in range(4))
     read_step = read_step.like(1) if reads_rows else read_step
     done = done.like(1) if is_first else done
@@ -96,7 +101,7 @@ def _stages(
         sequence = ir.smaller(ir.group_number() * sequences + local, total - 1)
         return sequence + sequence // step * step * (length - 1) + k * step
 
-    def run_stage(radix: int, joined: int) -> None:
+    def run_stage(radix: int, joined: int, scale: Value) -> None:
         apart, is_last, results = length // radix, joined * radix == length, []
         for start in range(0, sequences * apart, threads):
             number = ir.thread_number() + start
@@ -114,7 +119,11 @@ def _stages(
             else:
                 xs = [shared[place(None, local, j + apart * r)] for r in range(radix)]
             phase = j % joined * done + (0 if is_first else sequence % write_step // width)
-            ys = _butterfly(xs, None if is_first and joined == 1 else phase, done * joined * radix)
+            # Not loosely, or a compiler would add first and scale afterwards.
+            xs = [x * scale for x in xs] if is_scaled else xs
+            with ir.loosely():
+                turn = None if is_first and joined == 1 else phase
+                ys = _butterfly(xs, turn, done * joined * radix)
             first = (j - j % joined) * radix + j % joined
             results.append((exists & (sequence < total), local, first, ys))
         if joined > 1 and not is_last:
@@ -123,15 +132,14 @@ def _stages(
             with ir.when(exists):
                 for r, y in enumerate(ys):
                     if is_last:
-                        target[place(write_step, local, first + joined * r)] = oriented(y) * scale
+                        target[place(write_step, local, first + joined * r)] = oriented(y)
                     else:
                         shared[place(None, local, first + joined * r)] = y
         if not is_last:
             ir.barrier()
 
-    with ir.loosely():
-        for stage, radix in enumerate(factors):
-            run_stage(radix, math.prod(factors[:stage]))
+    for stage, radix in enumerate(factors):
+        run_stage(radix, math.prod(factors[:stage]), scales[stage])
 
 
 def _passes(factors: list[int], source: View) -> list[tuple[int, ...]]:
@@ -152,16 +160,17 @@ def transform(
 ) -> View:
     """Along the middle axis of three, of a dense complex array."""
     (_, length, width), dtype, done = source.layout.shape, source.dtype, 1
+    scales = iter(butterflies.shares(scale, factors or [1]))
     for taken in _passes(factors, source):
         (sequences, threads), joined = _group_shape(dtype, taken), math.prod(taken)
         total, read_step = source.layout.size // joined, length // joined * width
         rows = [len(taken) > 1 and step == 1 for step in (read_step, done * width)]
         target = engine.empty(source.layout.shape, dtype)
         engine.dispatch(
-            (_stages, dtype, taken, *rows, done == 1),
+            (_stages, dtype, taken, *rows, done == 1, scale != 1),
             pieces(total, sequences),
             [source.buffer, target.buffer],
-            *(inverse, scale if done == 1 else 1.0, total, read_step, done, width),
+            *(inverse, *[next(scales) for _ in taken], total, read_step, done, width),
             threads=threads,
         )
         source, done = target, done * joined

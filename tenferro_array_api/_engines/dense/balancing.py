@@ -1,0 +1,83 @@
+"""Exact scaling of rows and columns, ahead of an elimination or an eigenvalue problem."""
+
+from __future__ import annotations
+
+from ... import _dtypes as dtypes
+from ..._dtypes import DType, int32
+from ..._kernels import element, exponents, ir, workgroup
+from ..._kernels.element import Cell
+from ..._layout import pieces
+from ..engine import Engine, View
+from .matrices import (
+    MAX_ROUNDS,
+    Matrix,
+    own_item,
+    own_matrices,
+    run,
+    run_each,
+    sync,
+    thread,
+    threads_for,
+)
+
+_MAX_SWEEPS = 128  # a few are usual, and stopping early leaves a similar matrix all the same
+
+
+def _lift_rows(dtype: DType) -> None:
+    """Each thread takes one row. A square that fits in memory keeps the loops within any cap."""
+    matrices = [Matrix(of) for of in (dtype, int32, dtype, int32)]
+    with own_item() as number:
+        n = matrices[0].rows
+        a, sizes, lifted, lifts = (matrix.choose(number // n) for matrix in matrices)
+        i, bounds = number % n, exponents.bounds(lambda row: sizes[row, 0], n)
+        lifts[i, 0] = lift = exponents.row_lift(dtype, sizes[i, 0], *bounds)
+        with ir.count(0, n) as k:
+            lifted[i, k] = exponents.shifted(a[i, k], lift)
+
+
+def lift_rows(engine: Engine, a: View, sizes: View) -> list[View]:
+    """Squares with each row shifted by its `exponents.row_lift`, and those. ``sizes`` are exponents."""
+    results = [engine.empty(x.layout.shape, x.dtype) for x in (a, sizes)]
+    run_each(engine, (_lift_rows, a.dtype), sizes.layout.size, [a, sizes, *results])
+    return results
+
+
+def _steps(dtype: DType) -> None:
+    """Takes the rows in turn, until none has changed. ``calm`` counts the steps since one did."""
+    a, shifts, calm = own_matrices(dtype, int32, int32)
+    size, unchanged = ir.group_size(), Cell(calm[0, 0])
+    with ir.count(ir.parameter(int32), ir.parameter(int32)) as step:
+        ir.leave_unless(unchanged.get() < a.rows)
+        i, sums = step % a.rows, [Cell(ir.constant(0, dtypes.component(dtype))) for _ in range(2)]
+        with ir.count(thread(), a.rows, size) as k:
+            for cell, entry in zip(sums, (a[i, k], a[k, i])):
+                cell.set(cell.get() + element.pivot_size(entry))
+        # A sum that overflows has the highest exponent, which serves.
+        row, column = workgroup.sum_across([cell.get() for cell in sums], size - 1)
+        gap = exponents.exponent(row) - exponents.exponent(column)
+        shift = ir.select((row == 0) | (column == 0), 0, gap // 2)
+        with ir.when(shift != 0), ir.count(thread(), a.rows, size) as k:
+            with ir.when(k == i):
+                shifts[i, 0] = shifts[i, 0] + shift
+            with ir.when(k != i):
+                a[i, k] = exponents.shifted(a[i, k], -shift)
+                a[k, i] = exponents.shifted(a[k, i], shift)
+        unchanged.set(ir.select(shift == 0, unchanged.get() + 1, 0))
+        sync()
+    sync()
+    calm[0, 0] = unchanged.get()
+
+
+def balance(engine: Engine, a: View, shifts: View, calm: View) -> None:
+    """Osborne's similarity D⁻¹ A D, which makes each row about as large as its column, in place.
+
+    Eigenvalues are found to within a rounding of the norm, which this can lower without bound. The
+    diagonal counts in both sizes, for the eigenvectors' sake. D's exponents replace the zeros in
+    ``shifts``, and ``calm`` is a zero for each matrix.
+    """
+    batch, n, _ = a.layout.shape
+    threads, total = threads_for(engine, n), _MAX_SWEEPS * n
+    steps = max(1, MAX_ROUNDS // (2 * pieces(n, threads) + 3))
+    for start in range(0, total, steps):
+        stop = min(start + steps, total)
+        run(engine, (_steps, a.dtype), batch, threads, [a, shifts, calm], start, stop)

@@ -1,0 +1,49 @@
+"""Exact scaling by powers of two, which keeps the steps of a routine within the range."""
+
+from __future__ import annotations
+
+from .._kernels import exponents, functions
+from .._tensor import Tensor, tensor
+from . import elementwise
+from .dispatch import BINARY, unary
+
+
+def exponents_of(x: Tensor) -> Tensor:
+    return elementwise.run(exponents.extraction(x.dtype), (x,), tensor.graph_of(x), x._placed)
+
+
+def highest(x: Tensor, axes: int | tuple[int, ...]) -> Tensor:
+    """The highest exponent along the axes, which stay."""
+    return exponents_of(x).max(axes, keepdims=True)
+
+
+def is_moderate(x: Tensor, axes: int | tuple[int, ...]) -> Tensor:
+    """Whether all is finite, and each largest magnitude along the axes zero or far from the limits."""
+    found = highest(x, axes)
+    return ((abs(found) < exponents.moderate(x.dtype)) | (found == exponents.OF_ZERO)).all()
+
+
+def shifted(x: Tensor, by: Tensor) -> Tensor:
+    """``x * 2 ** by``."""
+    return elementwise.run(exponents.shift(x.dtype), (x, by), tensor.graph_of(x), x._placed)
+
+
+def unit(x: Tensor, axes: int | tuple[int, ...] = (-2, -1)) -> Tensor:
+    """A power of two near the largest magnitude, by which division is exact."""
+    return unary(functions.binade, abs(x).max(axes, keepdims=True))
+
+
+def over(x: Tensor, real: Tensor) -> Tensor:
+    return BINARY[functions.divide_parts](x, real)
+
+
+def times(x: Tensor, real: Tensor | float) -> Tensor:
+    return BINARY[functions.multiply_parts](x, real)
+
+
+def by_ratio(x: Tensor, above: Tensor | None, below: Tensor | None) -> Tensor:
+    """``x * above / below`` for two units, whose ratio may not fit. None stands for 1."""
+    if above is None or below is None:
+        x = x if above is None else times(x, above)
+        return x if below is None else over(x, below)
+    return shifted(x, exponents_of(above) - exponents_of(below))
