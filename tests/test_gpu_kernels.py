@@ -76,6 +76,8 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
         ]
         results += [
             xp.cumulative_sum(x, axis=1),
+            xp.cumulative_prod(x, axis=0),
+            x * x / (x + 1),
             x[xp.real(x) > 0],
             xp.sin(x) ** xp.log1p(x),
             x @ x.T,

@@ -13,7 +13,15 @@ from .. import _dtypes as dtypes
 from . import element, ir
 from .element import Complex, Element, choose
 from .ir import Value, select
-from .math import complex_functions, division, exponential, floats, trigonometric
+from .math import (
+    complex_arithmetic,
+    complex_functions,
+    division,
+    exponential,
+    floats,
+    interpolation,
+    trigonometric,
+)
 from .operation import Function, Rule
 
 _ALL, _REAL, _INTEGRAL = "biufc", "biuf", "biu"
@@ -27,6 +35,10 @@ def _elementary(body: Callable[..., Value], cost: int) -> Function:
 
 def _exact(name: str, body: Any, host: Any, rule: Rule = Rule.SAME, **options: Any) -> Function:
     return Function(name, body, rule, host=host, **options)
+
+
+def _arithmetic(name: str, body: Any, host: Any, rule: Rule = Rule.SAME, cost: int = 1) -> Function:
+    return _exact(name, body, host, rule, complex_body=getattr(complex_arithmetic, name), cost=cost)
 
 
 def _ordering(name: str, body: Any, host: Any, rule: Rule = Rule.SAME, **options: Any) -> Function:
@@ -121,12 +133,12 @@ tanh = _elementary(exponential.tanh, 30)
 
 add = _exact("add", operator.add, np.add, host_kinds=_ALL)
 subtract = _exact("subtract", operator.sub, np.subtract, kinds="iufc", host_kinds=_ALL)
-multiply = _exact("multiply", operator.mul, np.multiply)
-divide = _exact("divide", operator.truediv, np.divide, Rule.QUOTIENT, cost=6)
+multiply = _arithmetic("multiply", operator.mul, np.multiply)
+divide = _arithmetic("divide", operator.truediv, np.divide, Rule.QUOTIENT, cost=6)
 negative = _exact("negative", operator.neg, np.negative, kinds="iufc", host_kinds=_ALL)
 positive = _exact("positive", lambda x: x, np.positive, kinds="iufc", host_kinds=_ALL)
-square = _exact("square", lambda x: x * x, np.square, Rule.COUNTING)
-reciprocal = _exact(
+square = _arithmetic("square", lambda x: x * x, np.square, Rule.COUNTING)
+reciprocal = _arithmetic(
     "reciprocal", lambda x: element.constant(1, x.dtype) / x, np.reciprocal, Rule.QUOTIENT, cost=6
 )
 sqrt = _exact(
@@ -189,6 +201,8 @@ logical_not = _bitwise("logical_not", operator.invert, np.logical_not, Rule.LOGI
 magnitude_squared = Function("abs", element.magnitude_squared, Rule.COMPONENT, host=np.square)
 binade = Function("binade", floats.binade, kinds="f")
 centred = Function("var", _centred, kinds="f", cost=6)
+midpoint = Function("median", interpolation.midpoint, kinds="f", cost=6)
+interpolate = Function("quantile", interpolation.interpolate, kinds="f", cost=16)
 complex_pair = Function("complex", lambda a, b: Complex(a.real, b.real), kinds="c")
 divide_parts = Function("divide", lambda a, b: a / element.parts(b)[0], cost=6, host=np.divide)
 multiply_parts = Function("multiply", lambda a, b: a * element.parts(b)[0], host=np.multiply)
@@ -199,8 +213,10 @@ overwrite = Function(
 # What `pow` becomes for a scalar exponent.
 POWERS = {
     2: square,
-    3: Function("pow", lambda x: x * x * x, Rule.COUNTING, cost=2),
-    4: Function("pow", lambda x: (x * x) * (x * x), Rule.COUNTING, cost=2),
+    3: Function("pow", lambda x: x * x * x, Rule.COUNTING, _ALL, complex_arithmetic.cube, 2),
+    4: Function(
+        "pow", lambda x: (x * x) * (x * x), Rule.COUNTING, _ALL, complex_arithmetic.fourth_power, 2
+    ),
     -1: reciprocal,
     0.5: Function("pow", _half_power, Rule.FLOATING, complex_body=complex_functions.sqrt, cost=10),
 }

@@ -21,8 +21,6 @@ from .math.scaled import Scaled
 
 Total: TypeAlias = Sequence[Element]
 
-_HEADROOM = 2.0**40  # more than the terms of any array
-
 
 @dataclass(frozen=True)
 class Scan:
@@ -80,12 +78,15 @@ class _GuardedSum(Scan):
 
     def lift(self, x: Element) -> Total:
         (term,) = super().lift(x)
-        return [term, term * (1 / _HEADROOM)]
+        return [term, term * (1 / floats.HEADROOM)]
 
     def lower(self, total: Total) -> Element:
         pairs = zip(*map(element.parts, total))
         return element.from_parts(
-            [ir.select(floats.isfinite(plain), plain, small * _HEADROOM) for plain, small in pairs]
+            [
+                ir.select(floats.isfinite(plain), plain, small * floats.HEADROOM)
+                for plain, small in pairs
+            ]
         )
 
 

@@ -11,7 +11,7 @@ from ... import _dtypes as dtypes
 from .. import element, ir
 from ..element import Complex, choose
 from ..ir import Value, isnan, select
-from . import division, floats
+from . import complex_arithmetic, floats
 from . import exponential as real
 from . import trigonometric as circular
 from .floats import copysign, flip_sign, format_of, isfinite, isinf
@@ -30,8 +30,15 @@ def _is_large(z: Complex) -> Value:
     return _exceeds(z, 2.0 ** (format_of(z.real).mantissa + 2))
 
 
+def _moderating_factor(z: Complex) -> Value:
+    """A power of two that keeps the magnitude from overflowing, or from being subnormal."""
+    form = format_of(z.real)
+    boost = select(_exceeds(z, form.smallest_normal), 1, z.real.like(2.0 ** (form.mantissa + 1)))
+    return select(_exceeds(z, form.huge), 0.25, boost)
+
+
 def sign(z: Complex) -> Complex:
-    z = z * select(_exceeds(z, format_of(z.real).huge), 0.25, z.real.like(1))
+    z = z * _moderating_factor(z)
     length = magnitude(z)
     unit = z / select(element.isnan(z), math.nan, length)
     return choose(length == 0, element.constant(0, z.dtype), unit)
@@ -50,16 +57,23 @@ def sqrt(z: Complex) -> Complex:
     return choose(isinf(z.imag), Complex(abs(z.imag), z.imag), root)
 
 
-def _nears_overflow(x: Value) -> Value:
-    return x > (format_of(x).bias - 1) * real.LN2
+def _unless_near_overflow(usual: Complex, direction: Complex, x: Value, weight: float) -> Complex:
+    """``usual``, or else ``direction * weight * exp(x)``, which a small part can bring in range."""
+    limit = (format_of(x).bias - 1) * real.LN2
+
+    def in_stages() -> list[Value]:
+        is_far = x > 2 * limit
+        root = real.exp(x * select(is_far, 0.25, x.like(0.5)))
+        more = select(is_far, root, 1)
+        return element.parts(direction * (root * weight) * root * more * more)
+
+    return Complex(*ir.rarely(x > limit, element.parts(usual), in_stages))
 
 
 def exp(z: Complex) -> Complex:
     sine, cosine = circular.sin_and_cos(z.imag)
-    # A large modulus is applied in two halves, since a small sine can bring it back in range.
-    split = _nears_overflow(z.real)
-    modulus = real.exp(select(split, z.real * 0.5, z.real))
-    result = Complex(cosine, sine) * modulus * select(split, modulus, 1)
+    modulus, direction = real.exp(z.real), Complex(cosine, sine)
+    result = _unless_near_overflow(direction * modulus, direction, z.real, 1)
     no_angle = isinf(z.real) & ~isfinite(z.imag)
     imag = select(no_angle & (z.real < 0), 0, select(z.imag == 0, z.imag, result.imag))
     return Complex(select(no_angle, modulus, result.real), imag)
@@ -75,10 +89,8 @@ def expm1(z: Complex) -> Complex:
 
 def _log_magnitude(z: Complex) -> Value:
     form = format_of(z.real)
-    huge, ordinary = _exceeds(z, form.huge), _exceeds(z, form.smallest_normal)
-    jump = form.mantissa + 1
-    factor = select(huge, 0.25, select(ordinary, 1, z.real.like(2.0**jump)))
-    shift = select(huge, 2 * real.LN2, select(ordinary, 0, z.real.like(-jump * real.LN2)))
+    factor, boosted = _moderating_factor(z), -(form.mantissa + 1) * real.LN2
+    shift = select(factor < 1, 2 * real.LN2, select(factor > 1, boosted, factor.like(0)))
     return real.log(magnitude(z * factor)) + shift
 
 
@@ -108,24 +120,22 @@ def log10(z: Complex) -> Complex:
 
 
 def pow(z: Complex, w: Complex) -> Complex:
-    zero, one = element.constant(0, z.dtype), element.constant(1, z.dtype)
+    zero = element.constant(0, z.dtype)
     at_zero = choose(w.real > 0, zero, element.constant(complex(math.nan, math.nan), z.dtype))
     general = choose(z == zero, at_zero, exp(w * log(z)))
     # Small whole exponents multiply out, so that Gaussian integers stay exact.
-    whole = (w.imag == 0) & (floats.floor(w.real) == w.real) & (abs(w.real) < 100)
-    product = division.integer_power(z, select(whole, abs(w.real), 0).to(dtypes.int32))
-    return choose(whole, choose(w.real < 0, one / product, product), general)
+    is_small = abs(w.real) < complex_arithmetic.MAX_WHOLE_POWER
+    whole = (w.imag == 0) & (floats.floor(w.real) == w.real) & is_small
+    product = complex_arithmetic.whole_power(z, select(whole, w.real, 0).to(dtypes.int32))
+    return choose(whole, product, general)
 
 
 def _hyperbolic(z: Complex, odd: bool) -> Complex:
     x, y = z.real, z.imag
     sine, cosine = circular.sin_and_cos(y)
-    split = _nears_overflow(abs(x))
-    root = real.exp(abs(x) * 0.5)
-    even_part = select(split, root * 0.5, real.cosh(x))
-    odd_part = select(split, flip_sign(root * 0.5, x), real.sinh(x))
-    first, second = (odd_part, even_part) if odd else (even_part, odd_part)
-    result = Complex(first * cosine, second * sine) * select(split, root, 1)
+    first, second = (real.sinh(x), real.cosh(x)) if odd else (real.cosh(x), real.sinh(x))
+    direction = Complex(flip_sign(cosine, first), flip_sign(sine, second))
+    result = _unless_near_overflow(Complex(first * cosine, second * sine), direction, abs(x), 0.5)
     # An exact zero factor wins over an infinite or undefined one.
     result = Complex(
         select(isinf(x) & ~isfinite(y), first, result.real),

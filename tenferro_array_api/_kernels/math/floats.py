@@ -13,6 +13,7 @@ from ..ir import Value, mad, select
 from .coefficients import COEFFICIENTS
 
 Pair = tuple[Value, Value]  # an unevaluated sum, the second much smaller than the first
+HEADROOM = 2.0**40  # more than the terms of any array: a sum of terms divided by it stays finite
 _Function = TypeVar("_Function", bound=Callable[..., Value])
 
 

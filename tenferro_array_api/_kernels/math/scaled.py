@@ -61,6 +61,19 @@ def times(a: Scaled, b: Scaled) -> Scaled:
     return Scaled(a.mantissa * b.mantissa, a.exponent + b.exponent)
 
 
+def over(a: Scaled, b: Scaled) -> Scaled:
+    """The quotient, which is not normal."""
+    return Scaled(a.mantissa / b.mantissa, a.exponent - b.exponent)
+
+
+def plus(a: Scaled, b: Scaled) -> Scaled:
+    """The sum of two real numbers whose mantissas are near 1, or zero. It is not normal."""
+    is_a_leading = (b.mantissa == 0) | ((a.mantissa != 0) & (a.exponent > b.exponent))
+    exponent = select(is_a_leading, a.exponent, b.exponent)
+    first, second = (joined(Scaled(x.mantissa, x.exponent - exponent)) for x in (a, b))
+    return Scaled(first + second, exponent)
+
+
 def normalized(x: Scaled) -> Scaled:
     """Of a product of a few dozen normal factors, or of two moderate ones."""
     size = largest_part(x.mantissa)
