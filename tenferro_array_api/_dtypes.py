@@ -48,6 +48,7 @@ KINDS = {
     "numeric": "iufc",
 }
 INTEGER_RANGE = {d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in ALL if d.kind in "iu"}
+LARGEST = {d: float(np.finfo(d).max) for d in (float32, float64)}
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 

@@ -54,8 +54,12 @@ def put_along_axis(x: Array, indices: Array, values: Array | complex, axis: int 
 
 
 def _pairs(name: str, value: Any, rank: int) -> list[list[Any]]:
+    # As objects, large integers are not promoted to floats by their neighbours.
+    dtype = object if isinstance(value, list | tuple) else None
     try:
-        return np.broadcast_to(np.asarray(value), (rank, 2)).tolist()
+        pairs = np.broadcast_to(np.asarray(value, dtype), (rank, 2))
+        np.shape(value)  # refuses a ragged list
+        return pairs.tolist()
     except ValueError:
         raise InvalidArgumentError(
             "pad", f"{name} must be one value, one pair or {rank} pairs"

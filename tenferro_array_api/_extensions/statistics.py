@@ -9,6 +9,7 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._dtypes import DType
 from .._kernels import functions
+from .._kernels.math.floats import HEADROOM
 from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, sorting, views
 from .._ops.arguments import as_tensor
 from .._ops.dispatch import BINARY, unary
@@ -19,6 +20,7 @@ from .._tensor.tensor import as_value, composite
 from ..errors import InvalidArgumentError, ShapeError
 
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+_FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
 
 
 def _is_nan(x: Array) -> Array:
@@ -49,6 +51,8 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     at = creation.beside(rows)
     last = (~_is_nan(rows)).sum(1, keepdims=True) - 1 if op.startswith("nan") else terms - 1
     fractions = transfer.bring(op, reductions.as_floating(views.reshape(given, (1, -1))), at.graph)
+    if terms > _FLOAT32_COUNT:
+        fractions = elementwise.cast(fractions, at.graph.engine.fitting(dtypes.float64))
     position = BINARY[functions.maximum](fractions * last, 0)
     lower, upper = unary(functions.floor, position), unary(functions.ceil, position)
     if picks:
@@ -63,12 +67,11 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     )
     if x.dtype.kind != "f":
         return as_value(views.reshape(below.T, shape))
-    weight = elementwise.cast(
-        position * 0 + 0.5 if method == "midpoint" else position - lower, x.dtype
-    )
-    gap = above - below
-    between = where(weight < 0.5, below + gap * weight, above - gap * (1 - weight))
-    result = where(below == above, below, (below + above) / 2 if op.endswith("median") else between)
+    if op.endswith("median"):
+        result = BINARY[functions.midpoint](below, above)
+    else:
+        weight = 0.5 if method == "midpoint" else elementwise.cast(position - lower, x.dtype)
+        result = elementwise.apply(functions.interpolate, below, above, weight)
     if not op.startswith("nan"):
         result = where(_is_nan(rows[:, -1:]), math.nan, result)
     return as_value(views.reshape(result.T, shape))
@@ -173,10 +176,9 @@ def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     return _extreme("min", x, axis, keepdims)
 
 
-def _mean_where(
-    values: Array, counts: Array, axis: Axes, keepdims: bool, correction: float = 0
+def _per_count(
+    total: Array, counts: Array, axis: Axes, keepdims: bool, correction: float = 0
 ) -> Array:
-    total = where(counts, values, 0).sum(axis, keepdims=keepdims)
     count = (
         elementwise.cast(counts.sum(axis, keepdims=keepdims), dtypes.component(total.dtype))
         - correction
@@ -194,7 +196,33 @@ def nanmean(
 ) -> Array:
     """The mean without the NaNs."""
     x = _floating("nanmean", x, dtype)
-    return _mean_where(x, ~_is_nan(x), axis, keepdims)
+    values, times = _without_nan("nanmean", x, 0), BINARY[functions.multiply_parts]
+    total = values.sum(axis, keepdims=keepdims)
+    shrunken = times(values, 1 / HEADROOM).sum(axis, keepdims=keepdims)
+    fits = unary(functions.isfinite, total)
+    mean = _per_count(where(fits, total, shrunken), ~_is_nan(x), axis, keepdims)
+    return where(fits, mean, times(mean, HEADROOM))
+
+
+def _spread(
+    op: str, x: Any, axis: Axes, dtype: DType | None, correction: float, keepdims: bool
+) -> tuple[Array, Array | float]:
+    """The variance without the NaNs, in a unit that keeps the squares in range, and that unit."""
+    x, correction = _floating(op, x, dtype), arguments.real(op, "correction", correction)
+    values, counts, times = _without_nan(op, x, 0), ~_is_nan(x), BINARY[functions.multiply_parts]
+    mean = nanmean(x, axis=axis, keepdims=True)
+    unit: Any = 1.0
+    if x.size:
+        lowest = where(counts, x, math.inf).min(axis, keepdims=True)
+        highest = where(counts, x, -math.inf).max(axis, keepdims=True)
+        # The square of a rounding error in the mean of equal values could overflow.
+        mean = where(lowest == highest, lowest, mean)
+        sizes = abs(values).max(axis, keepdims=True) if x.dtype.kind == "c" else highest
+        unit = unary(functions.binade, BINARY[functions.maximum](abs(lowest), abs(sizes)))
+    offsets = where(counts, times(values, 1 / unit) - times(mean, 1 / unit), 0)
+    total = unary(functions.magnitude_squared, offsets).sum(axis, keepdims=keepdims)
+    variance = _per_count(total, counts, axis, keepdims, correction)
+    return variance, views.reshape(unit, variance.shape) if x.size else unit
 
 
 @composite
@@ -209,15 +237,8 @@ def nanvar(
     keepdims: bool = False,
 ) -> Array:
     """The variance without the NaNs. ``ddof`` is NumPy's other name for ``correction``."""
-    x = _floating("nanvar", x, dtype)
-    squares = unary(functions.magnitude_squared, x - nanmean(x, axis=axis, keepdims=True))
-    return _mean_where(
-        squares,
-        ~_is_nan(x),
-        axis,
-        keepdims,
-        arguments.real("nanvar", "correction", correction or ddof),
-    )
+    variance, unit = _spread("nanvar", x, axis, dtype, correction or ddof, keepdims)
+    return variance * unit * unit
 
 
 @composite
@@ -232,8 +253,8 @@ def nanstd(
     keepdims: bool = False,
 ) -> Array:
     """The square root of `nanvar`."""
-    variance = nanvar(x, axis=axis, dtype=dtype, correction=correction or ddof, keepdims=keepdims)
-    return unary(functions.sqrt, variance)
+    variance, unit = _spread("nanstd", x, axis, dtype, correction or ddof, keepdims)
+    return unary(functions.sqrt, variance) * unit
 
 
 def cumsum(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:

@@ -69,19 +69,28 @@ def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
     return update(function, a, b) if in_place else BINARY[function](a, b)
 
 
-def _as_bound(bound: Any, x: Tensor) -> Any:
-    """A limit for ``x``. An integer past its dtype's range limits no more than that range does."""
-    if type(bound) is int and x._dtype.kind in "iu":
-        lowest, highest = dtypes.INTEGER_RANGE[x._dtype]
-        return min(max(bound, lowest), highest)
-    return bound
+def saturated(op: str, value: Any, dtype: dtypes.DType) -> Any:
+    """A real number or array as the integer ``dtype``, or that dtype's limit where it lies past it."""
+    lowest, highest = dtypes.INTEGER_RANGE[dtype]
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) in (int, float) and value == value:
+        return int(min(max(value, lowest), highest))
+    value = as_tensor(op, value)
+    dtypes.require_kind(op, value._dtype, "biuf")
+    converted = elementwise.cast(value, dtype)
+    if np.can_cast(value._dtype, dtype):
+        return converted
+    within = elementwise.where(value <= lowest, lowest, converted)
+    return elementwise.where(value >= highest, highest, within)
 
 
 @composite
-def clip(x: Tensor, lowest: Any, highest: Any) -> Tensor:
-    """In the promoted dtype. Either limit may be None."""
+def clip(x: Tensor, lowest: Any, highest: Any, *, keeps_integers: bool = False) -> Tensor:
+    """In the promoted dtype, unless it ``keeps_integers``. Either limit may be None."""
     result = x
     for function, bound in ((functions.maximum, lowest), (functions.minimum, highest)):
         if bound is not None:
-            result = BINARY[function](result, _as_bound(bound, x))
+            if x._dtype.kind in "iu" and (keeps_integers or type(bound) is int):
+                bound = saturated("clip", bound, x._dtype)
+            result = BINARY[function](result, bound)
     return elementwise.copy(x) if result is x else result

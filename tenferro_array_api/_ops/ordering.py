@@ -9,6 +9,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .._engines.cpu.host import allocating
 from .._kernels import functions, lookups
+from .._kernels.math.floats import HEADROOM
 from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from . import assignment, creation, elementwise, indexing, reductions, views
@@ -22,7 +23,14 @@ _COMPARED_ONE_BY_ONE = 16
 
 def search(op: str, haystack: Tensor, needles: Tensor, right: bool) -> Tensor:
     graph, placed, (haystack, needles) = transfer.together(op, haystack, needles)
-    index = graph.engine.index_dtype
+    index, pair = graph.engine.index_dtype, (haystack._dtype, needles._dtype)
+    if dtypes.integer("u", index.itemsize) in pair and "i" in (pair[0].kind, pair[1].kind):
+        # No integer dtype holds both, so the needles take the haystack's.
+        lowest, highest = dtypes.INTEGER_RANGE[haystack._dtype]
+        found = search(op, haystack, elementwise.cast(needles, haystack._dtype), right)
+        if needles._dtype.kind == "i":
+            return elementwise.where(needles < lowest, 0, found)
+        return elementwise.where(needles > highest, haystack.size, found)
     if haystack._small is not None and needles._small is not None:
         found = haystack._small.searchsorted(needles._small, "right" if right else "left")
         return tensor.from_numpy(np.asarray(found, index), placed)
@@ -106,10 +114,16 @@ def totals_by_key(keys: Tensor, weights: Tensor | None, count: int) -> Tensor:
         return bounds[1:] - bounds[:-1]
     order = sort(keys, 0, positions=True)
     keys, totals = keys[order], elementwise.cast(weights, engine.fitting(dtypes.float64))[order]
+    result, starts = creation.full(at, (count,), 0, totals._dtype), runs(keys).starts
+    if not keys.size:
+        return result
+    # The partial sums below are not a plain loop's, so huge weights are shrunk to keep them finite.
+    is_huge = (abs(totals) > dtypes.LARGEST[totals._dtype] / HEADROOM).any()
+    unit = elementwise.cast(elementwise.where(is_huge, HEADROOM, 1.0), totals._dtype)
+    totals = totals / unit
     # Each run of equal keys adds up by doubling, so no sum passes through another key's weights.
-    for step in (1 << n for n in range(max(0, keys.size - 1).bit_length())):
+    for step in (1 << n for n in range((keys.size - 1).bit_length())):
         joined = elementwise.where(keys[step:] == keys[:-step], totals[step:], 0) + totals[:-step]
         totals = creation.concatenate("bincount", [joined, totals[-step:]], 0)
-    result, starts = creation.full(at, (count,), 0, totals._dtype), runs(keys).starts
-    result[keys[starts]] = totals[starts]
+    result[keys[starts]] = totals[starts] * unit
     return result

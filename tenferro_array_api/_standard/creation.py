@@ -20,6 +20,26 @@ from .._tensor.tensor import variable
 from ..errors import ExchangeError, InvalidArgumentError, ShapeError
 
 
+def _range_length(first: Any, end: Any, delta: Any) -> int:
+    span = end - first
+    if isinstance(span, int) and isinstance(delta, int):
+        return max(0, -(-span // delta))
+    ratio = (end / 2 - first / 2) / delta * 2 if math.isinf(span) else span / delta
+    # The start belongs to the range even if the step is so long that the ratio vanishes.
+    return max(int(span != 0 and (span > 0) == (delta > 0)), math.ceil(ratio))
+
+
+def _progression(op: str, steps: Array, first: int, delta: int, last: int, dtype: DType) -> Array:
+    """``first + steps * delta`` in an integer dtype, which must hold ``first`` and ``last``."""
+    for extreme in (first, last):
+        dtypes.convert_scalar(op, extreme, dtype)
+    lowest, highest = dtypes.INTEGER_RANGE[dtype]
+    steps = elementwise.cast(steps, dtype)
+    wrapped = (delta - lowest) % (highest - lowest + 1) + lowest
+    steps = steps if wrapped == 1 else steps * wrapped
+    return steps + first if first else steps
+
+
 def arange(
     start: float,
     /,
@@ -34,28 +54,30 @@ def arange(
     first, end, delta = (arguments.scalar("arange", value) for value in given)
     at, is_whole = creation.place(device), all(isinstance(n, int) for n in (first, end, delta))
     dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else dtypes.float64)
+    if dtype.kind in "iu" and not is_whole:
+        # Arithmetic with a float would round a large integer.
+        first, end, delta = (
+            int(n) if isinstance(n, float) and n.is_integer() else n for n in (first, end, delta)
+        )
     try:
-        count = max(0, -((first - end) // delta) if is_whole else math.ceil((end - first) / delta))
+        count = _range_length(first, end, delta)
     except (ArithmeticError, TypeError, ValueError):
         raise InvalidArgumentError("arange", f"no finite range has the arguments {given}") from None
     engine = at.graph.engine
     engine.require_room("arange", count, dtype)
+    if count <= 1:  # the step plays no part, and may be infinite
+        return creation.full(at, (count,), first if count else 0, dtype, "arange")
     steps = creation.iota(at, count)
-    if dtype.kind not in "iu":
-        wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
-        return elementwise.cast(wide * delta + first, dtype)
-    if not count:
-        return elementwise.cast(steps, dtype)
-    first, delta = int(first), int(first + delta) - int(first)
-    for extreme in (first, first + (count - 1) * delta):
-        dtypes.convert_scalar("arange", extreme, dtype)
-    lowest, highest = dtypes.INTEGER_RANGE[dtype]
-    steps, wrapped = (
-        elementwise.cast(steps, dtype),
-        (delta - lowest) % (highest - lowest + 1) + lowest,
+    if dtype.kind in "iu":
+        first, delta = int(first), int(first + delta) - int(first)
+        return _progression("arange", steps, first, delta, first + (count - 1) * delta, dtype)
+    wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
+    first, end, delta = (
+        dtypes.convert_scalar("arange", n, dtypes.float64) for n in (first, end, delta)
     )
-    steps = steps if wrapped == 1 else steps * wrapped
-    return steps + first if first else steps
+    if abs(end - first) > dtypes.LARGEST[wide.dtype]:
+        return elementwise.cast((wide * (delta / 2) + first / 2) * 2, dtype)
+    return elementwise.cast(wide * delta + first, dtype)
 
 
 def asarray(
@@ -174,6 +196,14 @@ def full_like(
     return _filled_like("full_like", x, fill_value, dtype, device)
 
 
+def _needs_whole_steps(ends: list[Any], intervals: int, index: DType, real: DType) -> bool:
+    """Whether the ends are integers too large for ``real``, and ``index`` can space them."""
+    if not all(isinstance(end, int) for end in ends):
+        return False
+    is_large = max(map(abs, ends)) > 2 ** np.finfo(real).nmant
+    return is_large and intervals**2 <= dtypes.INTEGER_RANGE[index][1]
+
+
 def linspace(
     start: complex,
     stop: complex,
@@ -199,9 +229,17 @@ def linspace(
     real = dtypes.component(dtypes.promote(*typed, float))
     wide = elementwise.cast(steps, at.graph.engine.fitting(real))
 
+    if dtype.kind in "iu" and _needs_whole_steps(ends, intervals, steps.dtype, wide.dtype):
+        first, last = ends
+        delta, rest = divmod(last - first, intervals)
+        values = _progression("linspace", steps, first, delta, last, dtype)
+        return values + elementwise.cast(steps * rest // intervals, dtype)
+
     def spaced(first: float, last: float) -> Array:
         info, span = np.finfo(wide.dtype), last - first
-        if not max(abs(first), abs(last)) < float(info.max) / 4:
+        if math.isinf(first) or math.isinf(last):
+            values = elementwise.where(steps == 0, first, wide * 0 + (first + last))
+        elif not max(abs(first), abs(last)) < float(info.max) / 4:
             values = (wide * (last / intervals / 2 - first / intervals / 2) + first / 2) * 2
             values = elementwise.where(steps == 0, first, values)
         elif 0 < abs(span) < float(info.smallest_normal) * intervals:

@@ -7,7 +7,7 @@ from .._kernels import functions
 from .._ops import arithmetic
 from .._ops.arguments import as_tensor
 from .._ops.dispatch import BINARY, unary
-from .._ops.elementwise import cast, where
+from .._ops.elementwise import cast
 
 
 def abs(x: Array, /) -> Array:
@@ -93,11 +93,7 @@ def ceil(x: Array, /) -> Array:
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     """``x`` limited to the range from ``min`` to ``max``, in its own dtype. NaN propagates."""
     x = as_tensor("clip", x)
-    result = arithmetic.clip(x, min, max)
-    if x.dtype.kind in "iu" and result.dtype.kind == "f":
-        # The promoted float need not hold the integers that were within the limits.
-        return where(result == x, x, cast(result, x.dtype))
-    return cast(result, x.dtype)
+    return cast(arithmetic.clip(x, min, max, keeps_integers=True), x.dtype)
 
 
 def conj(x: Array, /) -> Array:

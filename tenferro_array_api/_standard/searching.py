@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
-from .._ops import arguments, creation, elementwise, ordering, positions, reductions
+from .._ops import arguments, arithmetic, creation, elementwise, ordering, positions, reductions
 from .._ops.arguments import as_tensor
 from .._tensor import tensor
 from ..errors import ShapeError
@@ -63,7 +63,11 @@ def searchsorted(
         if as_tensor(op, sorter).shape != x1.shape:
             raise ShapeError(op, f"sorter must have shape {x1.shape}")
         x1 = take(x1, sorter)
-    if type(x2) in (int, float) and x1.dtype.kind == "f":
+    if type(x2) is int and x1.dtype.kind in "iu":
+        held = arithmetic.saturated(op, x2, x1.dtype)
+        side = side if held == x2 else "right" if held < x2 else "left"
+        x2 = creation.full(creation.beside(x1), (), held, x1.dtype)
+    elif type(x2) in (int, float) and x1.dtype.kind == "f":
         x2 = creation.full(creation.beside(x1), (), x2, x1.dtype)
     return ordering.search(op, x1, as_tensor(op, x2), side == "right")
 
