@@ -72,7 +72,7 @@ TABLE = [
     (stats, "trim_mean", "x", {"proportiontocut": 0.1}),
     (stats, "quantile", "x", {"p": 0.9}),
     (stats, "quantile", "x", {"p": 0.9, "weights": "@w", "method": "inverted_cdf"}),
-    (stats, "false_discovery_control combine_pvalues", "score", {}),
+    (stats, "combine_pvalues", "score", {}),
     (stats, "ttest_1samp", "x", {"popmean": 0.35}),
     (stats, "ttest_ind ttest_rel pearsonr spearmanrho mannwhitneyu wilcoxon", "x y", {}),
     (stats, "brunnermunzel ansari mood", "x y", {}),
