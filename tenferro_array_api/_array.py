@@ -209,6 +209,16 @@ class Array(tensor.Tensor, Operators):
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return tensor.graph_of(self).engine.dlpack_device
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Of a CUDA array. The address stays valid and shared while the array lives."""
+        return dlpack.cuda_array_interface(self)
+
+    @property
+    def ctypes(self) -> Any:
+        """NumPy's `ctypes`, of a CPU array. The address stays valid and shared while the array lives."""
+        return dlpack.ctypes_of(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self._is_value:
             return operator.getitem, (self[...], ())

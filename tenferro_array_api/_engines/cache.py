@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import astuple, dataclass
@@ -44,15 +45,16 @@ class Cache:
             self.resize(self._max_entries)
         else:
             self._hits += 1
-            self._keys.move_to_end(found[1])
+            if found[1] in self._keys:  # unless a signal handler has just evicted it
+                self._keys.move_to_end(found[1])
         return found[0]
 
     def resize(self, max_entries: int) -> None:
         self._max_entries = max_entries
-        while len(self._keys) > max_entries:
-            number, key = next(iter(self._keys.items()))
+        surplus = max(0, len(self._keys) - max_entries)
+        for number, key in list(itertools.islice(self._keys.items(), surplus)):
             self._entries.pop(key, None)
-            del self._keys[number]
+            self._keys.pop(number, None)
             self._evictions += 1
 
     def clear(self) -> None:

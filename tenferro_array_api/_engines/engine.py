@@ -182,10 +182,12 @@ class Engine(abc.ABC):
         buffers: list[Buffer],
         offsets: list[int],
         scalars: list[Any],
+        start: Callable[..., None] | None = None,
     ) -> None:
         """Run over a space that is not empty, with a layout, buffer and offset for each access.
 
         An INDEX has None for a buffer. The operations' tables follow the accesses' buffers.
+        ``start`` stands in for `launch`.
         """
         placement = self.placement(program, buffers, offsets)
         launch, repacks, merge, counts = self.plans.get(
@@ -205,7 +207,11 @@ class Engine(abc.ABC):
             buffers[results] = [self.allocate(size, dtype) for _, dtype in merging.steps]
             offsets[results] = [0] * len(final_offsets)
         bound = [buffer for buffer in buffers if buffer is not None] if counts else buffers
-        self.launch(launch.kernel, launch.groups, bound, [*scalars, *offsets, *launch.arguments])
+        arguments = [*scalars, *offsets, *launch.arguments]
+        if start is None:
+            self.launch(launch.kernel, launch.groups, bound, arguments)
+        else:
+            start(launch.kernel, launch.groups, bound, arguments)
         if merge is not None:
             buffers, offsets = buffers[results] + final_buffers, offsets[results] + final_offsets
             self.run(merging, merge_layouts, (0,), buffers, offsets, divisors)
@@ -258,6 +264,13 @@ class Engine(abc.ABC):
 
     def caches(self) -> list[Cache | Memo]:
         return [self.recipes, self.contractions, self.plans, self.kernels]
+
+    def clear_caches(self) -> None:
+        for cache in self.caches():
+            cache.clear()
+
+    def will_overwrite(self, buffer: Buffer) -> None:  # noqa: B027
+        """Kernels may write this buffer while it holds a value, so none may stop halfway."""
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for all work that was started."""
@@ -322,12 +335,16 @@ class Engine(abc.ABC):
         """NumPy's fft, ifft, rfft or irfft, if the engine has it for these operands."""
         return None
 
-    def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
+    def export(self, view: View, stream: Any, max_version: Any) -> Any:
         """A DLPack capsule of device memory."""
         raise NotImplementedError
 
-    def receive(self, source: Any) -> View:
-        """The device memory of an object that speaks DLPack."""
+    def array_interface(self, view: View, owner: object, is_read_only: bool) -> dict[str, Any]:
+        """The ``__cuda_array_interface__`` of device memory, for use while ``owner`` lives."""
+        raise NotImplementedError
+
+    def receive(self, request: Callable[..., Any]) -> View:
+        """The device memory in the DLPack capsule that ``request(stream=...)`` gives."""
         raise NotImplementedError
 
     def factorizes(self, name: str, shape: Shape) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._array import Array
-from .._engines.cpu.host import allocating
+from .._engines.cpu.host import with_room
 from .._ops import arguments, assignment, creation, elementwise, indexing, views
 from .._ops.arguments import as_tensor
 from .._standard.indexing import integer_indices
@@ -71,8 +71,7 @@ def _border(x: Array, axis: int, start: int, count: int, mode: str) -> Array:
     extent = x.shape[axis]
     if not extent:
         raise InvalidArgumentError("pad", f"mode {mode!r} cannot extend an empty axis")
-    with allocating("pad"):
-        positions = np.arange(start, start + count)
+    positions = with_room("pad", np.arange, start, start + count)
     period = {"wrap": extent, "reflect": max(1, 2 * extent - 2), "symmetric": 2 * extent}.get(mode)
     positions = positions % period if period else positions.clip(0, extent - 1)
     mirrored = (period or 0) - (mode == "symmetric") - positions

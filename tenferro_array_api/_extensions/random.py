@@ -39,7 +39,7 @@ class Generator:
     ) -> None:
         self._key, self._position = key, position
         self._place = creation.place(device)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may draw too
 
     @property
     def device(self) -> Device:
@@ -58,8 +58,8 @@ class Generator:
         size = math.prod(shape)
         index = views.reshape(creation.iota(at, size), shape)
         with self._lock:
-            high, low = divmod(self._position, _WORD)
-            self._position += size
+            first, self._position = self._position, self._position + size
+        high, low = divmod(first, _WORD)
 
         def draw(kernel: Callable[..., Operation], *options: Any, scalars: Shape = ()) -> Tensor:
             operands = (index, low, high % _WORD, *self._key, *scalars)

@@ -48,8 +48,7 @@ class Engine:
     def clear_runtime_caches(self) -> None:
         """Drop all that `runtime_cache_stats` counts. Arrays are not affected."""
         with self._engine.lock:
-            for cache in self._engine.caches():
-                cache.clear()
+            self._engine.clear_caches()
             self.reset_buffer_pool()
 
     def buffer_pool_stats(self) -> CacheStats:

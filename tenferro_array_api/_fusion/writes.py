@@ -29,6 +29,7 @@ def detach(storage: Storage, spared: Node | None = None) -> Buffer:
             storage.bind(graph.copy(node.whole())[0])
         else:
             graph.evaluate(waiting)
+    graph.engine.will_overwrite(storage.node.buffer)
     return storage.node.buffer
 
 

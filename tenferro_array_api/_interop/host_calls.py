@@ -18,7 +18,7 @@ import numpy as np
 
 from .. import _layout
 from .._array import Array
-from .._engines.cpu.host import allocating, as_numpy
+from .._engines.cpu.host import as_numpy, with_room
 from .._engines.engine import View
 from .._ops import assignment
 from .._tensor import tensor, transfer
@@ -60,8 +60,8 @@ class _Mirror:
     def __init__(self, x: Array) -> None:
         layout = x._layout
         self.x, self._before = x, transfer.download(x)
-        with allocating("copy to NumPy"):
-            self._memory = np.empty(layout.high - layout.low + 1 if x.size else 0, x.dtype)
+        span = layout.high - layout.low + 1 if x.size else 0
+        self._memory = with_room("copy to NumPy", np.empty, span, x.dtype)
         self.array = as_numpy(View(self._memory, x.dtype, layout, -layout.low if x.size else 0))
         self.array[...] = self._before
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._dtypes import DType
-from .._engines.cpu.host import quiet
+from .._engines.cpu.host import quiet, with_room
 from .._layout import Shape
 from .._tensor import Tensor, transfer
 from .._tensor.devices import HOST
@@ -51,7 +51,7 @@ def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
         raise DTypeError(op, f"Unsupported input: {type(value).__name__} is not numeric data")
     is_python = isinstance(value, list | tuple | range | bool | int | float | complex)
     try:
-        array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)
+        array = with_room(op, np.asarray, memoryview(value) if isinstance(value, bytes) else value)
         if is_python and array.dtype.kind == "O":
             is_huge = all(isinstance(item, int | float) for item in array.flat)
             if is_huge and (dtype is None or dtype.kind in "iu"):
@@ -67,6 +67,8 @@ def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
         raise DTypeError(op, str(error)) from None
     except ValueError as error:
         raise ShapeError(op, str(error)) from None
+    except OutOfMemoryError:
+        raise
     except MemoryError as error:
         raise OutOfMemoryError(op, str(error)) from None
     return array

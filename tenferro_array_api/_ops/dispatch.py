@@ -24,8 +24,6 @@ from ..errors import ShapeError
 from . import elementwise
 
 Binary: TypeAlias = Callable[[Any, Any], Tensor]
-# While one thread is inside this context, another gets RuntimeError and takes the general path.
-_quietly = quiet().run
 _REAL = float, int
 _ORDINARY = 1e38  # a float of smaller magnitude suits either float dtype as it is
 
@@ -152,9 +150,8 @@ def binary_entry(
                     layout = _plain_layout(layout)
             if layout is not None:
                 result: Tensor = type(array)()
-                result._small = (
-                    _quietly(host, x, y) if layout.shape else np.asarray(_quietly(host, x, y))
-                )
+                values = quiet().run(host, x, y)
+                result._small = values if layout.shape else np.asarray(values)
                 result._dtype = dtype
                 result._layout = layout
                 result._placed = placed
@@ -162,7 +159,7 @@ def binary_entry(
                 result._is_value = not layout.shape
                 result._storage = None
                 return result
-        except (AttributeError, KeyError, OverflowError, RuntimeError):
+        except (AttributeError, KeyError, OverflowError):
             pass
         if (found := _defer_binary(function, a, b)) is not None:
             return found

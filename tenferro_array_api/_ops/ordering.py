@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .._engines.cpu.host import allocating
+from .._engines.cpu.host import with_room
 from .._kernels import functions, lookups
 from .._kernels.math.floats import HEADROOM
 from .._tensor import Tensor, tensor, transfer
@@ -104,10 +104,8 @@ def totals_by_key(keys: Tensor, weights: Tensor | None, count: int) -> Tensor:
     keys = elementwise.cast(keys, engine.index_dtype)
     if at.graph is HOST:
         given = None if weights is None else tensor.host_array(weights)
-        with allocating("bincount"):
-            totals = tensor.from_numpy(
-                np.bincount(tensor.host_array(keys), given, count), at.placed
-            )
+        counted = with_room("bincount", np.bincount, tensor.host_array(keys), given, count)
+        totals = tensor.from_numpy(counted, at.placed)
         return totals if weights is None else elementwise.cast(totals, dtypes.float64)
     if weights is None:
         bounds = search("bincount", sort(keys, 0), creation.iota(at, count + 1), right=False)

@@ -147,7 +147,7 @@ def from_dlpack(
 ) -> Array:
     """An array on the memory of another library's array, or a copy of it."""
     if not isinstance(x, Array):
-        x = dlpack.receive(x, device is not None and graph_for(device) is HOST, copy)
+        x = dlpack.receive(x, None if device is None else graph_for(device), copy is not False)
     if copy is False and device is not None and graph_for(device) is not creation.beside(x).graph:
         raise ExchangeError("from_dlpack", f"the array is on {x.device}, and copy=False")
     return creation.convert("from_dlpack", x[...], None, device, copy)

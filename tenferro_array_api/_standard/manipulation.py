@@ -13,7 +13,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
-from .._engines.cpu.host import allocating
+from .._engines.cpu.host import with_room
 from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
 from .._ops.arguments import as_tensor
 from .._settings import SMALL_SIZE
@@ -129,10 +129,8 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     total = int(counts.sum())
     graph.engine.require_room("repeat", total * math.prod(before + after), x.dtype)
     if graph is HOST:
-        with allocating("repeat"):
-            return tensor.from_numpy(
-                tensor.host_array(x).repeat(tensor.host_array(counts), axis), placed
-            )
+        repeated = with_room("repeat", tensor.host_array(x).repeat, tensor.host_array(counts), axis)
+        return tensor.from_numpy(repeated, placed)
     ends, steps = (
         reductions.scan("sum", counts, 0, counts.dtype),
         creation.iota(creation.Place(graph, placed), total),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import functools
 import importlib
@@ -55,7 +56,7 @@ DeviceLike: TypeAlias = Device | str
 HOST = Graph(_CPU_ENGINE)
 session_graph: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("device", default=None)
 _graphs = {"cpu": HOST}
-_opening = threading.Lock()
+_opening = threading.RLock()  # a signal handler may ask for a device too
 device_of = functools.cache(Device)
 
 
@@ -86,7 +87,7 @@ def graph_for(device: Any) -> Graph:
                 message = f"{name} does not exist; {count} found. {backend.REQUIREMENT}"
                 raise DeviceUnavailableError("device", message, device=name)
             engine: Engine = backend.open_device(number)
-            _graphs[name] = Graph(engine)
+            _graphs.setdefault(name, Graph(engine))
         return _graphs.setdefault(device, _graphs[name])
 
 
@@ -110,12 +111,12 @@ def destination(device: Any) -> tuple[Graph, bool]:
 def available() -> tuple[Device, ...]:
     found = [device_of(HOST)]
     for kind in _INSTALL:
-        try:
-            found += [named(f"{kind}:{n}") for n in range(_backend(kind).device_count())]
-        except DeviceUnavailableError:
-            continue
+        with contextlib.suppress(DeviceUnavailableError):
+            for number in range(_backend(kind).device_count()):
+                with contextlib.suppress(DeviceUnavailableError):
+                    found.append(named(f"{kind}:{number}"))
     return tuple(found)
 
 
 def opened() -> list[Graph]:
-    return list(dict.fromkeys(_graphs.values()))
+    return list(dict.fromkeys(list(_graphs.values())))

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._engines.cpu.host import allocating, as_numpy, layout_of, quiet, spanned
+from .._engines.cpu.host import as_numpy, layout_of, quiet, spanned, with_room
 from .._engines.engine import View
 from .._fusion.graph import Graph
 from .._fusion.nodes import Sharing, new_storage
@@ -67,7 +67,7 @@ def narrow(op: str, array: np.ndarray, dtype: DType) -> np.ndarray:
         lowest, highest = dtypes.INTEGER_RANGE[dtype]
         if int(array.min()) < lowest or int(array.max()) > highest:
             raise ScalarOverflowError(op, f"the values do not fit {dtype}", dtype=dtype)
-    return quiet().run(array.astype, dtype)
+    return with_room(op, quiet().run, array.astype, dtype)
 
 
 def upload(op: str, array: np.ndarray, graph: Graph, placed: bool) -> Tensor:
@@ -78,8 +78,7 @@ def upload(op: str, array: np.ndarray, graph: Graph, placed: bool) -> Tensor:
         dtype = engine.fitting(dtype)
         array = narrow(op, array, dtype)
     if array.dtype != dtype or not (array.flags.c_contiguous or array.flags.f_contiguous):
-        with allocating(op):
-            array = np.array(array, dtype, order="K")
+        array = with_room(op, np.array, array, dtype, order="K")
     with engine.lock:
         buffer = engine.upload(array.ravel("K"))
     return tensor.from_view(graph, View(buffer, dtype, layout_of(array)), placed)
@@ -198,4 +197,6 @@ def reinterpret(x: Tensor, dtype: DType) -> Tensor:
             raise ShapeError("view", f"the memory is not aligned for {dtype}")
         return share(array, dtype, x._placed)
     view = View(expose(x).buffer, dtype, _layout.strided(shape, strides), x._offset * old // new)
-    return adopt(graph, view, Sharing.ALWAYS, x._placed)
+    alias = adopt(graph, view, Sharing.ALWAYS, x._placed)
+    alias._storage.read_only = x._storage.read_only
+    return alias

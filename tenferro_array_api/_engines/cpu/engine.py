@@ -7,7 +7,7 @@ import os
 import platform
 import struct
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,24 +22,17 @@ from ..._kernels.scans import Scan
 from ..._layout import Layout, Shape
 from ..cache import Cache, Memo
 from ..engine import Buffer, Engine, Kernel, Launch, View
-from ..pool import Lease, Pool
-from . import fft, routines, schedule, small
-from .host import as_numpy, quiet
+from ..pool import Lease
+from . import fft, interruptible, routines, schedule, small
+from .host import MAX_BYTES, POOL, as_numpy, quiet, with_room
 from .schedule import Stores
 
 if TYPE_CHECKING:
     from .team import Team
 
-POOL_LIMIT = 1 << 30
 _POOLED_BYTES = 1 << 17  # the C library reuses smaller blocks well by itself
-_ALIGNMENT = 64
 _MAX_FFT_TABLES = 32
 _INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling
-
-
-def _create_block(capacity: int) -> tuple[np.ndarray, int]:
-    memory = np.empty(capacity + _ALIGNMENT, np.uint8)
-    return memory, -(-memory.ctypes.data // _ALIGNMENT) * _ALIGNMENT
 
 
 class CpuEngine(Engine):
@@ -49,19 +42,18 @@ class CpuEngine(Engine):
     cached_bytes = 1 << 21
     small_size = _settings.SMALL_SIZE
     launch_cost = 1 << 20
-    max_bytes = 1 << 47  # what a process can address
+    max_bytes = MAX_BYTES
     dlpack_device = (1, 0)
 
     def __init__(self) -> None:
-        pool = Pool("cpu", _create_block, POOL_LIMIT, self.max_bytes)
-        super().__init__("cpu", f"{platform.machine()} processor", pool)
+        super().__init__("cpu", f"{platform.machine()} processor", POOL)
         self.thread_count = _settings.thread_count()
         self._team: Team | None = None
         self.fft_tables = Cache(_MAX_FFT_TABLES, lambda found: sum(x.nbytes for x in found[1]))
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
-                before=lambda: (self.lock.acquire(), pool.lock.acquire()),
-                after_in_parent=lambda: (pool.lock.release(), self.lock.release()),  # type: ignore[func-returns-value]
+                before=lambda: (self.lock.acquire(), POOL.lock.acquire()),
+                after_in_parent=lambda: (POOL.lock.release(), self.lock.release()),  # type: ignore[func-returns-value]
                 after_in_child=self._after_fork,
             )
 
@@ -89,7 +81,7 @@ class CpuEngine(Engine):
 
     def allocate(self, size: int, dtype: DType) -> np.ndarray:
         if size * dtype.itemsize < _POOLED_BYTES:
-            return np.empty(size, dtype)
+            return with_room("allocate", np.empty, size, dtype)
         lease: Lease = super().allocate(size, dtype)
         interface = {"data": (lease.block[1], False), "shape": (size,), "typestr": dtype.str}
         lease.__array_interface__ = interface
@@ -101,7 +93,7 @@ class CpuEngine(Engine):
         return buffer
 
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
-        return as_numpy(View(buffer, dtype, _layout.dense((count,)), start)).copy()
+        return self.upload(as_numpy(View(buffer, dtype, _layout.dense((count,)), start)))
 
     def run(
         self,
@@ -111,11 +103,19 @@ class CpuEngine(Engine):
         buffers: list[Buffer],
         offsets: list[int],
         scalars: list[Any],
+        start: Callable[..., None] | None = None,
     ) -> None:
-        if layouts[0].size * _INTERPRETED_SHARE < self.small_size:
+        size = layouts[0].size
+        if size * _INTERPRETED_SHARE < self.small_size:
             small.interpret(self, program, layouts, reduced, buffers, offsets, scalars)
+        elif size < interruptible.MIN_SIZE or start is not None:
+            super().run(program, layouts, reduced, buffers, offsets, scalars, start)
         else:
-            super().run(program, layouts, reduced, buffers, offsets, scalars)
+            interruptible.run(self, program, layouts, reduced, buffers, offsets, scalars)
+
+    def will_overwrite(self, buffer: Buffer) -> None:
+        if type(buffer.base) is Lease:
+            buffer.base.is_overwritten = True
 
     def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Stores:
         end = len(offsets) - sum([len(fold[0].dtypes) for fold in program.folds])
@@ -143,13 +143,31 @@ class CpuEngine(Engine):
     def launch(
         self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
     ) -> None:
-        if self._team is None:
-            from .team import Team
-
-            self._team = Team(self.thread_count)
         self.kernels_launched += 1
         packed = kernel.parameters.pack(*map(id, buffers), *arguments)
-        self._team.run(kernel.handle[0], packed, groups)
+        (self._team or self._new_team()).run(kernel.handle[0], packed, 0, groups)
+
+    def launch_in_rounds(
+        self,
+        rounds: int,
+        kernel: Kernel,
+        groups: int,
+        buffers: Sequence[Buffer],
+        arguments: Sequence[Any],
+    ) -> None:
+        """Python handles signals between the rounds. If a handler raises, the rest is not run."""
+        self.kernels_launched += 1
+        packed = kernel.parameters.pack(*map(id, buffers), *arguments)
+        step = _layout.pieces(groups, rounds * self.thread_count) * self.thread_count
+        for first in range(0, groups, step):
+            team = self._team or self._new_team()
+            team.run(kernel.handle[0], packed, first, min(step, groups - first))
+
+    def _new_team(self) -> Team:
+        from .team import Team
+
+        team = self._team = Team(self.thread_count)
+        return team
 
     def scan(self, rule: Scan, source: View) -> View:
         is_small = source.layout.size < self.small_size
@@ -165,7 +183,8 @@ class CpuEngine(Engine):
         result = self.empty(source.layout.shape, dtypes.int64 if positions else source.dtype)
         spare = max(1, self.thread_count // source.layout.shape[0])
         apply = routines.argsort_rows if positions else functools.partial(routines.sort_rows, spare)
-        routines.in_slabs(self.thread_count, apply, 0, as_numpy(source), as_numpy(result))
+        arrays = as_numpy(source), as_numpy(result)
+        with_room("sort", routines.in_slabs, self.thread_count, apply, 0, *arrays)
         return result
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
@@ -182,11 +201,19 @@ class CpuEngine(Engine):
         across = next((n for n, extent in enumerate(shape) if n != axis and extent > 1), None)
         threads = 1 if across is None else self.thread_count
         apply = functools.partial(fft.by_numpy, name, length, axis, norm)
-        routines.in_slabs(threads, apply, across or 0, as_numpy(source), as_numpy(result))
+        arrays = as_numpy(source), as_numpy(result)
+        with_room(name, routines.in_slabs, threads, apply, across or 0, *arrays)
         return result
 
     def caches(self) -> list[Cache | Memo]:
         return [*super().caches(), self.fft_tables]
+
+    def clear_caches(self) -> None:
+        super().clear_caches()
+        if self.kernels_compiled:
+            from . import compiler
+
+            compiler.unload_unused()
 
     def compact(self, mask: View) -> View:
         from . import selection
@@ -202,13 +229,21 @@ class CpuEngine(Engine):
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
         self.rest_team()
-        routines.matmul(self.thread_count, *map(as_numpy, (left, right, result)))
+        with_room(
+            "matmul", routines.matmul, self.thread_count, *map(as_numpy, (left, right, result))
+        )
         return result
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         c, a, b = map(as_numpy, (target, left, right))
-        a, b = a.conj() if conjugates == "left" else a, b.conj() if conjugates == "right" else b
-        quiet().run(lambda: np.subtract(c, a @ b, out=c))
+
+        def subtract() -> None:
+            product = (a.conj() if conjugates == "left" else a) @ (
+                b.conj() if conjugates == "right" else b
+            )
+            np.subtract(c, product, out=c)
+
+        with_room("matmul", quiet().run, subtract)
 
     def factorizes(self, name: str, shape: _layout.Shape) -> bool:
         return hasattr(np.linalg, name)

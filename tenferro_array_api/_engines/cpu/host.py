@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import contextvars
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +12,12 @@ from ... import _layout
 from ..._dtypes import DType
 from ..._layout import Layout
 from ...errors import OutOfMemoryError
+from ..pool import Pool
+
+_Result = TypeVar("_Result")
+MAX_BYTES = 1 << 47  # what a process can address
+_POOL_LIMIT = 1 << 30
+_ALIGNMENT = 64
 
 _context = contextvars.Context()
 _context.run(np.seterr, all="ignore")
@@ -50,12 +55,24 @@ def spanned(array: np.ndarray, layout: Layout) -> tuple[np.ndarray, Layout]:
     return np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,)), _layout.dense(span)
 
 
-@contextlib.contextmanager
-def allocating(op: str) -> Iterator[None]:
-    """Around NumPy calls whose results can be far larger than their operands."""
+def _create_block(capacity: int) -> tuple[np.ndarray, int]:
+    memory = np.empty(capacity + _ALIGNMENT, np.uint8)
+    return memory, -(-memory.ctypes.data // _ALIGNMENT) * _ALIGNMENT
+
+
+POOL = Pool("cpu", _create_block, _POOL_LIMIT, MAX_BYTES)
+
+
+def with_room(
+    op: str, function: Callable[..., _Result], *arguments: Any, **options: Any
+) -> _Result:
+    """Call a NumPy routine; if memory runs out, again once the pool has given its own back."""
     try:
-        yield
-    except OutOfMemoryError:
-        raise
+        return function(*arguments, **options)
+    except MemoryError:
+        pass  # leaving this block frees what the first attempt held
+    POOL.make_room()
+    try:
+        return function(*arguments, **options)
     except MemoryError as error:
         raise OutOfMemoryError(op, str(error), device="cpu") from None

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import concurrent.futures
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...errors import LinAlgError, OutOfMemoryError
-from .host import quiet
+from ...errors import LinAlgError
+from ..threads import started
+from .host import quiet, with_room
 
 _PARALLEL_SIZE = 1 << 17
 _SMALL_SIDE = 64
@@ -18,13 +18,21 @@ _MODERATE = 2.0**128  # above every float32, since NumPy factorizes those in flo
 FEW_ELEMENTS = 1 << 13  # in a stack of matrices, for which a kernel is not worth compiling
 
 
+def _side_by_side(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
+    """The results of the calls, of which the caller makes the first."""
+    jobs = [started(quiet().run, other) for other in others]
+    try:
+        first = quiet().run(own)
+    finally:
+        for job in jobs:
+            job.wait()
+    return [first, *(job.result() for job in jobs)]
+
+
 def _spread(count: int, apply: Callable[..., Any], axis: int, arrays: Sequence[np.ndarray]) -> Any:
-    """The results of ``apply`` on matching slabs of the arrays. The caller takes one."""
-    first, *others = zip(*(np.array_split(x, count, axis) for x in arrays))
-    with concurrent.futures.ThreadPoolExecutor(count - 1) as pool:
-        started = [pool.submit(quiet().run, apply, *slabs) for slabs in others]
-        own = quiet().run(apply, *first)
-    return [own, *(future.result() for future in started)]
+    """The results of ``apply`` on matching slabs of the arrays."""
+    slabs = zip(*(np.array_split(x, count, axis) for x in arrays))
+    return _side_by_side(*(functools.partial(apply, *matching) for matching in slabs))
 
 
 def in_slabs(threads: int, apply: Callable[..., object], axis: int, *arrays: np.ndarray) -> None:
@@ -58,23 +66,22 @@ def is_moderate(x: np.ndarray, limit: float = _MODERATE) -> bool:
 
 def lapack(threads: int, name: str, stacks: list[np.ndarray], options: Any) -> list[np.ndarray]:
     """The dense results of a `numpy.linalg` function."""
-    routine, first = getattr(np.linalg, name), stacks[0]
-    count = 1 + first.size * 8 // _PARALLEL_SIZE
     try:
-        # BLAS has no use for threads on small matrices, so they share out the stack instead.
-        if count > 1 < threads and first.ndim > 2 and len(first) > 1:
-            if max(first.shape[-2:]) <= _SMALL_SIDE:
-                apply, count = (
-                    functools.partial(routine, **options),
-                    min(count, threads, len(first)),
-                )
-                slabs = map(_each, _spread(count, apply, 0, stacks))
-                return [np.ascontiguousarray(np.concatenate(parts)) for parts in zip(*slabs)]
-        return [np.asarray(x, order="C") for x in _each(quiet().run(routine, *stacks, **options))]
+        return with_room(name, _factorize, threads, getattr(np.linalg, name), stacks, options)
     except np.linalg.LinAlgError as error:
         raise LinAlgError(name, str(error), device="cpu") from None
-    except MemoryError as error:
-        raise OutOfMemoryError(name, str(error), device="cpu") from None
+
+
+def _factorize(
+    threads: int, routine: Callable[..., Any], stacks: list[np.ndarray], options: Any
+) -> list[np.ndarray]:
+    first = stacks[0]
+    # BLAS has no use for threads on small matrices, so they share out the stack instead.
+    if threads > 1 and first.ndim > 2 and max(first.shape[-2:]) <= _SMALL_SIDE:
+        if (count := min(1 + first.size * 8 // _PARALLEL_SIZE, threads, len(first))) > 1:
+            slabs = map(_each, _spread(count, functools.partial(routine, **options), 0, stacks))
+            return [np.ascontiguousarray(np.concatenate(parts)) for parts in zip(*slabs)]
+    return [np.asarray(x, order="C") for x in _each(quiet().run(routine, *stacks, **options))]
 
 
 def _each(results: Any) -> tuple[np.ndarray, ...]:
@@ -84,14 +91,15 @@ def _each(results: Any) -> tuple[np.ndarray, ...]:
 def _sort_in_parts(threads: int, row: np.ndarray) -> None:
     """Splits at a rank, so that the parts can be sorted side by side."""
     if threads < 2 or row.size < 4 * _PARALLEL_SIZE:
-        return row.sort()
+        row.sort()
+        return
     own = threads // 2
     middle = row.size * own // threads
     row.partition(middle)
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        other = pool.submit(_sort_in_parts, threads - own, row[middle:])
-        _sort_in_parts(own, row[:middle])
-    return other.result()
+    _side_by_side(
+        lambda: _sort_in_parts(own, row[:middle]),
+        lambda: _sort_in_parts(threads - own, row[middle:]),
+    )
 
 
 def sort_rows(threads: int, x: np.ndarray, out: np.ndarray) -> None:

@@ -18,6 +18,7 @@ from .loops import Vectors
 TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
 BYTE_COST = 3
 _TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
+_LONGEST_TILE = 256  # times TILE_WORK; an interrupt waits for the tiles that have started
 SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
 _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 256
@@ -106,6 +107,7 @@ def schedule(
     tile = max(1024, TILE_WORK // max(1, cost))
     lanes, in_memory = full_lanes(program, vector_bytes), [n for n in moved if sizes[n]]
     least_tile = volume(nest.kept + nest.reduced) // (_TILES_PER_THREAD * threads)
+    least_tile = min(least_tile, _LONGEST_TILE * tile)
     if not nest.reduced:
         tile = max(tile, least_tile)
         return _map(program, list(nest.kept), tile, lanes, in_memory, stores)

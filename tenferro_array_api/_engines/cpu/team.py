@@ -9,11 +9,14 @@ within microseconds, and then sleep on a lock. They sleep at once if BLAS needs 
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
+import sys
 import threading
 from typing import Any
 
+from ..lifetimes import keep_forever
 from . import compiler
 
 _SPINS = 4000
@@ -61,7 +64,7 @@ done:
   ret void
 }}
 
-define void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %groups, i64 %workers) nounwind {{
+define void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %from, i64 %groups, i64 %workers) nounwind {{
 start:
   %arguments.at = getelementptr i64, ptr %team, i64 1
   %members.at = getelementptr i64, ptr %team, i64 2
@@ -75,10 +78,11 @@ start:
   br label %share
 share:
   %member = phi i64 [0, %start], [%served, %share]
-  %first = phi i64 [0, %start], [%end, %share]
+  %first = phi i64 [%from, %start], [%end, %share]
   %served = add i64 %member, 1
   %scaled = mul i64 %served, %groups
-  %end = udiv i64 %scaled, %members
+  %shared.out = udiv i64 %scaled, %members
+  %end = add i64 %from, %shared.out
   %next = getelementptr [8 x i64], ptr %team, i64 %member, i64 18
   %end.at = getelementptr i64, ptr %next, i64 1
   store i64 %first, ptr %next
@@ -196,12 +200,10 @@ def _native() -> tuple[Any, Any]:
     source = _SOURCE.format(declare_pause=f"declare {pause}", pause=f"call {pause}", spins=_SPINS)
     locks = {"acquire": _acquire, "release": _release}
     imported = {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in locks.items()}
-    symbols = compiler.keep_forever(
-        compiler.load(source, "lead", "serve", imported=imported)
-    ).symbols
+    symbols = keep_forever(compiler.load(source, "lead", "serve", imported=imported)).symbols
     pointer, word = ctypes.c_void_p, ctypes.c_int64
-    lead = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, word, word)(symbols["lead"])
-    return lead, ctypes.CFUNCTYPE(None, pointer, pointer)(symbols["serve"])
+    lead = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, word, word, word)
+    return lead(symbols["lead"]), ctypes.CFUNCTYPE(None, pointer, pointer)(symbols["serve"])
 
 
 class Team:
@@ -209,24 +211,34 @@ class Team:
 
     def __init__(self, size: int) -> None:
         self._size, self._workers = size, 0
-        self._words = compiler.keep_forever((ctypes.c_int64 * (_SLOT * (size + 2)))())
+        self._words = keep_forever((ctypes.c_int64 * (_SLOT * (size + 2)))())
         self._address = ctypes.addressof(self._words)
         self._lead, self._serve = _native()
+        for number in range(1, size):
+            slot = _SLOT * (number + 2)
+            self._words[slot + 1], self._words[slot + 4] = _new_lock(), number
+            _acquire(self._words[slot + 1], 1)
 
-    def run(self, kernel: int, arguments: bytes, groups: int) -> None:
+    def run(self, kernel: int, arguments: bytes, first: int, groups: int) -> None:
         helpers = min(groups, self._size) - 1
-        while self._workers < helpers:
-            slot = _SLOT * (self._workers + 3)
-            self._words[slot + 1] = lock = _new_lock()
-            _acquire(lock, 1)
-            self._words[slot + 4] = self._workers = self._workers + 1
-            where = self._address, self._address + 8 * slot
-            threading.Thread(target=self._serve, args=where, name="tenferro", daemon=True).start()
-        self._lead(self._address, kernel, arguments, groups, helpers)
+        if self._workers < helpers:
+            self._hire(helpers)
+        self._lead(self._address, kernel, arguments, first, groups, helpers)
+
+    def _hire(self, count: int) -> None:
+        """No thread starts at shutdown or without memory; the others then take its stretch."""
+        hired = self._workers
+        self._workers = count if count > hired else hired
+        for number in range(hired + 1, count + 1):
+            where = self._address, self._address + 8 * _SLOT * (number + 2)
+            worker = threading.Thread(target=self._serve, args=where, name="tenferro", daemon=True)
+            if not sys.is_finalizing():
+                with contextlib.suppress(RuntimeError):
+                    worker.start()
 
     def rest(self) -> None:
         self._words[6] = 1
 
     def retire(self) -> None:
         self._words[5] = 1
-        self._lead(self._address, None, None, 0, self._workers)
+        self._lead(self._address, None, None, 0, 0, self._workers)

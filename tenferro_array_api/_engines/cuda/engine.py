@@ -21,15 +21,17 @@ from ..._kernels import butterflies, functions, ir
 from ..._kernels.operation import Operation
 from ..._kernels.program import LOAD, SCALAR, Program, single_step
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
+from ..cache import Cache, Memo
 from ..cpu.engine import CPU
 from ..cpu.host import layout_of
 from ..engine import Buffer, Kernel, View
-from ..gpu import capsules, fft
+from ..gpu import fft
 from ..gpu.engine import GpuEngine
 from ..gpu.schedule import NARROW_INDICES
+from ..lifetimes import Keeper, soon
 from ..pool import Lease, Pool
 from . import compiler, routines
-from .driver import Queue
+from .driver import Context, Queue
 from .printer import Printer
 
 REQUIREMENT = "CUDA needs an NVIDIA GPU and its driver."
@@ -40,6 +42,7 @@ _LIBRARIES |= {"CUDARuntimeError": "CUDA runtime", "CUDADriverError": "CUDA driv
 _LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
 _LONG_PASS = 512  # groups
 _LONG_FFT = 1 << 16  # elements
+_MAX_FFT_PLANS = 16
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
 
 
@@ -48,11 +51,11 @@ class Block(NamedTuple):
     owner: Any
 
 
-class Foreign(NamedTuple):
+class Foreign:
     """A buffer that is not from the pool."""
 
-    block: Block
-    capacity: int
+    def __init__(self, block: Block, capacity: int) -> None:
+        self.block, self.capacity = block, capacity
 
 
 def device_count() -> int:
@@ -62,71 +65,92 @@ def device_count() -> int:
         return 0
 
 
-class _Calling:
-    """A block of library calls, with the device and stream current and errors given our types."""
-
-    def __init__(self, engine: CudaEngine, op: str, stream: Any = None) -> None:
-        engine.require_usable()
-        self._name, self._number, self._op, self._stream = (
-            engine.name,
-            engine.dlpack_device[1],
-            op,
-            stream,
-        )
-
-    def __enter__(self) -> None:
-        self._previous = cupy.cuda.runtime.getDevice()
-        cupy.cuda.runtime.setDevice(self._number)
-        if self._stream is not None:
-            self._stream.__enter__()
-
-    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        if self._stream is not None:
-            self._stream.__exit__(kind, error, traceback)
-        if self._previous != self._number:
-            cupy.cuda.runtime.setDevice(self._previous)
-        if kind is np.linalg.LinAlgError:
-            message = "the matrix is singular or not positive definite, or an iteration failed"
-            raise LinAlgError(self._op, message, device=self._name) from error
-        if kind is not None and (library := _LIBRARIES.get(kind.__name__)):
-            status = getattr(error, "status", getattr(error, "result", None))
-            raise ProviderError(
-                self._op,
-                str(error),
-                device=self._name,
-                library=library,
-                call=self._op,
-                status=status,
-            ) from error
-
-
 class CudaEngine(GpuEngine):
+    """Listing devices opens them all, so the context waits for the first work."""
+
     max_accesses = 48
     fft_primes = range(2, 128)
 
     def __init__(self, number: int) -> None:
         self.dlpack_device = 2, number
-        self.name, self.failure = f"cuda:{number}", ""
-        with _Calling(self, "device"):
-            properties = cupy.cuda.runtime.getDeviceProperties(number)
-            self._queue = Queue()
-        self._architecture = f"sm_{properties['major']}{properties['minor']}"
-        pool = Pool(self.name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
+        name, properties = f"cuda:{number}", cupy.cuda.runtime.getDeviceProperties(number)
+        capability = 10 * properties["major"] + properties["minor"]
+        compiler.require_support(name, capability)
+        self._architecture = f"sm_{capability}"
+        pool = Pool(name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
+        pool.destroy = self._destroy_blocks
         self.max_bytes, self._is_backward = 1 << 47, False
-        super().__init__(self.name, properties["name"].decode(), pool)
+        self._fft_plans = Cache(_MAX_FFT_PLANS, lambda plan: plan.work_area.mem.size)
+        # Memory that we share, ours or not, goes back to its pool only behind a fence.
+        self._shared = Keeper(soon(self._release_shared))
+        super().__init__(name, properties["name"].decode(), pool)
+
+    @functools.cached_property
+    def _context(self) -> Context:
+        return Context(self.dlpack_device[1])
+
+    @functools.cached_property
+    def _queue(self) -> Queue:
+        with self._calling("device"):
+            queue: Queue = vars(self).setdefault("_queue", Queue())  # the first of any rivals
+        return queue
+
+    @contextlib.contextmanager
+    def _calling(self, op: str) -> Iterator[None]:
+        """A block of library calls, with the device current and errors given our types."""
+        self.require_usable()
+        try:
+            with self._context.current():
+                yield
+        except LinAlgError:
+            raise
+        except np.linalg.LinAlgError as error:
+            message = "the matrix is singular or not positive definite, or an iteration failed"
+            raise LinAlgError(op, message, device=self.name) from error
+        except Exception as error:
+            if (library := _LIBRARIES.get(type(error).__name__)) is None:
+                raise
+            status = getattr(error, "status", getattr(error, "result", None))
+            raise ProviderError(
+                op, str(error), device=self.name, library=library, call=op, status=status
+            ) from error
 
     @contextlib.contextmanager
     def _cupy(self, op: str) -> Iterator[None]:
         """CuPy works on our stream, with our pool."""
         with (
             self.lock,
-            _Calling(self, op, self._queue.stream),
+            self._calling(op),
+            self._queue.stream,
             cupy.cuda.using_allocator(self._lend),
         ):
             yield
 
+    def _release_shared(self) -> None:
+        """Other streams may still use it, and DLPack does not say which."""
+        if self._shared.orphans:
+            with self._calling("DLPack"):
+                self._shared.release(self._context.fence)
+
+    def _destroy_blocks(self, blocks: list[Block]) -> None:
+        with self._context.current():
+            blocks.clear()
+
+    def caches(self) -> list[Cache | Memo]:
+        return [*super().caches(), self._fft_plans]
+
+    def clear_caches(self) -> None:
+        if "_queue" not in vars(self) or self.failure:
+            super().clear_caches()
+            return
+        self._release_shared()
+        with self._calling("clear_runtime_caches"):
+            super().clear_caches()
+            self._queue.unload_unused()
+
     def _create_block(self, capacity: int) -> Block:
-        with _Calling(self, "cudaMalloc"):
+        self._release_shared()
+        with self._calling("cudaMalloc"):
             try:
                 memory = cupy.cuda.Memory(capacity)
             except cupy.cuda.runtime.CUDARuntimeError as error:
@@ -181,7 +205,7 @@ class CudaEngine(GpuEngine):
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
         cubin = compiler.cubin(Printer(kernel).source(), self._architecture)
-        with _Calling(self, "compile"):
+        with self._calling("compile"):
             module = self._queue.load(cubin, kernel.threads)
         fields = "Q" * len(kernel.arguments) + kernel.parameter_format + "I"
         return Kernel(module, struct.Struct(fields), len(cubin))
@@ -201,35 +225,64 @@ class CudaEngine(GpuEngine):
 
     def synchronize(self) -> None:
         self.require_usable()
-        with self.lock:
-            self._queue.wait()
+        if "_queue" in vars(self):
+            self._release_shared()
+            with self.lock, self._calling("synchronize"):
+                self._queue.wait()
 
     def upload(self, host: np.ndarray) -> Buffer:
         buffer: Lease = self.allocate(host.size, host.dtype)
         if host.size:
-            with _Calling(self, "upload"):
+            with self._calling("upload"):
                 self._queue.upload(buffer.block.address, host.view(np.uint8))
         self.bytes_to_device += host.nbytes
         return buffer
 
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
         host = CPU.allocate(count, dtype)
-        with _Calling(self, "download"):
+        with self._calling("download"):
             self._queue.download(host.view(np.uint8), buffer.block.address + start * dtype.itemsize)
         self.bytes_to_host += host.nbytes
         return host
 
-    def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
+    def export(self, view: View, stream: Any, max_version: Any) -> Any:
         if stream is not None and (not isinstance(stream, int) or stream < -1 or stream == 0):
             raise InvalidArgumentError("__dlpack__", f"{stream!r} is not a CUDA stream")
+        self._release_shared()
+        lent = self._shared.keep(Foreign(view.buffer.block, view.buffer.capacity), view.buffer)
         with self._cupy("__dlpack__"):
-            capsule = self._as_cupy(view).__dlpack__(stream=stream, max_version=max_version)
-        capsules.head(capsule, is_copy)
-        return capsule
+            array = self._as_cupy(view._replace(buffer=lent))
+            return array.__dlpack__(stream=stream, max_version=max_version)
 
-    def receive(self, source: Any) -> View:
-        with self._cupy("from_dlpack"):
-            return self._as_view("from_dlpack", cupy.from_dlpack(source))
+    def array_interface(self, view: View, owner: object, is_read_only: bool) -> dict[str, Any]:
+        self._shared.keep(owner, view.buffer)
+        layout, size = view.layout, view.dtype.itemsize
+        address = view.buffer.block.address + view.offset * size if layout.size else 0
+        return {
+            "version": 3,
+            "shape": layout.shape,
+            "typestr": view.dtype.str,
+            "strides": None if layout.is_dense else _layout.byte_strides(layout, size),
+            "data": (address, is_read_only),
+            "stream": self._queue.stream.ptr,
+        }
+
+    def receive(self, request: Callable[..., Any]) -> View:
+        self._release_shared()
+        with self._calling("from_dlpack"):
+            capsule = request(stream=self._queue.stream.ptr)
+            try:
+                array = cupy.from_dlpack(capsule)
+            except (TypeError, ValueError, RuntimeError) as error:
+                raise ExchangeError("from_dlpack", str(error)) from None
+            if array.size and array.device.id != self.dlpack_device[1]:
+                raise ExchangeError(
+                    "from_dlpack", f"the memory is not on {self.name}, as it claims"
+                )
+            view = self._as_view("from_dlpack", array)
+        if array.size:
+            self._shared.keep(view.buffer, array)
+        return view
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
         is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
@@ -247,7 +300,8 @@ class CudaEngine(GpuEngine):
                 buffers, layouts = [rows.buffer, scaled.buffer], (rows.layout, scaled.layout)
                 self.run(_scaling(rows.dtype), layouts, None, buffers, [rows.offset, 0], [scale])
             rows = scaled
-        (found,) = self.call(name, functools.partial(routines.unscaled_fft, name, length), rows)
+        transform = functools.partial(routines.unscaled_fft, self._fft_plans, name, length)
+        (found,) = self.call(name, transform, rows)
         layout = _layout.permuted(found.layout, tuple(map(order.index, range(len(order)))))
         return self.tidy(found._replace(layout=layout))
 
@@ -281,7 +335,7 @@ class CudaEngine(GpuEngine):
         (a_way, a), (b_way, b), (_, c) = map(operand, (left, right, target))
         one, zero = _factors(dtype)[1:]
         function = getattr(cublas, f"{routines.PREFIX[dtype.char]}gemmStridedBatched")
-        with self.lock, _Calling(self, "gemmStridedBatched", self._queue.stream):
+        with self.lock, self._calling("gemmStridedBatched"), self._queue.stream:
             self.kernels_launched += 1
             function(self._blas, b_way, a_way, n, m, k, one, *b, *a, zero, *c, batch)
         return None

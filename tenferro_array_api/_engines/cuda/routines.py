@@ -8,7 +8,10 @@ from typing import Any
 
 import cupy
 import numpy as np
+from cupy.cuda import cufft
 from cupy_backends.cuda.libs import cublas, cusolver
+
+from ..cache import Cache
 
 PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}  # of a BLAS or LAPACK routine, by dtype
 
@@ -36,5 +39,18 @@ FACTORIZATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def unscaled_fft(name: str, length: int, rows: Any) -> Any:
-    return getattr(cupy.fft, name)(rows, length, -1, "forward" if name[0] == "i" else "backward")
+_FFT_TYPES = {  # in single and double precision
+    "fft": (cufft.CUFFT_C2C, cufft.CUFFT_Z2Z),
+    "ifft": (cufft.CUFFT_C2C, cufft.CUFFT_Z2Z),
+    "rfft": (cufft.CUFFT_R2C, cufft.CUFFT_D2Z),
+    "irfft": (cufft.CUFFT_C2R, cufft.CUFFT_Z2D),
+}
+
+
+def unscaled_fft(plans: Cache, name: str, length: int, rows: Any) -> Any:
+    """With a plan from our cache: CuPy's is the user's, and there is one for each thread."""
+    kind = _FFT_TYPES[name][rows.dtype.char in "dD"]
+    with plans.get(cufft.Plan1d, length, kind, rows.size // rows.shape[-1]):
+        return getattr(cupy.fft, name)(
+            rows, length, -1, "forward" if name[0] == "i" else "backward"
+        )

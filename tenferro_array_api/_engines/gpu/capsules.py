@@ -1,11 +1,12 @@
-"""The fields of a DLPack capsule that its producer's library gives no way to set."""
+"""The fields of a DLPack capsule that its producer's library gives no way to read or set."""
 
 from __future__ import annotations
 
 import ctypes
 from typing import Any
 
-_IS_COPIED = 2
+READ_ONLY, IS_COPIED = 1, 2
+_VERSIONED = b"dltensor_versioned"
 _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -26,10 +27,23 @@ class _Versioned(ctypes.Structure):
     _fields_ = (("header", ctypes.c_uint64 * 3), ("flags", ctypes.c_uint64), ("tensor", TensorHead))
 
 
-def head(capsule: Any, mark_copied: bool = False) -> TensorHead:
-    name = _name(capsule)
-    if name != b"dltensor_versioned":
-        return TensorHead.from_address(_pointer(capsule, b"dltensor"))
-    managed = _Versioned.from_address(_pointer(capsule, name))
-    managed.flags |= _IS_COPIED * mark_copied
-    return managed.tensor
+def _versioned(capsule: Any) -> _Versioned | None:
+    if _name(capsule) != _VERSIONED:
+        return None
+    return _Versioned.from_address(_pointer(capsule, _VERSIONED))
+
+
+def head(capsule: Any) -> TensorHead:
+    managed = _versioned(capsule)
+    return managed.tensor if managed else TensorHead.from_address(_pointer(capsule, b"dltensor"))
+
+
+def flags(capsule: Any) -> int:
+    """A capsule from before version 1 has none."""
+    managed = _versioned(capsule)
+    return managed.flags if managed else 0
+
+
+def add_flags(capsule: Any, added: int) -> None:
+    if managed := _versioned(capsule):
+        managed.flags |= added

@@ -41,9 +41,11 @@ class GpuEngine(Engine):
 
     def require_usable(self) -> None:
         if self.failure:
-            raise DeviceUnavailableError(
-                self.name, f"the device is unusable: {self.failure}", device=self.name
-            )
+            raise self.unusable()
+
+    def unusable(self) -> DeviceUnavailableError:
+        message = f"the device is unusable: {self.failure}"
+        return DeviceUnavailableError(self.name, message, device=self.name)
 
     def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Any:
         """The fields of a `Placement`, as a plain tuple is far quicker to make."""

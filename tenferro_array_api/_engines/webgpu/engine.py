@@ -6,7 +6,7 @@ import contextlib
 import functools
 import struct
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +17,21 @@ from ... import _dtypes as dtypes
 from ... import _settings
 from ..._dtypes import DType
 from ..._kernels import element, ir
-from ...errors import ExchangeError, InvalidArgumentError, ProviderError, ResourceLimitError
+from ...errors import (
+    DeviceUnavailableError,
+    ExchangeError,
+    InvalidArgumentError,
+    ProviderError,
+    ResourceLimitError,
+    TenferroError,
+)
 from ..engine import Buffer, Kernel, View
 from ..gpu import capsules
 from ..gpu.engine import GpuEngine
+from ..lifetimes import Handle, Keeper
 from ..pool import Lease, Pool
 from .printer import HEADER_FORMAT, Printer
-from .queue import Pipeline, Queue
+from .queue import Queue
 
 REQUIREMENT = (
     "WebGPU needs a Vulkan, Metal or Direct3D 12 driver; without a GPU, "
@@ -43,7 +51,7 @@ _SHUFFLE_WIDTH = 32
 
 
 class _Handle(NamedTuple):
-    pipeline: Pipeline
+    pipeline: Handle
     written: list[int]  # which arrays
 
 
@@ -95,10 +103,14 @@ class WebGpuEngine(GpuEngine):
         narrowest = min((n for key, n in info.items() if key.endswith("group_min_size")), default=0)
         self._has_subgroups = "subgroup" in offered and narrowest >= _SHUFFLE_WIDTH
         features = [*_WIDE_FEATURES] * self.has_64_bits + ["subgroup"] * self._has_subgroups
-        with self._provider("request_device"):
+        try:
             self._queue = Queue(
-                adapter.request_device_sync(required_features=features, required_limits=limits)
+                lambda: adapter.request_device_sync(
+                    required_features=features, required_limits=limits
+                )
             )
+        except (wgpu.GPUError, RuntimeError) as error:
+            raise DeviceUnavailableError("device", str(error), device=self.name) from error
         bound = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31)
         self.max_bytes = bound // 256 * 256
         self.max_accesses = min(self.max_accesses, limits["max-storage-buffers-per-shader-stage"])
@@ -107,7 +119,8 @@ class WebGpuEngine(GpuEngine):
             _DLPACK_METAL if info["backend_type"] == "Metal" else _DLPACK_VULKAN,
             number,
         )
-        self._exported: weakref.WeakValueDictionary[int, _Exported] = weakref.WeakValueDictionary()
+        self._exported: dict[int, weakref.ref[_Exported]] = {}  # by id
+        self._exports = Keeper()  # tells which of those ids are free
         self._target: ir.Target | None = None
         pool = Pool(
             self.name,
@@ -115,7 +128,6 @@ class WebGpuEngine(GpuEngine):
             POOL_LIMIT if info["adapter_type"] == "DiscreteGPU" else POOL_LIMIT // 4,
             self.max_bytes,
         )
-        pool.on_eviction = self._queue.bind_groups.clear
         kind = _KINDS.get(info["adapter_type"], "GPU")
         super().__init__(self.name, f"{info['device']} ({kind}, {info['backend_type']})", pool)
 
@@ -127,9 +139,14 @@ class WebGpuEngine(GpuEngine):
         except wgpu.GPUError as error:
             raise self._failed(call, error) from error
 
-    def _failed(self, call: str, error: Exception) -> ProviderError:
-        if "lost" in str(error).lower():
-            self.failure = "it was lost, and the arrays on it with it"
+    def _after_fork(self) -> None:
+        super()._after_fork()
+        self._queue.failure = self.failure
+
+    def _failed(self, call: str, error: Exception) -> TenferroError:
+        self.failure = self._queue.failure
+        if self.failure:
+            return self.unusable()
         return ProviderError(
             call,
             str(error),
@@ -140,8 +157,8 @@ class WebGpuEngine(GpuEngine):
         )
 
     def _create_block(self, capacity: int) -> Any:
-        self.require_usable()
-        return self._queue.create_buffer(capacity)
+        with self._provider("create_buffer"):
+            return self._queue.create_buffer(capacity)
 
     def target(self) -> ir.Target:
         if self._target is None:
@@ -180,6 +197,9 @@ class WebGpuEngine(GpuEngine):
             self._queue.dispatch(pipeline, groups, [buffer.block for buffer in buffers], parameters)
         except wgpu.GPUError as error:
             raise self._failed("dispatch", error) from error
+        finally:
+            for number in written:  # again, as a signal handler may have read them meanwhile
+                buffers[number].host_copy = None
 
     def synchronize(self) -> None:
         with self.lock, self._provider("poll"):
@@ -197,20 +217,26 @@ class WebGpuEngine(GpuEngine):
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
         start, size = start * dtype.itemsize, count * dtype.itemsize
         self.bytes_to_host += size
-        if buffer.host_copy is None:
+        if (mirror := buffer.host_copy) is None:
+            launched = self.kernels_launched
             with self._provider("map_async"):
                 if buffer.capacity > _MIRRORED_BYTES:
                     return self._queue.download(buffer.block, start, size).view(dtype)
-                buffer.host_copy = self._queue.download(buffer.block, 0, buffer.capacity)
-        return buffer.host_copy[start : start + size].copy().view(dtype)
+                mirror = self._queue.download(buffer.block, 0, buffer.capacity)
+            if launched == self.kernels_launched:  # no signal handler wrote it meanwhile
+                buffer.host_copy = mirror
+        return mirror[start : start + size].copy().view(dtype)
 
-    def export(self, view: View, stream: Any, max_version: Any, is_copy: bool) -> Any:
+    def export(self, view: View, stream: Any, max_version: Any) -> Any:
         if stream is not None:
             raise InvalidArgumentError("__dlpack__", "WebGPU has no streams; pass stream=None")
         exported = _Exported(view)
-        self._exported[id(exported)] = exported
+        for number in self._exports.release():
+            if number in self._exported and self._exported[number]() is None:
+                del self._exported[number]
+        self._exported[id(exported)] = weakref.ref(self._exports.keep(exported, id(exported)))
         capsule = np.asarray(exported).__dlpack__(max_version=max_version)
-        head = capsules.head(capsule, is_copy)
+        head = capsules.head(capsule)
         head.data, head.device_type, head.device_id = (
             id(exported),
             _DLPACK_WEBGPU,
@@ -218,14 +244,15 @@ class WebGpuEngine(GpuEngine):
         )
         return capsule
 
-    def receive(self, source: Any) -> View:
-        capsule = source.__dlpack__()
+    def receive(self, request: Callable[..., Any]) -> View:
+        capsule = request()
         head = capsules.head(capsule)
-        if head.device_type != _DLPACK_WEBGPU or head.data not in self._exported:
+        found = self._exported.get(head.data) if head.device_type == _DLPACK_WEBGPU else None
+        if found is None or (exported := found()) is None:
             raise ExchangeError(
                 "from_dlpack", "another library's GPU memory cannot be bound; pass device='cpu'"
             )
-        return self._exported[head.data].view
+        return exported.view
 
 
 open_device = WebGpuEngine

@@ -1,17 +1,25 @@
-"""Commands on their way to a wgpu device: batched dispatches and staged transfers."""
+"""Commands on their way to a wgpu device: batched dispatches and staged transfers.
+
+wgpu aborts the process if a sequence of its calls is cut short, and its objects have finalizers.
+So callers only note commands and wait, and a worker thread makes every call and holds every object.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import atexit
+import collections
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
-from wgpu.backends.wgpu_native import _api as native
 
 from ..._dtypes import uint8
 from ..._layout import pieces
 from ..cpu.engine import CPU
+from ..lifetimes import Handle, Keeper
+from ..threads import Worker
+from . import native
 from .printer import GROUPS_IN_A_ROW
 
 _RING_BYTES = 1 << 18
@@ -21,54 +29,109 @@ _BATCH_GROUPS = 1 << 14
 _UNFINISHED_SUBMISSIONS = 64
 _MAX_BIND_GROUPS = 4096
 _STAGE_BYTES = 16 << 20
+_NOTED_BYTES = 1 << 16  # an upload this small is copied sooner than the worker wakes
 _USAGE = wgpu.BufferUsage
 
 
-class Pipeline(NamedTuple):
+class _Pipeline(NamedTuple):
     compute: Any
     bindings: Any
     parameter_bytes: int
 
 
-def _unchecked(device: Any, source: str) -> Any:
-    """A shader module without the checks of indices and loops, which slow a matrix product by a third.
-
-    wgpu-native offers this, and wgpu does not wrap it.
-    """
-    code = native.new_struct_p("WGPUShaderSourceWGSL *", code=native.to_c_string_view(source))
-    code.chain.sType = native.lib.WGPUSType_ShaderSourceWGSL
-    chain = native.ffi.cast("WGPUChainedStruct *", code)
-    described = native.new_struct_p("WGPUShaderModuleDescriptor *", nextInChain=chain)
-    handle = native.libf.wgpuDeviceCreateShaderModuleTrusted(device._internal, described, 0)
-    return native.GPUShaderModule("", handle, device)
-
-
 class Queue:
-    """Its user holds a lock."""
+    """Its user holds a lock. The private methods, but for `_call`, run on the worker."""
 
-    def __init__(self, device: Any) -> None:
-        self._device = device
+    def __init__(self, request_device: Callable[[], Any]) -> None:
+        self.failure = ""  # why commands can no longer run
+        self._noted: collections.deque[tuple[Any, ...]] = collections.deque()
+        self._noted_groups = self._submissions = 0
+        self._parameters = bytearray()
+        self._bind_groups: dict[Any, Any] = {}
+        self._worker = Worker(self._drop_unused)
+        self._objects = Keeper(self._worker.nudge)
+        self._worker.call(self._open, request_device)
+        atexit.register(self._wait_at_exit)
+
+    def create_buffer(self, size: int) -> Handle:
+        buffer: Handle = self._call(self._create_buffer, size)
+        return buffer
+
+    def compile(self, source: str, arrays: int, parameter_bytes: int, is_trusted: bool) -> Handle:
+        pipeline: Handle = self._call(self._compile, source, arrays, parameter_bytes, is_trusted)
+        return pipeline
+
+    def dispatch(
+        self, pipeline: Handle, groups: int, buffers: Sequence[Handle], parameters: bytes
+    ) -> None:
+        self._noted.append((self._dispatch, pipeline, groups, buffers, parameters))
+        self._noted_groups += groups
+        if len(self._noted) >= _BATCH or self._noted_groups >= _BATCH_GROUPS:
+            self._call(self._run, self._submit)
+
+    def wait(self) -> None:
+        self._call(self._run, self._wait)
+
+    def upload(self, buffer: Handle, host: np.ndarray) -> None:
+        """Of bytes."""
+        if host.size <= _NOTED_BYTES and len(self._noted) < _BATCH:
+            self._noted.append((self._upload, buffer, host.copy()))
+        else:
+            self._call(self._run, self._upload, buffer, host)
+
+    def download(self, buffer: Handle, start: int, size: int) -> np.ndarray:
+        first = start // 4 * 4
+        host = CPU.allocate(pieces(start + size - first, 4) * 4, uint8)
+        self._call(self._run, self._download, buffer, first, host)
+        return host[start - first :][:size]
+
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return self._worker.call(self._unless_failed, method, arguments)
+
+    def _unless_failed(self, method: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        if self.failure:
+            raise wgpu.GPUInternalError(self.failure)
+        try:
+            return method(*arguments)
+        except wgpu.GPUError as error:
+            if _tells_of_loss(error):
+                self.failure = "it was lost, and the arrays on it with it"
+            raise
+
+    def _wait_at_exit(self) -> None:
+        """A driver may crash if the process ends under its running work."""
+        if not self.failure:
+            self._worker.call(self._device._poll_wait)
+
+    def _open(self, request_device: Callable[[], Any]) -> None:
+        device = self._device = native.open_device(request_device, self._worker.has_thread)
         self._ring = device.create_buffer(
             size=2 * _RING_BYTES, usage=_USAGE.UNIFORM | _USAGE.COPY_DST
         )
-        self._stage = device.create_buffer(
-            size=_STAGE_BYTES, usage=_USAGE.MAP_READ | _USAGE.COPY_DST
-        )
-        self._parameters = bytearray()
-        self._encoder, self._has_work = device.create_command_encoder(), False
-        self._pass: Any = None
-        self._dispatches = self._groups = self._submissions = 0
-        self.bind_groups: dict[Any, Any] = {}
+        self._stage = native.Stage(device, _STAGE_BYTES)
+        self._begin()
 
-    def create_buffer(self, size: int) -> Any:
+    def _begin(self) -> None:
+        self._encoder, self._parameters = self._device.create_command_encoder(), bytearray()
+        self._pass, self._has_work = self._encoder.begin_compute_pass(), False
+
+    def _drop_unused(self) -> None:
+        self._objects.release(self._bind_groups.clear)
+
+    def _create_buffer(self, size: int) -> Any:
+        self._drop_unused()
         try:
-            return self._device.create_buffer(
+            buffer = self._device.create_buffer(
                 size=size, usage=_USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
             )
-        except (wgpu.GPUValidationError, wgpu.GPUOutOfMemoryError):
+        except (wgpu.GPUValidationError, wgpu.GPUOutOfMemoryError) as error:
+            if _tells_of_loss(error):
+                raise
+            self._run(self._wait)  # commands that have not run keep freed buffers alive
             raise MemoryError from None
+        return self._objects.keep(Handle(), buffer)
 
-    def compile(self, source: str, arrays: int, parameter_bytes: int, is_trusted: bool) -> Pipeline:
+    def _compile(self, source: str, arrays: int, parameter_bytes: int, is_trusted: bool) -> Any:
         kinds = [{"type": "uniform", "has_dynamic_offset": True}] + [{"type": "storage"}] * arrays
         entries = [
             {"binding": n, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": kind}
@@ -77,46 +140,57 @@ class Queue:
         device = self._device
         bindings = device.create_bind_group_layout(entries=entries)
         module = (
-            _unchecked(device, source) if is_trusted else device.create_shader_module(code=source)
+            native.unchecked_module(device, source)
+            if is_trusted
+            else device.create_shader_module(code=source)
         )
         stage = {"module": module, "entry_point": "main"}
         layout = device.create_pipeline_layout(bind_group_layouts=[bindings])
         size = pieces(parameter_bytes, _PARAMETER_ALIGNMENT) * _PARAMETER_ALIGNMENT
-        return Pipeline(
-            device.create_compute_pipeline(layout=layout, compute=stage), bindings, size
-        )
+        compute = device.create_compute_pipeline(layout=layout, compute=stage)
+        return self._objects.keep(Handle(), _Pipeline(compute, bindings, size))
 
-    def _bind_group(self, pipeline: Pipeline, buffers: Sequence[Any]) -> Any:
-        if len(self.bind_groups) >= _MAX_BIND_GROUPS:
-            self.bind_groups.clear()
-        resources = [
-            {"buffer": self._ring, "offset": 0, "size": pipeline.parameter_bytes},
-            *buffers,
-        ]
-        entries = [{"binding": n, "resource": resource} for n, resource in enumerate(resources)]
-        return self._device.create_bind_group(layout=pipeline.bindings, entries=entries)
+    def _run(self, last: Callable[..., None], *arguments: Any) -> None:
+        """The commands noted so far, and then one more."""
+        self._noted_groups = 0
+        try:
+            for _ in range(len(self._noted)):
+                method, *given = self._noted.popleft()
+                method(*given)
+            last(*arguments)
+        except Exception as error:
+            # Arrays already count on these commands, so carrying on would give wrong values.
+            self.failure = f"its commands were lost, and the arrays on it with them ({error!r})"
+            raise
 
-    def dispatch(
-        self, pipeline: Pipeline, groups: int, buffers: Sequence[Any], parameters: bytes
+    def _bind_group(self, pipeline: _Pipeline, buffers: Sequence[Handle]) -> Any:
+        key = (pipeline.bindings, *map(self._objects.__getitem__, buffers))
+        if key not in self._bind_groups:
+            if len(self._bind_groups) >= _MAX_BIND_GROUPS:
+                self._bind_groups.clear()
+            ring = {"buffer": self._ring, "offset": 0, "size": pipeline.parameter_bytes}
+            resources = [ring, *key[1:]]
+            entries = [{"binding": n, "resource": resource} for n, resource in enumerate(resources)]
+            self._bind_groups[key] = self._device.create_bind_group(
+                layout=pipeline.bindings, entries=entries
+            )
+        return self._bind_groups[key]
+
+    def _dispatch(
+        self, handle: Handle, groups: int, buffers: Sequence[Handle], parameters: bytes
     ) -> None:
-        key = (pipeline.bindings, *buffers)
-        bound = self.bind_groups.get(key) or self.bind_groups.setdefault(
-            key, self._bind_group(pipeline, buffers)
-        )
+        pipeline, at = self._objects[handle], len(self._parameters)
         if self._pass is None:
             self._pass = self._encoder.begin_compute_pass()
         self._has_work = True
-        at = len(self._parameters)
         self._parameters += parameters.ljust(pipeline.parameter_bytes, b"\0")
         self._pass.set_pipeline(pipeline.compute)
-        self._pass.set_bind_group(0, bound, (at,))
+        self._pass.set_bind_group(0, self._bind_group(pipeline, buffers), (at,))
         self._pass.dispatch_workgroups(
             min(groups, GROUPS_IN_A_ROW), pieces(groups, GROUPS_IN_A_ROW)
         )
-        self._dispatches += 1
-        self._groups += groups
-        if self._dispatches >= _BATCH or self._groups >= _BATCH_GROUPS or at >= _RING_BYTES:
-            self.submit()
+        if at >= _RING_BYTES:
+            self._submit()
 
     def _end_pass(self) -> Any:
         finished, self._pass = self._pass, None
@@ -125,56 +199,44 @@ class Queue:
         self._has_work = True
         return self._encoder
 
-    def submit(self) -> None:
-        encoder, parameters = self._end_pass(), self._parameters
-        if parameters:
-            self._device.queue.write_buffer(self._ring, 0, parameters)
-        try:
-            self._device.queue.submit([encoder.finish()])
-        finally:
-            # Opening the next pass now overlaps the device's work.
-            self._encoder, self._parameters = self._device.create_command_encoder(), bytearray()
-            self._pass, self._has_work = self._encoder.begin_compute_pass(), False
-        self._dispatches = self._groups = 0
+    def _submit(self) -> None:
+        commands = self._end_pass().finish()
+        # On a lost device a write raises, where the submission would abort; so there always is one.
+        self._device.queue.write_buffer(self._ring, 0, self._parameters or bytes(4))
+        self._device.queue.submit([commands])
+        self._begin()  # which overlaps the device's work
         self._submissions += 1
         if self._submissions >= _UNFINISHED_SUBMISSIONS:
-            self.wait()
+            self._wait()
 
-    def wait(self) -> None:
+    def _wait(self) -> None:
         if self._has_work:
-            self.submit()
-        # The public way to wait goes through another thread, and takes several times as long.
+            self._submit()
+        # The public way to wait goes through yet another thread, and takes several times as long.
         self._device._poll_wait()
         self._submissions = 0
 
-    def upload(self, buffer: Any, host: np.ndarray) -> None:
-        """Of bytes. Writes run before the next submission, so earlier commands go first."""
+    def _upload(self, handle: Handle, host: np.ndarray) -> None:
+        """Writes run before the next submission, so earlier commands go first."""
         if self._has_work:
-            self.submit()
+            self._submit()
         for number, start in enumerate(range(0, host.size, _STAGE_BYTES)):
             chunk = host[start : start + _STAGE_BYTES]
-            self._device.queue.write_buffer(
-                buffer, start, np.pad(chunk, (0, -chunk.size % 4)) if chunk.size % 4 else chunk
-            )
+            padded = np.pad(chunk, (0, -chunk.size % 4)) if chunk.size % 4 else chunk
+            self._device.queue.write_buffer(self._objects[handle], start, padded)
             self._end_pass()
             if number % 4 == 3:
-                self.wait()
+                self._wait()
 
-    def download(self, buffer: Any, start: int, size: int) -> np.ndarray:
-        first = start // 4 * 4
-        host = CPU.allocate(pieces(start + size - first, 4) * 4, uint8)
+    def _download(self, handle: Handle, first: int, host: np.ndarray) -> None:
+        buffer, stage = self._objects[handle], self._stage
         for at in range(0, host.size, _STAGE_BYTES):
             chunk = host[at : at + _STAGE_BYTES]
-            self._end_pass().copy_buffer_to_buffer(buffer, first + at, self._stage, 0, chunk.size)
-            self.wait()
-            try:
-                mapped = self._stage.map_async("READ_NOSYNC", 0, chunk.size)
-                self._device._poll_wait()
-                mapped.sync_wait()
-                chunk[...] = np.frombuffer(
-                    self._stage.read_mapped(0, chunk.size, copy=False), np.uint8
-                )
-            finally:
-                if self._stage.map_state == "mapped":
-                    self._stage.unmap()
-        return host[start - first :][:size]
+            self._end_pass().copy_buffer_to_buffer(buffer, first + at, stage.buffer, 0, chunk.size)
+            self._submit()
+            stage.read(chunk)
+            self._submissions = 0
+
+
+def _tells_of_loss(error: Exception) -> bool:
+    return "device is lost" in str(error).lower()
