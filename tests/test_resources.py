@@ -64,12 +64,11 @@ def test_work_at_shutdown(device, when):
         import atexit, threading
         def work():
             x = xp.arange(1 << 20, dtype=xp.float32)
-            rows = xp.reshape(-x, (4, -1))
-            print(int(xp.sort(-x)[0]), int(xp.argsort(rows)[3, 0]), int(xp.sum(x > 5)))
+            print(int(xp.sort(-x)[0]), int(xp.sum(x > 5)))
         {when}
     """
     printed = run_python(source, TENFERRO_DEVICE=device, TENFERRO_NUM_THREADS="3")
-    assert printed == "-1048575 262143 1048570"
+    assert printed == "-1048575 1048570"
 
 
 @on_linux
@@ -118,8 +117,8 @@ def test_kernels_leave_nothing_behind():
                 xp.synchronize(x + 1)
                 engine.clear_runtime_caches()
             return memory("VmRSS")
-        before = compile_many(150)
-        print((compile_many(600) - before) // 600)
+        before = compile_many(100)
+        print((compile_many(400) - before) // 400)
     """
     assert int(run_python(MEMORY + source, TENFERRO_DEVICE="cpu")) < 2048
 

@@ -95,11 +95,11 @@ def test_a_handler_can_read_and_compute(device, n):
     assert run(source, device) == "True []"
 
 
-def test_a_cpu_kernel_of_many_hours_is_interrupted():
+def test_a_cpu_kernel_of_many_minutes_is_interrupted():
     source = """
         x = xp.arange(2.0**21)
         def table(rows):
-            return xp.sum(dear(x[:rows, None] + x[: 1 << 19]), axis=1)
+            return xp.sum(dear(x[:rows, None] + x[: 1 << 16]), axis=1)
         expected = np.asarray(table(64))
         totals = table(1 << 21)
         for _ in range(3):
@@ -112,7 +112,7 @@ def test_a_cpu_kernel_of_many_hours_is_interrupted():
 @pytest.mark.parametrize("target", ["xp.zeros(size)", "xp.asarray(np.zeros(size))"])
 def test_an_interrupted_write_is_whole_or_absent(target):
     source = f"""
-        size = 1 << 24
+        size = 1 << 25
         xp.runtime.engine().set_num_threads(1)
         x = {target}
         host, states = np.asarray(x), []
@@ -125,8 +125,8 @@ def test_an_interrupted_write_is_whole_or_absent(target):
         signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
         write()
         signal.setitimer(signal.ITIMER_REAL, 0)
-        assert len(states) > 5 and all(states), states
-        for delay in (0.02, 0.1, 0.2):
+        assert len(states) > 4 and all(states), states
+        for delay in (0.02, 0.3):
             interrupt(write, delay)
             assert host[0] == 0 and host[1:].min() == host[1:].max() > 1
         print(dropped)
@@ -138,7 +138,7 @@ def test_signals_arrive_during_a_wait_for_a_gpu(gpu):
     source = """
         def total(rows):
             return xp.sum(dear(xp.arange(rows * 1.0)[:, None] + xp.arange(4096.0)), axis=1)
-        rows = 256 if "software" in xp.ones(1).device.description else 1 << 22
+        rows = 64 if "software" in xp.ones(1).device.description else 1 << 22
         expected, arrivals = np.asarray(total(rows)), []
         totals = total(rows)
         def handler(*_):

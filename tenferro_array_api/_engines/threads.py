@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import _thread
 import atexit
+import functools
+import importlib
 import os
 import queue
 import sys
@@ -67,6 +69,12 @@ def started(function: Callable[..., Any], *arguments: Any) -> Job:
     if not try_start(_run_counted, job):
         job.run()
     return job
+
+
+@functools.cache
+def imported(name: str) -> Any:
+    """A module that is loaded late. A handler on the importing thread would find it half made."""
+    return started(importlib.import_module, name).result()
 
 
 def _run_counted(job: Job) -> None:

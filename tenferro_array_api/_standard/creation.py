@@ -98,7 +98,7 @@ def asarray(
             return obj
         return creation.convert("asarray", obj, dtype, device, copy)
     if hasattr(obj, "__cuda_array_interface__") and hasattr(obj, "__dlpack__"):
-        received = variable(dlpack.receive(obj, False, copy))
+        received = variable(dlpack.receive(obj, None, copy is not False))
         return creation.convert("asarray", received, dtype, device, copy)
     result = variable(creation.from_host("asarray", obj, dtype, device, copy))
     if device is None and isinstance(obj, list | tuple) and obj and isinstance(obj[0], Array):

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from .. import _settings
 from .._engines.cpu.engine import CPU as _CPU_ENGINE
 from .._engines.engine import Engine
+from .._engines.threads import started
 from .._fusion.graph import Graph
 from ..errors import DeviceUnavailableError, InvalidArgumentError
 
@@ -56,7 +57,7 @@ DeviceLike: TypeAlias = Device | str
 HOST = Graph(_CPU_ENGINE)
 session_graph: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("device", default=None)
 _graphs = {"cpu": HOST}
-_opening = threading.RLock()  # a signal handler may ask for a device too
+_opening = threading.RLock()  # taken on a thread of its own, which no signal handler interrupts
 device_of = functools.cache(Device)
 
 
@@ -66,6 +67,12 @@ def _backend(kind: str) -> Any:
     except ImportError as error:
         message = f"{kind} needs more packages ({error}); run {_INSTALL[kind]}"
         raise DeviceUnavailableError("device", message, device=kind) from None
+
+
+@functools.cache
+def _count(kind: str) -> int:
+    with _opening:
+        return int(_backend(kind).device_count())
 
 
 def graph_for(device: Any) -> Graph:
@@ -78,17 +85,21 @@ def graph_for(device: Any) -> Graph:
     if not match:
         message = f'expected "cpu", "cuda[:n]", "webgpu[:n]" or a Device, got {device!r}'
         raise InvalidArgumentError("device", message)
-    kind, number = match[1], int(match[2] or 0)
+    graph: Graph = started(_open, match[1], int(match[2] or 0)).result()
+    return _graphs.setdefault(device, graph)
+
+
+def _open(kind: str, number: int) -> Graph:
+    name = f"{kind}:{number}"
     with _opening:
-        name = f"{kind}:{number}"
         if name not in _graphs:
             backend = _backend(kind)
-            if number >= (count := backend.device_count()):
+            if number >= (count := _count(kind)):
                 message = f"{name} does not exist; {count} found. {backend.REQUIREMENT}"
                 raise DeviceUnavailableError("device", message, device=name)
             engine: Engine = backend.open_device(number)
             _graphs.setdefault(name, Graph(engine))
-        return _graphs.setdefault(device, _graphs[name])
+        return _graphs[name]
 
 
 def named(name: DeviceLike) -> Device:
@@ -112,7 +123,7 @@ def available() -> tuple[Device, ...]:
     found = [device_of(HOST)]
     for kind in _INSTALL:
         with contextlib.suppress(DeviceUnavailableError):
-            for number in range(_backend(kind).device_count()):
+            for number in range(started(_count, kind).result()):
                 with contextlib.suppress(DeviceUnavailableError):
                     found.append(named(f"{kind}:{number}"))
     return tuple(found)

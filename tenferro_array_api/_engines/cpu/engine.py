@@ -23,7 +23,8 @@ from ..._layout import Layout, Shape
 from ..cache import Cache, Memo
 from ..engine import Buffer, Engine, Kernel, Launch, View
 from ..pool import Lease
-from . import fft, interruptible, routines, schedule, small
+from ..threads import imported
+from . import fft, interruptible, printer, routines, scan, schedule, selection, small
 from .host import MAX_BYTES, POOL, as_numpy, quiet, with_room
 from .schedule import Stores
 
@@ -33,6 +34,11 @@ if TYPE_CHECKING:
 _POOLED_BYTES = 1 << 17  # the C library reuses smaller blocks well by itself
 _MAX_FFT_TABLES = 32
 _INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling
+
+
+def _compiler() -> Any:
+    """Importing LLVM takes long, and small arrays may never need it."""
+    return imported(f"{__package__}.compiler")
 
 
 class CpuEngine(Engine):
@@ -61,9 +67,7 @@ class CpuEngine(Engine):
         self.lock, self.pool.lock, self._team = threading.RLock(), threading.RLock(), None
 
     def target(self) -> ir.Target:
-        from . import compiler
-
-        return ir.Target(compiler.HAS_FUSED_MULTIPLY_ADD)
+        return ir.Target(_compiler().HAS_FUSED_MULTIPLY_ADD)
 
     def set_thread_count(self, count: int) -> None:
         import threadpoolctl
@@ -126,17 +130,13 @@ class CpuEngine(Engine):
         return Stores.ALIKE if first else Stores.ALIGNED
 
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
-        from . import compiler
-
         chosen = schedule.schedule(
-            program, loops, span, placement, compiler.VECTOR_BYTES, self.thread_count
+            program, loops, span, placement, _compiler().VECTOR_BYTES, self.thread_count
         )
         return Launch(self.kernel(*chosen.recipe), *chosen[1:])
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
-        from . import compiler, printer
-
-        code = compiler.load(printer.Printer(kernel).source(), "kernel")
+        code = _compiler().load(printer.Printer(kernel).source(), "kernel")
         parameters = struct.Struct("Q" * len(kernel.arguments) + kernel.parameter_format)
         return Kernel((code.symbols["kernel"], code), parameters, code.size)
 
@@ -164,17 +164,14 @@ class CpuEngine(Engine):
             team.run(kernel.handle[0], packed, first, min(step, groups - first))
 
     def _new_team(self) -> Team:
-        from .team import Team
-
-        team = self._team = Team(self.thread_count)
+        team: Team = imported(f"{__package__}.team").Team(self.thread_count)
+        self._team = team
         return team
 
     def scan(self, rule: Scan, source: View) -> View:
         is_small = source.layout.size < self.small_size
         if is_small and (totals := small.scan(self, rule, as_numpy(source), 1)) is not None:
             return View(totals, rule.dtype, _layout.dense(totals.shape))
-        from . import scan
-
         result = self.empty(source.layout.shape, rule.dtype)
         scan.run(self, rule, source, result)
         return result
@@ -211,19 +208,13 @@ class CpuEngine(Engine):
     def clear_caches(self) -> None:
         super().clear_caches()
         if self.kernels_compiled:
-            from . import compiler
-
-            compiler.unload_unused()
+            _compiler().unload_unused()
 
     def compact(self, mask: View) -> View:
-        from . import selection
-
         with self.lock:
             return selection.compact(self, mask)
 
     def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
-        from . import selection
-
         selection.scatter(self, slab, positions, values, may_repeat=size is not None)
 
     def matmul(self, left: View, right: View) -> View:

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from .engine import CpuEngine
 
 MIN_SIZE = 1 << 20  # with fewer elements even the dearest program is brief
-_ROUND_WORK = 1 << 32  # float32 additions for each thread: some 40 ms
-_ATOMIC_ROUNDS = 4  # a write this brief is better finished than copied
+_ROUND_WORK = 1 << 32  # float32 additions for each thread: some 60 ms
+_ATOMIC_ROUNDS = 3  # a write this brief is better finished than copied
 
 
 def _element_costs(program: Program) -> tuple[int, int]:

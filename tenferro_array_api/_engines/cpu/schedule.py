@@ -18,7 +18,7 @@ from .loops import Vectors
 TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
 BYTE_COST = 3
 _TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
-_LONGEST_TILE = 256  # times TILE_WORK; an interrupt waits for the tiles that have started
+_LONGEST_TILE = 4096  # times TILE_WORK; an interrupt waits for the tiles that have started
 SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
 _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 256
@@ -182,6 +182,9 @@ def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> 
     is_split = all_terms * width > _MIN_CHUNKS * tile
     terms = _even_size(all_terms, wanted) if is_split else all_terms
     chunks = pieces(all_terms, terms)
+    if (narrow := max(64, _LONGEST_TILE * tile // terms)) < width:
+        columns = _even_size(inner.extent, narrow, 64)
+        groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
     vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
     options = program, kept, reduced, vectors, all_terms <= _SHORT_REDUCTION

@@ -38,6 +38,48 @@ def unchecked_module(device: Any, source: str) -> Any:
     return _api.GPUShaderModule("", handle, device)
 
 
+class Commands:
+    """One submission in the making. wgpu's wrappers of these calls cost more than the calls."""
+
+    def __init__(self, device: Any) -> None:
+        self._queue = device.queue._internal
+        self._encoder = _api.libf.wgpuDeviceCreateCommandEncoder(device._internal, _api.ffi.NULL)
+        self._pass: Any = None
+
+    def begin_pass(self) -> Any:
+        if self._pass is None:
+            self._pass = _api.libf.wgpuCommandEncoderBeginComputePass(self._encoder, _api.ffi.NULL)
+        return self._pass
+
+    def _end_pass(self) -> None:
+        ended, self._pass = self._pass, None
+        if ended is not None:
+            _api.libf.wgpuComputePassEncoderEnd(ended)
+            _api.lib.wgpuComputePassEncoderRelease(ended)
+
+    def dispatch(self, pipeline: Any, bind_group: Any, offset: int, across: int, down: int) -> None:
+        calls, into = _api.libf, self.begin_pass()
+        calls.wgpuComputePassEncoderSetPipeline(into, pipeline._internal)
+        calls.wgpuComputePassEncoderSetBindGroup(into, 0, bind_group._internal, 1, [offset])
+        calls.wgpuComputePassEncoderDispatchWorkgroups(into, across, down, 1)
+
+    def copy(self, source: Any, start: int, target: Any, size: int) -> None:
+        self._end_pass()
+        _api.libf.wgpuCommandEncoderCopyBufferToBuffer(
+            self._encoder, source._internal, start, target._internal, 0, size
+        )
+
+    def submit(self, uniforms: Any, contents: bytes | bytearray) -> None:
+        """After a write, which on a lost device raises where the submission would abort."""
+        self._end_pass()
+        finished = _api.libf.wgpuCommandEncoderFinish(self._encoder, _api.ffi.NULL)
+        _api.lib.wgpuCommandEncoderRelease(self._encoder)
+        data = _api.ffi.from_buffer(contents or bytes(4))
+        _api.libf.wgpuQueueWriteBuffer(self._queue, uniforms._internal, 0, data, len(data))
+        _api.libf.wgpuQueueSubmit(self._queue, 1, [finished])
+        _api.lib.wgpuCommandBufferRelease(finished)
+
+
 class Stage:
     """A buffer that the host can read. wgpu's own mapping would wake its polling thread."""
 

@@ -112,8 +112,9 @@ class Queue:
         self._begin()
 
     def _begin(self) -> None:
-        self._encoder, self._parameters = self._device.create_command_encoder(), bytearray()
-        self._pass, self._has_work = self._encoder.begin_compute_pass(), False
+        self._commands, self._parameters = native.Commands(self._device), bytearray()
+        self._commands.begin_pass()
+        self._has_work = False
 
     def _drop_unused(self) -> None:
         self._objects.release(self._bind_groups.clear)
@@ -180,30 +181,15 @@ class Queue:
         self, handle: Handle, groups: int, buffers: Sequence[Handle], parameters: bytes
     ) -> None:
         pipeline, at = self._objects[handle], len(self._parameters)
-        if self._pass is None:
-            self._pass = self._encoder.begin_compute_pass()
         self._has_work = True
         self._parameters += parameters.ljust(pipeline.parameter_bytes, b"\0")
-        self._pass.set_pipeline(pipeline.compute)
-        self._pass.set_bind_group(0, self._bind_group(pipeline, buffers), (at,))
-        self._pass.dispatch_workgroups(
-            min(groups, GROUPS_IN_A_ROW), pieces(groups, GROUPS_IN_A_ROW)
-        )
+        grid = min(groups, GROUPS_IN_A_ROW), pieces(groups, GROUPS_IN_A_ROW)
+        self._commands.dispatch(pipeline.compute, self._bind_group(pipeline, buffers), at, *grid)
         if at >= _RING_BYTES:
             self._submit()
 
-    def _end_pass(self) -> Any:
-        finished, self._pass = self._pass, None
-        if finished is not None:
-            finished.end()
-        self._has_work = True
-        return self._encoder
-
     def _submit(self) -> None:
-        commands = self._end_pass().finish()
-        # On a lost device a write raises, where the submission would abort; so there always is one.
-        self._device.queue.write_buffer(self._ring, 0, self._parameters or bytes(4))
-        self._device.queue.submit([commands])
+        self._commands.submit(self._ring, self._parameters)
         self._begin()  # which overlaps the device's work
         self._submissions += 1
         if self._submissions >= _UNFINISHED_SUBMISSIONS:
@@ -224,7 +210,7 @@ class Queue:
             chunk = host[start : start + _STAGE_BYTES]
             padded = np.pad(chunk, (0, -chunk.size % 4)) if chunk.size % 4 else chunk
             self._device.queue.write_buffer(self._objects[handle], start, padded)
-            self._end_pass()
+            self._has_work = True
             if number % 4 == 3:
                 self._wait()
 
@@ -232,7 +218,7 @@ class Queue:
         buffer, stage = self._objects[handle], self._stage
         for at in range(0, host.size, _STAGE_BYTES):
             chunk = host[at : at + _STAGE_BYTES]
-            self._end_pass().copy_buffer_to_buffer(buffer, first + at, stage.buffer, 0, chunk.size)
+            self._commands.copy(buffer, first + at, stage.buffer, chunk.size)
             self._submit()
             stage.read(chunk)
             self._submissions = 0
