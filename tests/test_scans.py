@@ -120,7 +120,5 @@ def test_a_weighted_roc_curve_can_be_scored(device):
     truth, scores, weights = rng.integers(0, 2, 40_000), rng.random(40_000), rng.random(40_000)
     expected = metrics.roc_auc_score(truth, scores, sample_weight=weights)
     with sklearn.config_context(array_api_dispatch=True):
-        rates = metrics.roc_curve(
-            put(truth), put(scores), sample_weight=put(weights), drop_intermediate=False
-        )
-    assert metrics.auc(*map(np.asarray, rates[:2])) == pytest.approx(expected, rel=1e-12)
+        score = metrics.roc_auc_score(put(truth), put(scores), sample_weight=put(weights))
+    assert float(score) == pytest.approx(expected, rel=1e-12)
