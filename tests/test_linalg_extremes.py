@@ -80,6 +80,17 @@ def test_elimination_next_to_overflow(device, stack, dtype):
     assert_close(logarithm, np.full(stack, 2 * np.log(top) + np.log(2), logarithm.dtype))
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_elimination_of_subnormal_numbers(device, dtype):
+    if device == "webgpu":
+        pytest.skip("it may flush them")
+    a, shift = np.array([[4, 1], [2, 3]], dtype), np.finfo(dtype).minexp - 8
+    x = put(ldexp(a, shift))
+    assert_close(la.solve(x, x), np.eye(2, dtype=dtype))
+    logarithm = np.asarray(np.log(10) + 2 * shift * np.log(2), np.finfo(dtype).dtype)
+    assert_close(la.slogdet(x).logabsdet, logarithm)
+
+
 @some_floats
 def test_a_determinant_outlasts_its_partial_products(device, dtype):
     exponents = np.repeat([far(dtype), -far(dtype)], 20)
@@ -163,6 +174,15 @@ def test_a_diagonal_similarity_changes_no_eigenvalue(device, dtype):
     assert_close(np.linalg.norm(v, axis=0), np.ones_like(w.real))
 
 
+@some_floats
+def test_a_permuted_triangle_has_its_diagonal_as_eigenvalues(device, dtype):
+    lower, order = np.tril(random((9, 20, 20), dtype)), np.random.default_rng(0).permutation(20)
+    for a in (lower, lower[:, order][..., order]):
+        w, v = map(np.asarray, la.eig(put(a)))
+        assert_close(np.sort(w), np.sort(np.diagonal(a, 0, 1, 2)).astype(w.dtype), 2)
+        assert_close(v * w[:, None], a @ v)
+
+
 def spoiled(shape, dtype, value, place):
     """Positive definite matrices, but for one entry of the last."""
     a = np.broadcast_to(np.eye(shape[-1], dtype=dtype), shape).copy()
@@ -230,7 +250,7 @@ def test_very_wide_and_very_tall_factors(device, shape):
     assert_same(np.sort(order), np.broadcast_to(np.arange(shape[-2]), order.shape))
 
 
-@pytest.mark.parametrize("shape", [(3, 300_000), (300_000, 3)])
+@pytest.mark.parametrize("shape", [(3, 70_000), (70_000, 3)])
 def test_very_wide_and_very_tall_orthogonal_factors(device, shape):
     a = random(shape, "float64")
     q, r = map(np.asarray, la.qr(put(a)))

@@ -43,7 +43,7 @@ def shifted(x: Element, by: Value) -> Element:
     real = element.parts(x)[0]
     form = floats.format_of(real)
     for _ in range(_STEPS):
-        step = ir.larger(ir.smaller(ir.comparable(by), form.bias), 1 - form.bias)
+        step = ir.larger(ir.comparable(ir.smaller(ir.comparable(by), form.bias)), 1 - form.bias)
         x, by = x * floats.power_of_two(step.to(form.signed), real), by - step
     return x
 

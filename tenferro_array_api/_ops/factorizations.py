@@ -60,6 +60,8 @@ def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
     """Libraries differ in what they make of NaN and infinity, and of entries near the limits."""
     if tensor.graph_of(a) is HOST:
         return all(routines.is_moderate(tensor.host_array(x)) for x in (a, *sides))
+    if name in _GENERAL:
+        return False  # only LAPACK is known to balance
     suits = scaling.is_moderate(a, -2 if name == "qr" else -1)
     for b in sides:
         suits = suits & scaling.is_moderate(b, -2)

@@ -244,10 +244,13 @@ def _diagonalized(op: str, a: Tensor, is_hermitian: bool) -> tuple[Tensor, Tenso
     return over(g, lengths), over(w, lengths)
 
 
+def _picked(x: Tensor, places: Tensor, axis: int) -> Tensor:
+    return indexing.take_along_axis("", x, places, axis, checked=True)
+
+
 def _sorted_by(keys: Tensor, descending: bool, *matrices: Tensor) -> list[Tensor]:
     order = sorting.sort(keys, 1, descending, positions=True)
-    rows = [indexing.take_along_axis("", x, order[..., None], 1, checked=True) for x in matrices]
-    return [indexing.take_along_axis("", keys, order, 1, checked=True), *rows]
+    return [_picked(keys, order, 1), *(_picked(x, order[..., None], 1) for x in matrices)]
 
 
 def hermitian(a: Tensor) -> Tensor:
@@ -298,17 +301,18 @@ def svdvals(a: Tensor) -> list[Tensor]:
 def balanced_eig(solver: Callable[[Tensor], list[Tensor]], a: Tensor) -> list[Tensor]:
     """The eigenvalues, and the vectors if ``solver`` gives them, of balanced matrices near 1."""
     (batch, n, _), at, work = a.shape, creation.beside(a), views.dense_copy(a)
-    shifts, calm = (creation.full(at, (batch, rows, 1), 0, dtypes.int32) for rows in (n, 1))
-    _in_place(balancing.balance, work, shifts, calm)
-    scale = unit(work)
-    values, *vectors = solver(over(work, scale))
+    shifts, ranks, calm = (creation.full(at, (batch, m, 1), 0, dtypes.int32) for m in (n, n, 1))
+    _in_place(balancing.balance, work, shifts, ranks, calm)
+    scale, order = unit(work), sorting.sort(ranks, 1, positions=True)
+    values, *vectors = solver(over(_picked(_picked(work, order, 1), order.mT, 2), scale))
+    vectors = [_picked(x, sorting.sort(order, 1, positions=True), 1) for x in vectors]
     return [times(values, scale[:, 0]), *(_unit_rows(x.mT, shifts.mT).mT for x in vectors)]
 
 
 def _unit_rows(x: Tensor, shifts: Tensor) -> Tensor:
     """Along ``x * 2 ** shifts``. As in LAPACK, each one's largest component is real."""
     x = shifted(x, shifts - (scaling.exponents_of(x) + shifts).max(2, keepdims=True))
-    largest = indexing.take_along_axis("eig", x, abs(x).argmax(2, keepdims=True), 2, checked=True)
+    largest = _picked(x, abs(x).argmax(2, keepdims=True), 2)
     return over(x, _lengths(x)) * conjugate(unary(functions.sign, largest))
 
 
@@ -338,9 +342,7 @@ def _in_conjugate_pairs(values: Tensor) -> Tensor:
     """Eigenvalues of a real matrix with entries near 1: exactly real or paired where they nearly are."""
     at, n, mirrored = creation.beside(values), values.shape[1], conjugate(values)
     nearest = abs(values[..., None] - mirrored[:, None]).argmin(2)
-    partners, theirs = (
-        indexing.take_along_axis("eig", x, nearest, 1, checked=True) for x in (mirrored, nearest)
-    )
+    partners, theirs = (_picked(x, nearest, 1) for x in (mirrored, nearest))
     rounding = (64 + 8 * n) * float(np.finfo(values.dtype).eps)
     is_paired = (theirs == creation.iota(at, n)) & (abs(values - partners) <= rounding)
     return where(is_paired, (values + partners) * 0.5, values)

@@ -15,6 +15,7 @@ from .host import quiet, with_room
 _PARALLEL_SIZE = 1 << 17
 _SMALL_SIDE = 64
 _MODERATE = 2.0**128  # above every float32, since NumPy factorizes those in float64
+_TINY = 2.0**-900  # below this a pivot may be subnormal, and LAPACK takes its reciprocal
 FEW_ELEMENTS = 1 << 13  # in a stack of matrices, for which a kernel is not worth compiling
 
 
@@ -60,8 +61,11 @@ def matmul(threads: int, left: np.ndarray, right: np.ndarray, out: np.ndarray) -
 
 
 def is_moderate(x: np.ndarray, limit: float = _MODERATE) -> bool:
-    """Whether all magnitudes are below ``limit``. The sum of squares is the quickest first look."""
-    return float(np.vdot(x, x).real) < limit or float(quiet().run(np.abs, x).max()) < limit
+    """Whether the largest magnitude is below ``limit``, and zero or well above the subnormals."""
+    if 0 < float(np.vdot(x, x).real) < limit:  # the quickest look at all of it
+        return True
+    largest = float(quiet().run(np.abs, x).max())
+    return largest == 0 or _TINY < largest < limit
 
 
 def lapack(threads: int, name: str, stacks: list[np.ndarray], options: Any) -> list[np.ndarray]:

@@ -6,6 +6,7 @@ from ... import _dtypes as dtypes
 from ..._dtypes import DType, int32
 from ..._kernels import element, exponents, ir, workgroup
 from ..._kernels.element import Cell
+from ..._kernels.ir import Value
 from ..._layout import pieces
 from ..engine import Engine, View
 from .matrices import (
@@ -42,42 +43,57 @@ def lift_rows(engine: Engine, a: View, sizes: View) -> list[View]:
     return results
 
 
+def _sizes(a: Matrix, ranks: Matrix, i: Value) -> list[Value]:
+    """Of a row and a column: whole, and then in the other places that have no rank yet."""
+    sums = [Cell(ir.constant(0, dtypes.component(a.dtype))) for _ in range(4)]
+    with ir.count(thread(), a.rows, ir.group_size()) as k:
+        terms = [element.pivot_size(entry) for entry in (a[i, k], a[k, i])]
+        is_coupled = (k != i) & (ranks[k, 0] == 0)
+        for cell, term in zip(sums, terms + [ir.select(is_coupled, term, 0) for term in terms]):
+            cell.set(cell.get() + term)
+    return workgroup.sum_across([cell.get() for cell in sums], ir.group_size() - 1)
+
+
 def _steps(dtype: DType) -> None:
     """Takes the rows in turn, until none has changed. ``calm`` counts the steps since one did."""
-    a, shifts, calm = own_matrices(dtype, int32, int32)
-    size, unchanged = ir.group_size(), Cell(calm[0, 0])
+    a, shifts, ranks, calm = own_matrices(dtype, int32, int32, int32)
+    unchanged = Cell(calm[0, 0])
     with ir.count(ir.parameter(int32), ir.parameter(int32)) as step:
         ir.leave_unless(unchanged.get() < a.rows)
-        i, sums = step % a.rows, [Cell(ir.constant(0, dtypes.component(dtype))) for _ in range(2)]
-        with ir.count(thread(), a.rows, size) as k:
-            for cell, entry in zip(sums, (a[i, k], a[k, i])):
-                cell.set(cell.get() + element.pivot_size(entry))
+        i, steps_left = step % a.rows, _MAX_SWEEPS * a.rows - step
+        row, column, coupled_row, coupled_column = _sizes(a, ranks, i)
+        isolates = (ranks[i, 0] == 0) & ((coupled_row == 0) | (coupled_column == 0))
         # A sum that overflows has the highest exponent, which serves.
-        row, column = workgroup.sum_across([cell.get() for cell in sums], size - 1)
         gap = exponents.exponent(row) - exponents.exponent(column)
         shift = ir.select((row == 0) | (column == 0), 0, gap // 2)
-        with ir.when(shift != 0), ir.count(thread(), a.rows, size) as k:
+        changes = isolates | (shift != 0)
+        sync()
+        with ir.when(changes), ir.count(thread(), a.rows, ir.group_size()) as k:
             with ir.when(k == i):
                 shifts[i, 0] = shifts[i, 0] + shift
+                with ir.when(isolates):
+                    ranks[i, 0] = ir.select(coupled_row == 0, steps_left, -steps_left)
             with ir.when(k != i):
                 a[i, k] = exponents.shifted(a[i, k], -shift)
                 a[k, i] = exponents.shifted(a[k, i], shift)
-        unchanged.set(ir.select(shift == 0, unchanged.get() + 1, 0))
+        unchanged.set(ir.select(changes, 0, unchanged.get() + 1))
         sync()
     sync()
     calm[0, 0] = unchanged.get()
 
 
-def balance(engine: Engine, a: View, shifts: View, calm: View) -> None:
+def balance(engine: Engine, a: View, shifts: View, ranks: View, calm: View) -> None:
     """Osborne's similarity D⁻¹ A D, which makes each row about as large as its column, in place.
 
     Eigenvalues are found to within a rounding of the norm, which this can lower without bound. The
-    diagonal counts in both sizes, for the eigenvectors' sake. D's exponents replace the zeros in
-    ``shifts``, and ``calm`` is a zero for each matrix.
+    diagonal counts in both sizes, for the eigenvectors' sake.
+
+    The other operands start as zeros. ``shifts`` gets D's exponents. In the order of ``ranks`` the
+    matrix is upper triangular but for one block, so its other eigenvalues are exact.
     """
     batch, n, _ = a.layout.shape
     threads, total = threads_for(engine, n), _MAX_SWEEPS * n
     steps = max(1, MAX_ROUNDS // (2 * pieces(n, threads) + 3))
     for start in range(0, total, steps):
         stop = min(start + steps, total)
-        run(engine, (_steps, a.dtype), batch, threads, [a, shifts, calm], start, stop)
+        run(engine, (_steps, a.dtype), batch, threads, [a, shifts, ranks, calm], start, stop)
