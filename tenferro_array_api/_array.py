@@ -321,7 +321,7 @@ class Array(tensor.Tensor, Operators):
         return reductions.variance("var", self, axis, ddof, keepdims)
 
     def std(self, axis: _Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-        return unary(functions.sqrt, reductions.variance("std", self, axis, ddof, keepdims))
+        return reductions.variance("std", self, axis, ddof, keepdims)
 
     def min(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
         return reductions.reduce("min", self, axis, keepdims)

@@ -46,11 +46,11 @@ def test_a_reduction_covers_its_terms_in_bounded_steps(rows, columns, axis):
     chosen = schedule.schedule(
         SUM, nest([_layout.dense(shape), result], (axis,), 0), 0, ALIGNED, True
     )
-    outputs, terms, chunk, _, _, per_group, _, shares = chosen.arguments[-8:]
+    outputs, lines, terms, chunk, _, _, _, per_group, _, shares = chosen.arguments[-10:]
     assert per_group * shares == fused.THREADS
     assert (chosen.chunks - 1) * chunk < terms <= chosen.chunks * chunk
-    assert chosen.groups // chosen.chunks * per_group >= outputs
-    assert chunk // shares <= 4 * schedule.MAX_STEPS
+    assert chosen.groups * per_group >= lines == outputs * chosen.chunks
+    assert chunk // shares <= schedule.MAX_OWN_TERMS
 
 
 def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
@@ -72,6 +72,9 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
             x[:, 1:] != x[::-1, :-1],
             xp.argmax(x),
             xp.sum(x, axis=0),
+            xp.prod(x, axis=1),
+            x / xp.std(x, axis=1, keepdims=True),
+            xp.mean(x[:, :3], axis=1),
             xp.argsort(x.ravel()),
         ]
         results += [

@@ -21,6 +21,7 @@ from .._kernels.program import LOAD, Program, single_step
 from .._kernels.scans import Scan
 from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
+from . import merges
 from .cache import Cache, Memo
 from .pool import Pool
 
@@ -61,17 +62,10 @@ class Schedule(NamedTuple):
     chunks: int = 1
 
 
-class _Merge(NamedTuple):
-    program: Program
-    layouts: tuple[Layout, ...]
-    size: int  # of the partial results
-    divisor_count: int  # only the last merge divides
-
-
 class _Plan(NamedTuple):
     launch: Launch
     repacks: list[tuple[int, Layout, Layout]]  # access, its distinct elements, their new layout
-    merge: _Merge | None
+    merge: merges.Merge | None
     counts: bool  # some access is an INDEX
 
 
@@ -182,16 +176,22 @@ class Engine(abc.ABC):
         buffers: list[Buffer],
         offsets: list[int],
         scalars: list[Any],
+        operand: Layout | None = None,
         start: Callable[..., None] | None = None,
     ) -> None:
         """Run over a space that is not empty, with a layout, buffer and offset for each access.
 
         An INDEX has None for a buffer. The operations' tables follow the accesses' buffers.
         ``start`` stands in for `launch`.
+
+        ``operand`` is the layout of what is reduced, even if the program computes that; without
+        it, the largest load's. It sets the order of the terms, so folds that round must agree on
+        its `term_order` and on their `rounded` dtype. A program with folds may store twice, so it
+        must not store to what it loads.
         """
         placement = self.placement(program, buffers, offsets)
         launch, repacks, merge, counts = self.plans.get(
-            self._plan, program, layouts, reduced, placement
+            self._plan, program, layouts, reduced, placement, operand
         )
         for access, old, new in repacks:
             dtype = program.inputs[access][1]
@@ -199,13 +199,12 @@ class Engine(abc.ABC):
             self.copy(View(buffers[access], dtype, old, offsets[access]), packed)
             buffers[access], offsets[access] = packed.buffer, 0
         if merge is not None:
-            merging, merge_layouts, size, count = merge
-            first = len(scalars) - count
-            scalars, divisors = scalars[:first] + [1.0] * count, scalars[first:]
-            results = slice(len(layouts) - len(merging.steps), len(layouts))
-            final_buffers, final_offsets = buffers[results], offsets[results]
-            buffers[results] = [self.allocate(size, dtype) for _, dtype in merging.steps]
-            offsets[results] = [0] * len(final_offsets)
+            first = len(scalars) - merge.divisor_count
+            scalars, divisors = scalars[:first], scalars[first:]
+            results = slice(len(layouts) - len(merge.arrays), len(layouts))
+            targets = [*zip(buffers[results], offsets[results])]
+            buffers[results] = [self.allocate(size, dtype) for size, dtype in merge.arrays]
+            offsets[results] = [0] * len(targets)
         bound = [buffer for buffer in buffers if buffer is not None] if counts else buffers
         arguments = [*scalars, *offsets, *launch.arguments]
         if start is None:
@@ -213,11 +212,15 @@ class Engine(abc.ABC):
         else:
             start(launch.kernel, launch.groups, bound, arguments)
         if merge is not None:
-            buffers, offsets = buffers[results] + final_buffers, offsets[results] + final_offsets
-            self.run(merging, merge_layouts, (0,), buffers, offsets, divisors)
+            merge.run(self.run, buffers[results], targets, divisors)
 
     def _plan(
-        self, program: Program, given: tuple[Layout, ...], reduced: Shape | None, placement: Any
+        self,
+        program: Program,
+        given: tuple[Layout, ...],
+        reduced: Shape | None,
+        placement: Any,
+        operand: Layout | None,
     ) -> _Plan:
         inputs, layouts, repacks = program.inputs, list(given), []
         loads = [access for access, (leaf, _) in enumerate(inputs) if leaf == LOAD]
@@ -234,19 +237,13 @@ class Engine(abc.ABC):
                     new = _layout.packed(old.shape, order)
                     layouts[access] = _layout.broadcast("", new, given[0].shape)
                     repacks.append((access, old, new))
-        loops = nest(layouts, reduced, leader)
+        loops = nest(layouts, reduced, leader, operand)
         span = layouts[-1].high + 1
         launch = self.schedule(program, loops, span, placement)
         counts = len(loads) < len(inputs)
-        if launch.chunks == 1:
-            return _Plan(launch, repacks, None, counts)
-        shape = (launch.chunks, *(axis.extent for axis in loops.kept))
-        steps = tuple(axis.strides[-1] for axis in loops.kept)
-        count = len(program.result_dtypes)
-        partial, final = _layout.strided(shape, (span, *steps)), _layout.strided(shape, (0, *steps))
-        merge_layouts = (partial,) * count + (final,) * count
-        dividing = sum(reducer.divides for reducer in program.reducers)
-        merge = _Merge(program.merging(), merge_layouts, launch.chunks * span, dividing)
+        merge = None
+        if launch.chunks > 1:
+            merge = merges.Merge(program, loops.kept, launch.chunks, span, self.max_accesses)
         return _Plan(launch, repacks, merge, counts)
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
@@ -284,7 +281,7 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
-        """Choose a kernel. Each chunk writes its results ``span`` after those of the last."""
+        """Choose a kernel. Each chunk writes ``span`` after the last, and each plane after all."""
 
     @abc.abstractmethod
     def compile(self, kernel: ir.Kernel) -> Kernel: ...

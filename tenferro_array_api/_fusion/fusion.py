@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 from .. import _layout
 from .._engines.engine import Buffer, Engine
+from .._kernels.folds import as_fold
+from .._kernels.nest import term_order
 from .._kernels.operation import Operation
 from .._kernels.program import FOLDED, INDEX, LOAD, SCALAR, Program, single_step
 from .._layout import Layout, Shape
@@ -29,7 +31,7 @@ class Fusion:
     __slots__ = (
         *("_divisors", "_filled", "_folds", "_outside", "_results", "_scalars", "_stored"),
         *("_views", "blockers", "engine", "inlined", "leaves", "numbers", "overdue", "rows"),
-        *("steps", "stores", "tables", "wanted"),
+        *("_operand", "_order", "steps", "stores", "tables", "wanted"),
     )
 
     def __init__(self, engine: Engine) -> None:
@@ -41,6 +43,8 @@ class Fusion:
         self._views: dict[Node, int] = {}  # elements of each node that views have asked for
         self.stores: list[int] = []
         self._stored: list[Target] = []
+        self._operand: Layout | None = None  # of the first reduction that rounds
+        self._order: Any = None
         self._folds: list[tuple[Any, ...]] = []
         self._results: list[Target] = []
         self._filled: list[tuple[Node, Buffer]] = []
@@ -116,7 +120,18 @@ class Fusion:
         """Whether a reduction can run here, and each row reads its own result."""
         if self.rows is None or self.rows != rows_of(self.engine, node):
             return False
-        return not offset and view is _layout.broadcast("", node.layout, self.rows[0])
+        is_own = not offset and view is _layout.broadcast("", node.layout, self.rows[0])
+        return is_own and self.adopts_order(node)
+
+    def adopts_order(self, reduction: Node) -> bool:
+        """Whether the program can take a reduction's terms in the order that its bits depend on."""
+        operand, rounded = reduction.args[0][1], as_fold(reduction.op).rounded
+        if rounded is None:
+            return True
+        order = term_order(operand, reduction.reduced), rounded
+        if self._operand is None:
+            self._operand, self._order = operand, order
+        return bool(order == self._order)
 
     def _through_view(self, node: Node, view: Layout, offset: int) -> list[Ref] | None:
         """A node's operands as a view of it reads them, or None if it is better stored first."""
@@ -226,8 +241,7 @@ class Fusion:
         spread = _layout.broadcast("", node.layout, node.args[0][1].shape)
         for piece, (layout, offset) in enumerate(_layout.slices(spread, 0, unrolled)):
             self._folds.append((reducer, *numbers[piece * width : (piece + 1) * width]))
-            if node.divisor is not None:
-                self._divisors.append(node.divisor)
+            self._divisors += node.divisors
             for buffer in buffers:
                 self._results.append((buffer, layout, offset))
 
@@ -259,8 +273,9 @@ class Fusion:
                 buffers[number] = leaf[0].buffer
             for table in self.tables:
                 buffers.append(table.buffer)
+            scalars = self._scalars + self._divisors
             self.engine.run(
-                program, layouts, reduced, buffers, list(offsets), self._scalars + self._divisors
+                program, layouts, reduced, buffers, list(offsets), scalars, self._operand
             )
         return self._filled
 
@@ -291,7 +306,7 @@ def run_step(
     written: Layout,
     at: int,
     reduced: Shape | None = None,
-    divisor: float | None = None,
+    divisors: Sequence[float] = (),
     table: Node | None = None,
 ) -> None:
     """Run one operation or reducer on computed operands."""
@@ -307,8 +322,7 @@ def run_step(
             buffers.append(source.buffer)
             offsets.append(offset)
     layouts += [written] * len(outputs)
-    if divisor is not None:
-        scalars.append(divisor)
+    scalars += divisors
     buffers += outputs if table is None else (*outputs, table.buffer)
     engine.run(
         single_step(op, *kinds),
@@ -317,4 +331,5 @@ def run_step(
         buffers,
         offsets + [at] * len(outputs),
         scalars,
+        None if reduced is None else layouts[0],
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import _layout, _settings
 from .._engines.engine import Engine, View
+from .._kernels.folds import Fold
 from .._kernels.operation import conversion
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
@@ -125,10 +126,14 @@ class Graph:
         return node
 
     def defer_reduction(
-        self, reducer: Reducer, args: tuple[Ref, ...], axes: Shape, divisor: float | None
+        self,
+        reducer: Reducer | Fold,
+        args: tuple[Ref, ...],
+        axes: Shape,
+        divisors: tuple[float, ...],
     ) -> Node:
         node = self.defer(reducer, args, _layout.reduced(args[0][1].shape, axes), None, axes)
-        node.cost, node.widest, node.divisor = 0, node.layout.size, divisor
+        node.cost, node.widest, node.divisors = 0, node.layout.size, divisors
         self._reductions.append(weakref.ref(node))
         if _EAGER:
             self.evaluate([node])
@@ -233,7 +238,7 @@ class Graph:
         else:
             buffers = [engine.allocate(layout.size, dtype) for dtype in op.dtypes]
             spread = _layout.broadcast("", layout, node.args[0][1].shape)
-            run_step(engine, op, node.args, buffers, spread, 0, node.reduced, node.divisor)
+            run_step(engine, op, node.args, buffers, spread, 0, node.reduced, node.divisors)
         self._settle(node, buffers[-1])
         return True
 
@@ -308,6 +313,7 @@ class Graph:
 
     def _run_reductions(self, fusion: Fusion, root: Node) -> list[Node]:
         tiny = self._unrolled_axis(root)
+        fusion.adopts_order(root)
         if tiny is None or not self._try_fold(fusion, root, tiny, sharing=False):
             tiny, numbers = None, list(map(fusion.add, root.args))
             if fusion.blockers:
@@ -316,7 +322,7 @@ class Graph:
                 return [fusion.halfway(())]
             fusion.fold(root, numbers, None)
         for node in self._companions(root, fusion.rows is not None):
-            if not fusion.computes(node):
+            if not fusion.computes(node) and fusion.adopts_order(node):
                 self._try_fold(fusion, node, tiny, sharing=True)
         keep_worthwhile(fusion, root.args[0][1], ())
         self.run(fusion, root.reduced)

@@ -34,7 +34,7 @@ class Node:
         *("__weakref__", "args", "buffer", "cost", "dtype", "layout", "name", "oldest", "op"),
         *(
             "barrier",
-            "divisor",
+            "divisors",
             "readers",
             "reduced",
             "spent",
@@ -51,7 +51,7 @@ class Node:
     readers: list[weakref.ref[Node]]
     args: tuple[Ref, ...]
     reduced: Shape | None  # the axes, if `op` is a reducer
-    divisor: float | None  # if that reducer divides
+    divisors: tuple[float, ...]  # that the reducer takes
     table: Node | None
     barrier: Node | None  # a reduction that it reads, however indirectly
     cost: int  # for each element, with all that is pending below

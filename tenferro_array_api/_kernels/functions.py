@@ -95,12 +95,6 @@ def _half_power(x: Value) -> Value:
     return select(x == -math.inf, math.inf, floats.sqrt(select(x == 0, 0, x)))
 
 
-def _centred(squares: Value, mean: Value, weight: Value) -> Value:
-    """A variance from the moments about a point near the mean."""
-    variance = ir.larger(squares - mean * mean * weight, 0)
-    return select(floats.isinf(squares) & floats.isfinite(mean), squares, variance)
-
-
 def larger(a: Element, b: Element) -> Element:
     return choose((b < a) | element.isnan(a), a, b)
 
@@ -200,7 +194,6 @@ logical_not = _bitwise("logical_not", operator.invert, np.logical_not, Rule.LOGI
 # Not in the standard; other operations are built from these.
 magnitude_squared = Function("abs", element.magnitude_squared, Rule.COMPONENT, host=np.square)
 binade = Function("binade", floats.binade, kinds="f")
-centred = Function("var", _centred, kinds="f", cost=6)
 midpoint = Function("median", interpolation.midpoint, kinds="f", cost=6)
 interpolate = Function("quantile", interpolation.interpolate, kinds="f", cost=16)
 complex_pair = Function("complex", lambda a, b: Complex(a.real, b.real), kinds="c")

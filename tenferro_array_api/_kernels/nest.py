@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from .._dtypes import DType
-from .._layout import Layout, Shape, memory_order, merge_axes
+from .._layout import Layout, Shape, fastest_axis, memory_order, merge_axes
 from . import ir
 from .ir import Value
 
@@ -25,20 +26,46 @@ class Nest(NamedTuple):
 
     kept: list[Axis]
     reduced: list[Axis]
+    along_rows: bool = False  # of the `TermOrder`
 
 
-def nest(layouts: Sequence[Layout], reduced: Shape | None, leader: int) -> Nest:
-    """Walk memory in the order of the access ``leader``."""
+class TermOrder(NamedTuple):
+    """All that a reduction's operand has to say about the order in which its terms are combined."""
+
+    axes: Shape  # the reduced ones that are longer than 1, slowest first
+    along_rows: bool  # the operand's fastest axis is among them
+
+
+def _walking_order(layout: Layout, axes: Sequence[int]) -> Shape:
+    """In memory order, unless the layout repeats along one of them."""
+    long = [axis for axis in axes if layout.shape[axis] > 1]
+    if not all(layout.strides[axis] for axis in long):
+        return tuple(long)
+    return tuple(axis for axis in memory_order(layout) if axis in long)
+
+
+@functools.lru_cache(maxsize=1024)
+def term_order(operand: Layout, reduced: Shape) -> TermOrder:
+    return TermOrder(_walking_order(operand, reduced), fastest_axis(operand) in (None, *reduced))
+
+
+def nest(
+    layouts: Sequence[Layout], reduced: Shape | None, leader: int, operand: Layout | None = None
+) -> Nest:
+    """Walk memory in the order of the access ``leader``, but terms in that of their ``operand``."""
     shape, strides = layouts[0].shape, [layout.strides for layout in layouts]
     lead = layouts[leader]
-    order = memory_order(lead) if lead.distinct == lead.size else range(len(shape))
 
-    def merged(axes: list[int]) -> list[Axis]:
+    def merged(axes: Sequence[int]) -> list[Axis]:
         runs = [Axis(*run) for run in merge_axes(shape, strides, axes)]
         return runs or [Axis(1, (0,) * len(layouts))]
 
+    order = _walking_order(lead, range(len(shape)))
     kept = merged([axis for axis in order if axis not in (reduced or ())])
-    return Nest(kept, [] if reduced is None else merged([a for a in order if a in reduced]))
+    if reduced is None:
+        return Nest(kept, [])
+    terms = term_order(operand or lead, reduced)
+    return Nest(kept, merged(terms.axes), terms.along_rows)
 
 
 def volume(axes: Sequence[Axis]) -> int:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._dtypes import DType, component
 from . import element, ir
 from .element import Element, Elements
+from .folds import Fold, Total, as_fold
 from .operation import Operation
 from .reducers import Reducer, Term
 
@@ -29,12 +30,13 @@ class Program(NamedTuple):
 
     Its *accesses*, each of which gets a layout when it runs, are the LOAD and INDEX leaves, then
     the stores, then the members of each fold's result. Its *scalars* are the SCALAR leaves, then
-    a divisor for each fold that divides.
+    each fold's divisors.
     """
 
     steps: tuple[tuple[Any, ...], ...]  # (leaf, dtype) or (operation, *earlier step numbers)
     stores: tuple[int, ...] = ()  # step numbers
-    folds: tuple[tuple[Any, ...], ...] = ()  # (reducer, *step numbers)
+    folds: tuple[tuple[Any, ...], ...] = ()  # (reducer or fold, *step numbers)
+    is_partial: bool = False  # the folds give each chunk's packed total, and take no divisors
 
     def dtype_of(self, number: int) -> DType:
         head = self.steps[number][0]
@@ -49,12 +51,14 @@ class Program(NamedTuple):
         return [step[0] for step in self.steps if isinstance(step[0], Operation)]
 
     @property
-    def reducers(self) -> list[Reducer]:
-        return [fold[0] for fold in self.folds]
+    def reducers(self) -> list[Fold]:
+        return [as_fold(fold[0]) for fold in self.folds]
 
     @property
     def result_dtypes(self) -> list[DType]:
-        return [dtype for reducer in self.reducers for dtype in reducer.dtypes]
+        return [
+            d for fold in self.reducers for d in (fold.packed if self.is_partial else fold.dtypes)
+        ]
 
     @property
     def access_dtypes(self) -> list[DType | None]:
@@ -90,12 +94,6 @@ class Program(NamedTuple):
         """Whether the last member of a fold's terms is their position."""
         return self.steps[self.folds[fold][-1]][0] == INDEX
 
-    def merging(self) -> Program:
-        """The program that combines partial results of this one's folds."""
-        numbers = iter(range(len(self.result_dtypes)))
-        folds = tuple((r, *[next(numbers) for _ in r.dtypes]) for r in self.reducers)
-        return Program(tuple((LOAD, dtype) for dtype in self.result_dtypes), (), folds)
-
 
 class Body:
     """A program inside a kernel being traced. Making one declares its arrays and scalars."""
@@ -107,7 +105,9 @@ class Body:
         self._tables = [Elements(op.table) for op in program.operations if op.table is not None]
         self._scalars = [element.parameter(s[1]) for s in program.steps if s[0] == SCALAR]
         self._divisors = [
-            ir.parameter(component(r.dtype)) if r.divides else None for r in program.reducers
+            [ir.parameter(component(fold.dtype)) for _ in range(fold.divisor_count)]
+            for fold in program.reducers
+            if not program.is_partial
         ]
         self.folded: dict[int, Term] = {}  # the results of earlier phases
         first_store = len(program.inputs)
@@ -116,14 +116,25 @@ class Body:
         self.stores = range(first_store, first_result)
         self.results = range(first_result, len(self.arrays))
 
-    def finish(self, fold: int, total: Term) -> Term:
+    def finish(self, number: int, total: Total) -> Term:
         """A fold's result."""
-        return total if (divisor := self._divisors[fold]) is None else [total[0] / divisor]
+        fold = self.program.reducers[number]
+        if self.program.is_partial:
+            return fold.pack(total)
+        return fold.finish(total, self._divisors[number])
+
+    def placed(self, results: dict[int, Term]) -> Iterator[tuple[int, int, Element]]:
+        """The access and the plane to which each member of the folds' results is written."""
+        accesses = iter(self.results)
+        for number, fold in enumerate(self.program.reducers):
+            own = [next(accesses) for _ in fold.dtypes]
+            for place, member in enumerate(results[number]):
+                yield own[place % len(own)], place // len(own), member
 
     def evaluate(
         self, inputs: Sequence[Element], phase: Phase | None = None
     ) -> tuple[list[Element], list[Term]]:
-        """What to store and what to fold, in one phase or in all, given the value of each input."""
+        """What to store and each fold's operands, in one phase or in all, given the value of each input."""
         program = self.program
         stores = [program.stores[n] for n in phase.stores] if phase else program.stores
         folds = [program.folds[n] for n in phase.folds] if phase else program.folds
@@ -142,15 +153,13 @@ class Body:
                 values.append(self.folded.get(rest[1], [None])[-1])
             else:
                 values.append(next(scalars) if head == SCALAR else element.cast(next(given), *rest))
-        terms = [fold[0].term([values[step] for step in fold[1:]]) for fold in folds]
+        terms = [[values[step] for step in fold[1:]] for fold in folds]
         return [values[step] for step in stores], terms
 
 
 @functools.lru_cache(maxsize=1024)
-def single_step(op: Operation | Reducer, *leaves: tuple[str, DType]) -> Program:
+def single_step(op: Operation | Reducer | Fold, *leaves: tuple[str, DType]) -> Program:
     step = (op, *range(len(leaves)))
-    return (
-        Program(leaves, (), (step,))
-        if isinstance(op, Reducer)
-        else Program((*leaves, step), (len(leaves),))
-    )
+    if isinstance(op, Operation):
+        return Program((*leaves, step), (len(leaves),))
+    return Program(leaves, (), (step,))

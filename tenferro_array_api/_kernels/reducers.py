@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,7 +32,7 @@ class Reducer:
     function: Function | None = None  # the elementwise form of `combine`
     host: Any = None  # the NumPy ufunc
     follow: Callable[[Term, Term], Term] | None = None  # a cheaper `combine` for rising indices
-    divides: bool = False  # the total, by a number that comes with each run
+    in_block: Callable[[Term, Term], Term] | None = None  # a cheaper one for a few terms
     cost: int = 0
 
     @property
@@ -95,11 +95,6 @@ def reducer(name: str, dtype: DType) -> Reducer:
 
 
 @functools.cache
-def averager(dtype: DType) -> Reducer:
-    return replace(reducer("sum", dtype), name="mean", divides=True)
-
-
-@functools.cache
 def locator(name: str, dtype: DType, index: DType) -> Reducer:
     """argmax or argmin: the first NaN if there is one, else the first extreme."""
     tests = (functions.greater, functions.less_equal)
@@ -132,9 +127,12 @@ def initial_state(reducer: Reducer) -> Term:
 def advance(reducer: Reducer, state: Term, term: Term) -> Term:
     if not reducer.is_float_sum:
         return reducer.combine(state, term)
-    pairs = map(floats.two_sum, element.parts(state[0]), element.parts(term[0] + state[1]))
-    totals, errors = zip(*((total, ir.select(floats.isfinite(e), e, 0)) for total, e in pairs))
-    return [element.from_parts(totals), element.from_parts(errors)]
+    totals, errors = [], []
+    for total, error, member in zip(state, state[len(term) :], term):
+        sums, lost = zip(*map(floats.two_sum, element.parts(total), element.parts(member + error)))
+        totals.append(element.from_parts(sums))
+        errors.append(element.from_parts([ir.select(floats.isfinite(e), e, 0) for e in lost]))
+    return totals + errors
 
 
 def finish(reducer: Reducer, state: Term) -> Term:
@@ -144,10 +142,16 @@ def finish(reducer: Reducer, state: Term) -> Term:
 class Accumulator:
     """A running total in variables. A ``plain`` one, for a few terms, is not compensated."""
 
-    def __init__(self, reducer: Reducer, lanes: int = 1, plain: bool = False) -> None:
+    def __init__(
+        self,
+        reducer: Reducer,
+        lanes: int = 1,
+        plain: bool = False,
+        cell: Callable[[Element], Any] | None = None,
+    ) -> None:
         self.reducer, self._plain = reducer, plain
         initial = reducer.identity() if plain else initial_state(reducer)
-        self._cells = [Cell(member, lanes) for member in initial]
+        self._cells = [cell(member) if cell else Cell(member, lanes) for member in initial]
 
     def _state(self) -> Term:
         return [cell.get() for cell in self._cells]
@@ -157,8 +161,17 @@ class Accumulator:
         reducer, state = self.reducer, self._state()
         if is_later and reducer.follow:
             state = reducer.follow(state, term)
+        elif self._plain:
+            state = (reducer.in_block or reducer.combine)(state, term)
         else:
-            state = reducer.combine(state, term) if self._plain else advance(reducer, state, term)
+            state = advance(reducer, state, term)
+        self._set(state)
+
+    def join(self, total: Term) -> None:
+        """Add a whole block's total to a plain accumulator."""
+        self._set(self.reducer.combine(self._state(), total))
+
+    def _set(self, state: Term) -> None:
         for cell, member in zip(self._cells, state):
             cell.set(member)
 

@@ -15,7 +15,7 @@ from .._dtypes import DType
 from .._engines.cpu.engine import CPU
 from .._engines.cpu.host import quiet
 from .._engines.engine import Engine, View
-from .._kernels import functions, lookups, reducers
+from .._kernels import functions, lookups, reducers, totals
 from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
 from .._settings import SMALL_SIZE
@@ -216,7 +216,8 @@ def _stack(x: Tensor, side: _Side, loops: Shape) -> View:
 @functools.cache
 def _sum_of_products(dtype: DType) -> Program:
     steps = (LOAD, dtype), (LOAD, dtype), (functions.multiply.resolve((dtype, dtype)), 0, 1)
-    return Program(steps, (), ((reducers.reducer("sum", dtype), 2),))
+    summing = totals.fold if dtype.kind in "fc" else reducers.reducer
+    return Program(steps, (), ((summing("sum", dtype), 2),))
 
 
 def _direct(
@@ -226,9 +227,10 @@ def _direct(
     left, right = tensor.computed(a, in_place=True), tensor.computed(b, in_place=True)
     result = View(engine.allocate(layout.size, left.dtype), left.dtype, layout)
     summed = tuple(range(len(layout.shape), len(accesses[0].shape)))
+    products = _layout.align("", *accesses[:2])[0]
     buffers, offsets = [left.buffer, right.buffer, result.buffer], [left.offset, right.offset, 0]
     with engine.lock:
-        engine.run(_sum_of_products(left.dtype), accesses, summed, buffers, offsets, [])
+        engine.run(_sum_of_products(left.dtype), accesses, summed, buffers, offsets, [], products)
     return result
 
 

@@ -14,7 +14,9 @@ from .._dtypes import DType
 from .._engines.cpu import small
 from .._engines.cpu.engine import CPU
 from .._fusion.nodes import new_storage
-from .._kernels import functions, reducers, scans
+from .._kernels import reducers, scans, totals
+from .._kernels.folds import Fold
+from .._kernels.nest import term_order
 from .._kernels.reducers import Reducer
 from .._layout import Shape
 from .._settings import BRIEF_SIZE, SMALL_SIZE
@@ -22,11 +24,12 @@ from .._tensor import Tensor, tensor, transfer
 from .._tensor.devices import HOST
 from ..errors import DTypeError, ShapeError
 from . import arguments, creation, elementwise, views
-from .dispatch import BINARY, unary
+from .dispatch import BINARY
 
 EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
 _LONG_ROW = 64
 _SAMPLED_SHARE = 8
+_SHORT_COLUMN = 16  # terms that the second of two passes still finds in the cache
 
 
 @functools.lru_cache(maxsize=1024)
@@ -51,17 +54,17 @@ def _is_small(x: Tensor) -> bool:
 
 
 def _defer(
-    reducer: Reducer,
+    reducer: Reducer | Fold,
     x: Tensor,
     axes: Shape,
     shape: Shape,
     *more: Any,
-    divisor: Any = None,
+    divisors: tuple[float, ...] = (),
 ) -> Tensor:
     graph = tensor.graph_of(x)
     with graph.engine.lock:
         ref, is_urgent = tensor.ref_of(x, x._layout, 0)
-        node = graph.defer_reduction(reducer, (ref, *more), axes, divisor)
+        node = graph.defer_reduction(reducer, (ref, *more), axes, divisors)
         is_small = graph is HOST and node.layout.size < SMALL_SIZE
         if is_urgent or (is_small and x._layout.size < BRIEF_SIZE):
             graph.evaluate([node])
@@ -71,9 +74,55 @@ def _defer(
         return tensor.from_storage(new_storage(graph, node), _layout.dense(shape), 0, x._placed)
 
 
+def _is_written_out(x: Tensor, terms: int) -> bool:
+    return terms <= EXPANDED_TERMS and not (x._storage.sharing and x._storage.is_exposed())
+
+
+def _terms(x: Tensor, axes: Shape) -> list[Tensor]:
+    """A view for each term, in the order in which a kernel would take them."""
+    parts = [x]
+    for axis in term_order(x._layout, axes).axes:
+        extent = x._layout.shape[axis]
+        parts = [views.narrow(part, axis, n, 1) for part in parts for n in range(extent)]
+    return parts
+
+
+def _total(
+    fold: Fold,
+    x: Tensor,
+    axes: Shape,
+    keepdims: bool,
+    *divisors: float,
+    centre: Tensor | None = None,
+) -> Tensor:
+    """A fold of floats. Its second operand, if it takes one, is a ``centre`` for each result."""
+    layout, more = x._layout, [] if centre is None else [centre]
+    kept, dropped, terms = shapes(layout.shape, axes)
+    shape = kept if arguments.flag(fold.name, "keepdims", keepdims) else dropped
+    if not layout.size:
+        empty = creation.full(creation.beside(x), shape, totals.OF_NOTHING[fold.name], fold.dtype)
+        return tensor.as_value(empty)
+    if _is_small(x):
+        arrays = [*map(tensor.host_array, (x, *more))]
+        array = small.total(CPU, fold, arrays, layout, axes, shape, divisors)
+        return tensor.from_small(array, fold.dtype, _layout.dense(shape), x._placed)
+    if _is_written_out(x, terms):
+        operands = [*(y for term in _terms(x, axes) for y in (term, *more)), *divisors]
+        op, graph = totals.written_out(fold, terms), tensor.graph_of(x)
+        total = elementwise.run(op, operands, graph, x._placed, _layout.dense(kept))
+        return tensor.as_value(views.reshape(total, shape))
+    with tensor.graph_of(x).engine.lock:
+        refs = [
+            tensor.ref_of(y, _layout.broadcast("", y._layout, layout.shape), 0)[0] for y in more
+        ]
+        return _defer(fold, x, axes, shape, *refs, divisors=divisors)
+
+
 def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None = None) -> Tensor:
     """sum, prod, max, min, any or all over sorted axes, computed in ``dtype``."""
     dtype = dtype or x._dtype
+    if dtype.kind in "fc" and name in ("sum", "prod"):
+        return _total(totals.fold(name, dtype), x, axes, keepdims)
     reducer = reducers.reducer(name, dtype)
     kept, dropped, terms = shapes(x._layout.shape, axes)
     shape = kept if keepdims else dropped
@@ -84,14 +133,9 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     if _is_small(x):
         array = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
         return tensor.from_small(array, dtype, _layout.dense(shape), x._placed)
-    if terms > EXPANDED_TERMS or (x._storage.sharing and x._storage.is_exposed()):
+    if not _is_written_out(x, terms):
         return _defer(reducer, x, axes, shape)
-    parts = [elementwise.cast(x, dtype)]
-    for axis in axes:
-        if (extent := x._layout.shape[axis]) > 1:
-            parts = [views.narrow(part, axis, n, 1) for part in parts for n in range(extent)]
-    if reducer.is_float_sum:
-        parts[0] = parts[0] + 0.0  # as a longer sum starts from +0
+    parts = _terms(elementwise.cast(x, dtype), axes)
     assert reducer.function is not None
     total = functools.reduce(BINARY[reducer.function], parts)
     is_new = total is not x and total._layout.is_dense
@@ -146,51 +190,68 @@ def as_floating(x: Tensor) -> Tensor:
     return elementwise.cast(x, tensor.graph_of(x).engine.fitting(dtypes.float64))
 
 
-def mean(x: Tensor, axes: Shape, keepdims: bool, correction: float = 0) -> Tensor:
-    """The sum, divided by the number of its terms less ``correction``."""
-    dtype = x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
-    kept, dropped, terms = shapes(x._layout.shape, axes)
-    keepdims = arguments.flag("mean", "keepdims", keepdims)
-    count = float(terms - correction) if terms > correction else math.nan
-    if _is_small(x) or terms <= EXPANDED_TERMS or not x._layout.size:
-        return BINARY[functions.divide_parts](fold("sum", x, axes, keepdims, dtype), count)
-    divisor = dtypes.convert_scalar("mean", count, dtypes.component(dtype))
-    shape = kept if keepdims else dropped
-    return _defer(reducers.averager(dtype), x, axes, shape, divisor=divisor)
+def _float_dtype(x: Tensor) -> DType:
+    return x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
 
 
-def _sample(x: Tensor, axes: Shape) -> Tensor | None:
-    """The middle part of each reduction's terms, if one more pass over them all would be dear."""
-    layout, engine = x._layout, tensor.graph_of(x).engine
-    if layout.size * x._dtype.itemsize < max(2 * engine.cached_bytes, engine.launch_cost):
-        return None
-    if _layout.fastest_axis(layout) in axes and term_count(x, axes) <= engine.cached_row:
-        return None
-    for axis in _layout.memory_order(layout):
-        if axis in axes and (extent := layout.shape[axis]) >= _SAMPLED_SHARE:
+def _is_rounded_as(x: Tensor, dtype: DType) -> bool:
+    """Whether it holds integers with more digits than that float has."""
+    return x._dtype.kind in "iu" and x._dtype.itemsize >= dtype.itemsize
+
+
+def mean(x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
+    dtype = _float_dtype(x)
+    is_split = _is_rounded_as(x, dtype)
+    fold = totals.integer_mean(x._dtype, dtype) if is_split else totals.fold("mean", dtype)
+    return _total(fold, x, axes, keepdims, float(term_count(x, axes)))
+
+
+def norm(x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
+    """The root of the sum of the squared magnitudes."""
+    return _total(totals.fold("norm", _float_dtype(x)), x, axes, keepdims)
+
+
+def _sample(x: Tensor, axes: Shape) -> Tensor:
+    """The middle part of each reduction's terms, or all if they can be crossed twice in the cache.
+
+    The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one. So the
+    squares about it are at most k times too large, and taking out the excess cancels no more.
+    """
+    order = term_order(x._layout, axes)
+    cached = tensor.graph_of(x).engine.cached_row if order.along_rows else _SHORT_COLUMN
+    for axis in order.axes if term_count(x, axes) > cached else ():
+        if (extent := x._layout.shape[axis]) >= _SAMPLED_SHARE:
             length = _layout.pieces(extent, _SAMPLED_SHARE)
             return views.narrow(x, axis, (extent - length) // 2, length)
-    return None
+    return x
 
 
-def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
-    x = as_floating(arguments.as_tensor(op, x))
-    axes = sorted_axes(op, x, axis)
-    correction = dtypes.convert_scalar(
-        op, arguments.real(op, "correction", correction), dtypes.float64
+def _floats_to_spread(x: Tensor, axes: Shape) -> Tensor:
+    """Floats with the same variance. Long integers are first measured from the first of them."""
+    dtype = _float_dtype(x)
+    if not (_is_rounded_as(x, dtype) and x._layout.size):
+        return elementwise.cast(x, dtype)
+    first = functools.reduce(lambda part, axis: views.narrow(part, axis, 0, 1), axes, x)
+    difference = totals.integer_difference(x._dtype, dtype)
+    return elementwise.run(
+        difference, (x, first), tensor.graph_of(x), x._placed, _layout.align("", x._layout)[0]
     )
-    keepdims = arguments.flag(op, "keepdims", keepdims)
-    sample = _sample(x, axes) if x._dtype.kind == "f" and x._small is None else None
-    offsets = x - mean(x if sample is None else sample, axes, keepdims=True)
-    if sample is None:
-        return mean(unary(functions.magnitude_squared, offsets), axes, keepdims, correction)
-    # The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one. So
-    # the squares are at most k times too large, and taking out the excess cancels no more than that.
-    quarters, terms = offsets * 0.25, term_count(x, axes)
-    squares = mean(unary(functions.square, quarters), axes, keepdims, correction)
-    weight = terms / (terms - correction) if terms > correction else math.nan
-    return (
-        elementwise.apply(functions.centred, squares, mean(quarters, axes, keepdims), weight) * 16
+
+
+@tensor.composite
+def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
+    """``op`` is var, or std for its root."""
+    x = arguments.as_tensor(op, x)
+    axes = sorted_axes(op, x, axis)
+    correction = arguments.real(op, "correction", correction)
+    x, terms = _floats_to_spread(x, axes), term_count(x, axes)
+    freedom = terms - dtypes.convert_scalar(op, correction, dtypes.float64)
+    divisor = dtypes.convert_scalar(
+        op, freedom if freedom > 0 else math.nan, dtypes.component(x._dtype)
+    )
+    centre = mean(_sample(x, axes), axes, keepdims=True)
+    return _total(
+        totals.fold(op, x._dtype), x, axes, keepdims, float(terms), divisor, centre=centre
     )
 
 
@@ -204,5 +265,5 @@ def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:
         return tensor.from_numpy(array, x._placed)
     slabs = views.reshape(x, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
     with graph.engine.lock:
-        totals = graph.engine.scan(rule, tensor.computed(slabs))
-    return tensor.from_view(graph, totals._replace(layout=_layout.dense(shape)), x._placed)
+        running = graph.engine.scan(rule, tensor.computed(slabs))
+    return tensor.from_view(graph, running._replace(layout=_layout.dense(shape)), x._placed)

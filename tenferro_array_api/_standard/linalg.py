@@ -263,6 +263,13 @@ def vector_norm(
         return reductions.fold(
             "sum", abs(x) if ord else x != 0, axes, keepdims, dtypes.component(x.dtype)
         )
-    powers = unary(functions.magnitude_squared, x) if ord == 2 else abs(x) ** ord
-    total = reductions.fold("sum", powers, axes, keepdims)
-    return unary(functions.sqrt, total) if ord == 2 else total ** (1 / ord)
+    if ord == 2:
+        return reductions.norm(x, axes, keepdims)
+    sizes = abs(x)
+    if 0 < ord < 1 or not x.size:
+        return reductions.fold("sum", sizes**ord, axes, keepdims) ** (1 / ord)
+    # Measured by the element that counts most, no power is above 1 and one of them is 1.
+    unit = reductions.fold("max" if ord > 0 else "min", sizes, axes, keepdims=True)
+    unit = elementwise.apply(functions.where, (unit > 0) & (unit < math.inf), unit, 1.0)
+    total = reductions.fold("sum", (sizes / unit) ** ord, axes, keepdims)
+    return total ** (1 / ord) * views.reshape(unit, total.shape)

@@ -6,11 +6,8 @@ from typing import Any, TypeAlias
 
 from .._array import Array
 from .._dtypes import DType
-from .._kernels import functions
 from .._ops import arguments, creation, reductions, views
 from .._ops.arguments import as_tensor
-from .._ops.dispatch import unary
-from .._tensor.tensor import composite
 from ..errors import AxisError
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -80,12 +77,11 @@ def prod(
     return reductions.reduce("prod", x, axis, keepdims, reductions.total_dtype("prod", x, dtype))
 
 
-@composite
 def std(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
     """The square root of `var`."""
-    return unary(functions.sqrt, reductions.variance("std", x, axis, correction, keepdims))
+    return reductions.variance("std", x, axis, correction, keepdims)
 
 
 def sum(
@@ -96,7 +92,6 @@ def sum(
     return reductions.reduce("sum", x, axis, keepdims, reductions.total_dtype("sum", x, dtype))
 
 
-@composite
 def var(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:

@@ -107,15 +107,16 @@ class CpuEngine(Engine):
         buffers: list[Buffer],
         offsets: list[int],
         scalars: list[Any],
+        operand: Layout | None = None,
         start: Callable[..., None] | None = None,
     ) -> None:
         size = layouts[0].size
-        if size * _INTERPRETED_SHARE < self.small_size:
+        if size * _INTERPRETED_SHARE < self.small_size and small.can_interpret(program):
             small.interpret(self, program, layouts, reduced, buffers, offsets, scalars)
         elif size < interruptible.MIN_SIZE or start is not None:
-            super().run(program, layouts, reduced, buffers, offsets, scalars, start)
+            super().run(program, layouts, reduced, buffers, offsets, scalars, operand, start)
         else:
-            interruptible.run(self, program, layouts, reduced, buffers, offsets, scalars)
+            interruptible.run(self, program, layouts, reduced, buffers, offsets, scalars, operand)
 
     def will_overwrite(self, buffer: Buffer) -> None:
         if type(buffer.base) is Lease:

@@ -44,11 +44,12 @@ def run(
     buffers: list[Buffer],
     offsets: list[int],
     scalars: list[Any],
+    operand: Layout | None,
 ) -> None:
     size, (computing, moving) = layouts[0].size, engine.plans.get(_element_costs, program)
     rounds = _layout.pieces(size * (computing + moving), _ROUND_WORK * engine.thread_count)
     if rounds <= 1:
-        return engine.run(program, layouts, reduced, buffers, offsets, scalars, engine.launch)
+        return engine.run(program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch)
     stores = enumerate(program.stores, len(program.inputs))
     targets = {
         n: View(buffers[n], program.dtype_of(step), layouts[n], offsets[n])
@@ -57,14 +58,14 @@ def run(
     }
     # Where memory is the limit, the copy would take as long as the program.
     if targets and (rounds <= _ATOMIC_ROUNDS or computing <= moving):
-        return engine.run(program, layouts, reduced, buffers, offsets, scalars, engine.launch)
+        return engine.run(program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch)
     drafts, written = {}, list(layouts)
     for n, target in targets.items():
         written[n] = _layout.align("", target.layout)[0]
         drafts[n] = View(engine.allocate(size, target.dtype), target.dtype, written[n])
         buffers[n], offsets[n] = drafts[n].buffer, 0
     start = functools.partial(engine.launch_in_rounds, rounds)
-    engine.run(program, tuple(written), reduced, buffers, offsets, scalars, start)
+    engine.run(program, tuple(written), reduced, buffers, offsets, scalars, operand, start)
     for n, target in targets.items():
         engine.copy(drafts[n], target)
     return None

@@ -1,18 +1,22 @@
 """Chooses the loops, vectors and tiles of a fused CPU kernel.
 
-The terms of a sum are cut by shapes alone, never by the number of threads, so its bits are fixed.
+The order of a float sum follows from its dtype, its number of terms and `Nest.along_rows` alone
+(`_order`, `_chunk_size`). All else may depend on the program, the outputs and the threads.
 """
 
 from __future__ import annotations
 
 import enum
+from typing import NamedTuple
 
 from ... import _dtypes as dtypes
+from ..._kernels.folds import rounded_dtype
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
 from ..._kernels.program import Program
 from ..._layout import pieces, power_of_two_above
 from ..engine import Schedule
-from . import loops
+from . import folds, loops
+from .folds import Order
 from .loops import Vectors
 
 TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
@@ -24,10 +28,15 @@ _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 256
 _ALIASED_STRIDE = 256  # lines a multiple of this apart compete for a few of the cache's sets
 _STREAMING_BYTES = 16 << 20
-_MIN_CHUNK_TERMS = 256
-_MIN_CHUNKS = 4  # fewer save less than merging them costs
-_MAX_CHUNKS = 512
-_SHORT_REDUCTION = 32
+_PLAIN_TERMS = 16  # of a chain, which is added up without compensation
+_FEW_CHAINS = 4  # so few are cheap whichever way the vectors run
+_MIN_ROW_CHUNK = 1 << 14  # terms; beside so many, bringing the lanes together costs little
+_MIN_COLUMN_CHUNK = 256  # terms; beside so many, writing a partial total costs little
+_MIN_CHUNKS = 4  # tiles of work; fewer save less than merging them costs
+_MAX_CHUNKS = 128
+_ENOUGH_GROUPS = 64  # to keep the threads busy without sharing out an output's terms
+_STREAMS = 32  # rows that the prefetcher can follow at once
+_CACHED_ELEMENTS = 1 << 15  # so few are read quickly in any order
 _PEELED_BYTES = 1024  # of a row, for its partial vectors at both ends to matter little
 
 
@@ -117,11 +126,52 @@ def schedule(
         shuffled = sum(axis.strides[access] not in (0, 1) for access in in_memory)
         return (1 + shuffled + 6 * len(_scattered(axis, in_memory))) * max(1, 16 / axis.extent)
 
-    across_lanes = sum([16 if reducer.follow is None else 128 for reducer in program.reducers])
+    across_lanes = sum([16 if fold.adds.follow is None else 128 for fold in program.reducers])
     prefers_columns = slowness(column) < slowness(row) + across_lanes / volume(nest.reduced)
-    if prefers_columns and column.extent > 1 and len(program.phases) == 1:
-        return _columns(program, nest, tile, lanes, span)
-    return _rows(program, nest, tile, least_tile, lanes, span, stores)
+    by_columns = prefers_columns and column.extent > 1 and len(program.phases) == 1
+    order = _order(program, nest, vector_bytes)
+    if order is not None and (order.kept_apart or program.reducers[0].is_merge):
+        by_columns = not order.kept_apart
+    if by_columns:
+        return _columns(program, nest, order, tile, lanes, span)
+    return _rows(program, nest, order, tile, least_tile, lanes, span, stores)
+
+
+def _order(program: Program, nest: Nest, vector_bytes: int) -> Order | None:
+    """None if any order gives the same results."""
+    dtype, terms = rounded_dtype(program.reducers), volume(nest.reduced)
+    if dtype is None:
+        return None
+    if program.reducers[0].is_merge:
+        return Order(1, block=1)
+    if terms <= _PLAIN_TERMS:
+        return Order(1)
+    order = Order(_FEW_CHAINS, _FEW_CHAINS * _PLAIN_TERMS)
+    if nest.along_rows and terms > order.block:
+        chains = 2 * vector_bytes // dtypes.component(dtype).itemsize
+        order = Order(chains, chains * _PLAIN_TERMS, kept_apart=True)
+    return order if terms > order.block else order._replace(block=0)
+
+
+def _chunk_size(terms: int, along_rows: bool) -> int:
+    least = _MIN_ROW_CHUNK if along_rows else _MIN_COLUMN_CHUNK
+    return _even_size(terms, max(least, pieces(terms, _MAX_CHUNKS)), multiple=64)
+
+
+class _Share(NamedTuple):
+    """How the terms of one output are shared out."""
+
+    groups: int
+    is_serial: bool  # a group takes several chunks
+    arguments: list[int]
+
+
+def _share(terms: int, chunk: int, may_split: bool, is_ordered: bool, span: int) -> _Share:
+    if may_split and terms > chunk:
+        chunks = pieces(terms, chunk)
+        return _Share(chunks, False, [chunk, span, chunks * span])
+    is_serial = is_ordered and terms > chunk
+    return _Share(1, is_serial, [terms, *[chunk] * is_serial, 0, 0])
 
 
 def _map(
@@ -150,44 +200,58 @@ def _map(
 
 
 def _rows(
-    program: Program, nest: Nest, tile: int, least_tile: int, lanes: int, span: int, stores: Stores
+    program: Program,
+    nest: Nest,
+    order: Order | None,
+    tile: int,
+    least_tile: int,
+    lanes: int,
+    span: int,
+    stores: Stores,
 ) -> Schedule:
-    inner, all_outputs, all_rows = nest.reduced[-1], volume(nest.kept), volume(nest.reduced[:-1])
-    terms = volume(nest.reduced)
-    is_split = all_outputs < _MAX_CHUNKS // 8 and len(program.phases) == 1
-    is_split = is_split and terms > _MIN_CHUNKS * tile
-    chunk = max(tile, terms // (_MAX_CHUNKS // 4)) if is_split else terms
-    columns = _even_size(inner.extent, chunk, 64)
-    rows = _even_size(all_rows, chunk // min(columns, inner.extent))
-    chunks = pieces(inner.extent, columns) * pieces(all_rows, rows)
+    inner, all_outputs, terms = nest.reduced[-1], volume(nest.kept), volume(nest.reduced)
+    axes, is_flat, is_phased = (
+        nest.kept + nest.reduced,
+        len(nest.reduced) == 1,
+        len(program.phases) > 1,
+    )
+    may_split = all_outputs < _ENOUGH_GROUPS and terms > _MIN_CHUNKS * tile and not is_phased
+    chunk = _chunk_size(terms, nest.along_rows or order is None)
+    share = _share(terms, chunk, may_split, order is not None, span)
     outputs = _even_size(all_outputs, max(tile // (terms + 32), least_tile // terms))
+    lanes = _vectors(lanes, inner, not order and all_outputs == 1 and is_flat, False).lanes
+    order = order or Order(lanes, kept_apart=True)
+    lanes = max(lanes, order.chains) if is_flat else lanes
+    streams = is_flat and _can_stream(program, axes, lanes, stores)
+    vectors = Vectors(
+        lanes, streaming=streams, fetching=not is_phased and _reads_far(program, axes)
+    )
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, SHUFFLED_STRIDES)
-    vectors = _vectors(lanes, inner, all_outputs * all_rows == 1, may_be_exact=False)
-    streams = _can_stream(program, nest.kept + nest.reduced, vectors.lanes, stores)
-    is_far = len(program.phases) == 1 and _reads_far(program, nest.kept + nest.reduced)
-    vectors = vectors._replace(streaming=streams, fetching=is_far)
+    program = program._replace(is_partial=share.groups > 1)
+    recipe = folds.fold_rows, program, kept, reduced, vectors, order, share.is_serial
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
-    values += [outputs, columns, rows, span]
-    groups = pieces(all_outputs, outputs) * chunks
-    return Schedule((loops.fold_rows, program, kept, reduced, vectors), groups, values, chunks)
+    groups = pieces(all_outputs, outputs) * share.groups
+    return Schedule(recipe, groups, [*values, outputs, *share.arguments], share.groups)
 
 
-def _columns(program: Program, nest: Nest, tile: int, lanes: int, span: int) -> Schedule:
-    inner, all_rows, all_terms = nest.kept[-1], volume(nest.kept[:-1]), volume(nest.reduced)
+def _columns(
+    program: Program, nest: Nest, order: Order | None, tile: int, lanes: int, span: int
+) -> Schedule:
+    inner, all_rows, terms = nest.kept[-1], volume(nest.kept[:-1]), volume(nest.reduced)
     columns = _even_size(inner.extent, loops.MAX_COLUMNS, 64)
     width = min(columns, inner.extent)
-    rows = _even_size(all_rows, tile // (width * all_terms))
+    rows = _even_size(all_rows, tile // (width * terms))
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
-    wanted = max(_MIN_CHUNK_TERMS, tile // width, all_terms * groups // (_MAX_CHUNKS // 4))
-    is_split = all_terms * width > _MIN_CHUNKS * tile
-    terms = _even_size(all_terms, wanted) if is_split else all_terms
-    chunks = pieces(all_terms, terms)
-    if (narrow := max(64, _LONGEST_TILE * tile // terms)) < width:
+    may_split = groups < _ENOUGH_GROUPS and terms * width > _MIN_CHUNKS * tile
+    share = _share(terms, _chunk_size(terms, False), may_split, order is not None, span)
+    if (narrow := max(64, _LONGEST_TILE * tile * share.groups // terms)) < width:
         columns = _even_size(inner.extent, narrow, 64)
         groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
-    kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
     vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
-    options = program, kept, reduced, vectors, all_terms <= _SHORT_REDUCTION
-    values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
-    values += [columns, rows, terms, span]
-    return Schedule((loops.fold_columns, *options), groups * chunks, values, chunks)
+    is_wide = terms > _STREAMS and width > vectors.lanes and terms * width > _CACHED_ELEMENTS
+    order = order or Order(1, _PLAIN_TERMS * is_wide)
+    kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
+    program = program._replace(is_partial=share.groups > 1)
+    recipe = folds.fold_columns, program, kept, reduced, vectors, order, share.is_serial, is_wide
+    values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced), columns, rows]
+    return Schedule(recipe, groups * share.groups, [*values, *share.arguments], share.groups)

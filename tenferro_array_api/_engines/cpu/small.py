@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,8 @@ import numpy as np
 
 from ... import _dtypes as dtypes
 from ... import _layout
-from ..._kernels import element, functions
+from ..._kernels import element
+from ..._kernels.folds import Fold, rounded_dtype
 from ..._kernels.nest import nest
 from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import INDEX, LOAD, SCALAR, Program, single_step
@@ -19,13 +19,14 @@ from ..._kernels.reducers import Reducer
 from ..._kernels.scans import Scan
 from ..._layout import Layout, Shape
 from ..engine import View
-from .host import as_numpy, quiet, range_checked
+from .host import as_numpy, layout_of, quiet, range_checked
 from .schedule import Stores
 
 if TYPE_CHECKING:
     from .engine import CpuEngine
 
-_NAIVE_TERMS = 16  # NumPy adds down a column one by one, which is accurate for only so many
+# For kernels that are too brief to be worth releasing the GIL.
+_BriefKernel = ctypes.PYFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int32)
 
 
 def _one_step(
@@ -39,8 +40,7 @@ def _one_step(
     offsets = (0,) * len(program.access_dtypes)
     loops = nest([_layout.dense((2,))] * len(offsets), None, 0)
     kernel, dtype = engine.schedule(program, loops, 0, Stores.ANYWHERE).kernel, operation.dtype
-    # Too brief to be worth releasing the GIL.
-    function = ctypes.PYFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int32)(kernel.handle[0])
+    function = _BriefKernel(kernel.handle[0])
     arrays = [n for n, kind in enumerate(kinds) if kind is not None]
     scalars = [
         (n, operation.operands[n].kind == "c") for n, kind in enumerate(kinds) if kind is None
@@ -116,22 +116,49 @@ def cast(engine: CpuEngine, x: np.ndarray, dtype: dtypes.DType) -> np.ndarray:
 
 
 def fold(reducer: Reducer, x: np.ndarray, axes: Shape, keepdims: bool) -> np.ndarray:
-    """By NumPy, in a way that keeps float sums accurate."""
-    dtype = carried = reducer.dtypes[0]
-    if reducer.is_float_sum and not (
-        x.flags.c_contiguous and (*axes, x.ndim)[0] + len(axes) == x.ndim
-    ):
-        if dtypes.component(dtype) is dtypes.float32:
-            carried = dtypes.promote(dtype, dtypes.float64)
-        elif math.prod([x.shape[axis] for axis in axes]) > _NAIVE_TERMS:
-            kept = [axis for axis in range(x.ndim) if axis not in axes]
-            rows = np.ascontiguousarray(x.transpose(*kept, *axes))
-            totals = fold(reducer, rows, tuple(range(len(kept), x.ndim)), False)
-            return np.expand_dims(totals, axes) if keepdims else totals
-    total = quiet().run(reducer.host.reduce, x, axes, carried, out=..., keepdims=keepdims)
-    if carried is dtype and total.flags.c_contiguous:
-        return total
-    return quiet().run(total.astype, dtype, "C")
+    """By NumPy, for a reducer whose result does not depend on the order of its terms."""
+    total = quiet().run(reducer.host.reduce, x, axes, reducer.dtype, out=..., keepdims=keepdims)
+    return np.asarray(total, order="C")
+
+
+def _one_total(
+    engine: CpuEngine, fold: Fold, axes: Shape, own: Layout, dtype: dtypes.DType, *given: Layout
+) -> Callable[..., None]:
+    """The fold as a function of its arrays, the result's last, and its divisors."""
+    program = single_step(fold, *[(LOAD, dtype)] * len(given))
+    written = _layout.reduced(own.shape, axes)
+    layouts = tuple(_layout.broadcast("", layout, own.shape) for layout in (*given, written))
+    launch = engine.schedule(program, nest(layouts, axes, 0, own), written.size, Stores.ANYWHERE)
+    function, offsets = _BriefKernel(launch.kernel.handle[0]), [0] * len(layouts)
+    pack, arguments = launch.kernel.parameters.pack, (*offsets, *launch.arguments)
+
+    def call(arrays: list[np.ndarray], divisors: Sequence[float]) -> None:
+        if launch.groups > 1:
+            engine.run(program, layouts, axes, arrays, list(offsets), list(divisors), own)
+        else:
+            function(pack(*map(id, arrays), *divisors, *arguments), 0)
+            engine.kernels_launched += 1
+
+    return call
+
+
+def total(
+    engine: CpuEngine,
+    fold: Fold,
+    operands: list[np.ndarray],
+    own: Layout,
+    axes: Shape,
+    shape: Shape,
+    divisors: Sequence[float],
+) -> np.ndarray:
+    """By the kernel that large arrays use, in the order that the layout ``own`` gives."""
+    result, dtype = np.empty(shape, fold.dtype), dtypes.CANONICAL[operands[0].dtype]
+    with engine.lock:
+        call = engine.plans.get(
+            _one_total, engine, fold, axes, own, dtype, *map(layout_of, operands)
+        )
+        call([*operands, result], divisors)
+    return result
 
 
 def scan(engine: CpuEngine, rule: Scan, x: np.ndarray, axis: int) -> np.ndarray | None:
@@ -152,6 +179,12 @@ def _locate(reducer: Reducer, x: np.ndarray, index: np.ndarray, axes: Shape) -> 
     rows = [y.transpose(*kept, *axes).reshape(*shape, -1) for y in (x, index)]
     best = getattr(rows[0], reducer.name)(axis=-1, keepdims=True)
     return [np.expand_dims(np.take_along_axis(y, best, -1)[..., 0], axes) for y in rows]
+
+
+def can_interpret(program: Program) -> bool:
+    return all(type(fold[0]) is Reducer for fold in program.folds) and (
+        rounded_dtype(program.reducers) is None
+    )
 
 
 def interpret(
@@ -196,9 +229,6 @@ def interpret(
             totals = _locate(reducer, term[0], term[1], reduced)
         else:
             totals = [fold(reducer, term[0], reduced, keepdims=True)]
-        if reducer.divides:
-            divide = functions.divide_parts.resolve((reducer.dtype, float))
-            totals = [apply(engine, divide, [totals[0], next(numbers)], totals[0].shape)]
-        for total, dtype in zip(totals, reducer.dtypes):
+        for member, dtype in zip(totals, reducer.dtypes):
             buffer, layout, offset = next(accesses)
-            as_numpy(View(buffer, dtype, _layout.unbroadcast(layout), offset))[...] = total
+            as_numpy(View(buffer, dtype, _layout.unbroadcast(layout), offset))[...] = member

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..._dtypes import DType, uint32
 from ..._kernels import ir, workgroup
 from ..._kernels.element import Element, Elements
+from ..._kernels.folds import Fold, Registers, Scales, entered, take_in_range
 from ..._kernels.ir import Value
 from ..._kernels.nest import Axes, Pattern
 from ..._kernels.program import Body, Phase, Program
@@ -15,6 +16,7 @@ from ..._kernels.reducers import Accumulator, Term
 
 THREADS = 256
 TILE = 32
+BLOCK = 16  # terms that a thread adds in turn, before it adds their sum to its total
 
 
 class Packing(NamedTuple):
@@ -24,6 +26,11 @@ class Packing(NamedTuple):
     width: int = 1
     repeats: int = 1
     is_ragged: bool = False  # the last pack may be partial
+
+
+class _Point(NamedTuple):
+    operands: list[Term]  # for each fold
+    counts: Value  # whether it exists
 
 
 def _read(body: Body, access: int, position: Value) -> Element:
@@ -59,17 +66,13 @@ class _Pack:
             return list(array.load(self._at[access], width))
         return [_read(self._body, access, self._position(access, k)) for k in range(width)]
 
-    def compute(self, phase: Phase) -> list[list[Term]]:
-        """Store, and give each element's terms, which are neutral where it does not exist."""
+    def compute(self, phase: Phase) -> list[_Point]:
+        """Store, and give each element's operands for the folds."""
         body, width = self._body, self._packing.width
-        reducers = [body.program.reducers[number] for number in phase.folds]
         results = [body.evaluate([one[k] for one in self._inputs], phase) for k in range(width)]
         for place, number in enumerate(phase.stores):
             self.write(body.stores[number], [stored[place] for stored, _ in results], self._valid)
-        return [
-            [reducer.term(term, counts) for reducer, term in zip(reducers, terms)]
-            for (_, terms), counts in zip(results, self._counts)
-        ]
+        return [_Point(terms, counts) for (_, terms), counts in zip(results, self._counts)]
 
     def write(self, access: int, values: Sequence[Element], valid: Value) -> None:
         array, is_whole = self._body.arrays[access], self._counts[-1]
@@ -153,80 +156,109 @@ def fold(
     kept: Pattern,
     reduced: Pattern,
     packing: Packing,
+    run: int,
     by_rows: bool,
     is_held: bool,
 ) -> None:
     """Packs lie along the reduced axes if ``by_rows``, else along the kept ones.
 
-    Some bits of a thread's number choose its output, and the others its share of the terms. If
-    that ``is_held`` in registers, the phases share their loads and their arithmetic.
+    Some bits of a thread's number choose a line, which is one chunk of one output, and the others
+    its share of that. The shares take turns, ``run`` terms at a time. Each adds up its own in
+    blocks, and then they meet pairwise. So neither the packing nor ``by_rows`` shows in a sum.
+
+    If a share ``is_held`` in registers, the phases share their loads and their arithmetic.
     """
     index, width, repeats, _ = packing
     body, origin, (outer, inner) = _begin(program, index, kept, reduced)
-    outputs, terms, chunk_size, span = (ir.parameter(index) for _ in range(4))
-    output_shift, output_count, share_shift, share_count = (ir.parameter(uint32) for _ in range(4))
+    outputs, lines, terms, chunk_size, span, plane = (ir.parameter(index) for _ in range(6))
+    line_shift, line_count, share_shift, share_count = (ir.parameter(uint32) for _ in range(4))
     thread, group = ir.thread_number(), ir.group_number().to(index)
-    tiles = (outputs + output_count.to(index) - 1) // output_count.to(index)
-    output = group % tiles * output_count.to(index) + (
-        thread >> output_shift & output_count - 1
-    ).to(index)
-    share, stride = (thread >> share_shift & share_count - 1).to(index), share_count.to(index)
-    chunk, exists = group // tiles, output < outputs
-    side_by_side = 1 if by_rows else width
-    base = outer.locate(origin, ir.smaller(output, outputs - 1) * side_by_side)
-    stop, along = ir.smaller((chunk + 1) * chunk_size, terms), inner if by_rows else outer
+    line = group * line_count.to(index) + (thread >> line_shift & line_count - 1).to(index)
+    exists, line = line < lines, ir.smaller(line, lines - 1)
+    share, shares = (thread >> share_shift & share_count - 1).to(index), share_count.to(index)
+    side_by_side, depth = (1, width) if by_rows else (width, 1)
+    chunk, base = line // outputs, outer.locate(origin, line % outputs * side_by_side)
+    start, stop = chunk * chunk_size + share * run, ir.smaller((chunk + 1) * chunk_size, terms)
+    along, last_pack = inner if by_rows else outer, (stop - 1) // depth * depth
+
+    def compute(packs: list[_Pack], phase: Phase) -> list[_Point]:
+        return [point for pack in packs for point in pack.compute(phase)]
 
     def load(first: Value) -> list[_Pack]:
         packs = []
-        for repeat in range(repeats):
-            number = first + stride * repeat
-            flat = ir.smaller(number, stop - 1) * (width // side_by_side)
+        for taken in range(0, repeats * depth, depth):
+            number = first + shares * (taken - taken % run) + taken % run
+            flat = ir.smaller(number, last_pack)
             at, valid = inner.locate(base, flat), exists & (number < stop)
             packs.append(_Pack(body, along, at, packing, valid, inner.extents[-1] - flat))
         return packs
 
-    def add(packs: list[_Pack], phase: Phase, totals: list[list[Accumulator]]) -> None:
-        found = [terms_of_one for pack in packs for terms_of_one in pack.compute(phase)]
-        for column, accumulators in enumerate(totals):
-            for n, total in enumerate(accumulators):
-                own = [one[n] for one in found[column::side_by_side]]
-                if len(reduced) == 1 and program.is_counted(phase.folds[n]):
-                    for term in own:
-                        total.add(term, is_later=True)
-                else:
-                    total.add(total.reducer.combine_all(own))
+    def cross(phase: Phase) -> list[Term]:
+        """The results of the phase's folds for each output of a pack in turn."""
+        folds = [program.reducers[number] for number in phase.folds] * side_by_side
+        rises = [len(reduced) == 1 and program.is_counted(number) for number in phase.folds]
+        points = compute(held, phase)
 
-    held = load(share) if is_held else []
+        def accumulators() -> list[Accumulator]:
+            return [Accumulator(fold.adds, plain=True) for fold in folds]
+
+        def add(sums: list[Accumulator], points: list[_Point], scales: list[Scales]) -> None:
+            for place, (operands, counts) in enumerate(points):
+                first = place % side_by_side * len(rises)
+                for n, (own, is_later) in enumerate(zip(operands, rises), first):
+                    sums[n].add(entered(folds[n], own, scales[n], counts), is_later)
+
+        def add_up(read_scales: Callable[[], list[Scales]]) -> Callable[[], list[Term]]:
+            scales, totals = read_scales(), accumulators()
+            if is_held:
+                for first in range(0, len(points), BLOCK):
+                    add(sums := accumulators(), points[first : first + BLOCK], scales)
+                    _add_block(totals, sums)
+            else:
+                with ir.count(start, stop, shares * BLOCK) as block:
+                    sums, end = (
+                        accumulators(),
+                        ir.smaller(block + shares * BLOCK, stop),
+                    )
+                    with ir.count(block, end, shares * (repeats * depth)) as at:
+                        add(sums, compute(load(at), phase), scales)
+                    _add_block(totals, sums)
+            return lambda: [total.total() for total in totals]
+
+        totals = take_in_range(folds, Registers(), add_up)()
+        spread = [fold.spread(total) for fold, total in zip(folds, totals)]
+        joined = _join_shares(folds, spread, share_count - 1 << share_shift)
+        numbers = phase.folds * side_by_side
+        return [body.finish(n, f.gather(term)) for n, f, term in zip(numbers, folds, joined)]
+
+    held = load(start) if is_held else []
     results: list[dict[int, Term]] = [body.folded] + [{} for _ in range(1, side_by_side)]
     for phase in program.phases:
-        reducers = [program.reducers[number] for number in phase.folds]
-        totals = [[Accumulator(r, plain=is_held) for r in reducers] for _ in results]
-        if is_held:
-            add(held, phase, totals)
-        else:
-            with ir.count(chunk * chunk_size + share, stop, stride * repeats) as first:
-                add(load(first), phase, totals)
-        joined = iter(_join_shares(sum(totals, []), share_count - 1 << share_shift))
+        finished = iter(cross(phase))
         for folded in results:
-            folded.update({number: body.finish(number, next(joined)) for number in phase.folds})
+            folded.update({number: next(finished) for number in phase.folds})
     with ir.when(exists & (share == 0)):
         for column, folded in enumerate(results):
             at = outer.moved(base, -1, chunk.like(column))
-            members = [member for _, term in sorted(folded.items()) for member in term]
-            for access, member in zip(body.results, members):
-                body.arrays[access][at[access] + chunk * span] = member
+            for access, number, member in body.placed(folded):
+                body.arrays[access][at[access] + chunk * span + plane * number] = member
 
 
-def _join_shares(totals: list[Accumulator], mask: Value) -> list[Term]:
-    """Each total, combined among the threads whose numbers differ only in ``mask``."""
+def _add_block(totals: list[Accumulator], sums: list[Accumulator]) -> None:
+    for total, running in zip(totals, sums):
+        total.join(running.total())
+
+
+def _join_shares(folds: list[Fold], terms: list[Term], mask: Value) -> list[Term]:
+    """Each term, combined among the threads whose numbers differ only in ``mask``."""
 
     def split(members: list[Element]) -> list[Term]:
         rest = iter(members)
-        return [[next(rest) for _ in total.reducer.dtypes] for total in totals]
+        return [[next(rest) for _ in term] for term in terms]
 
     def combine(own: list[Element], other: list[Element]) -> list[Element]:
-        pairs = zip(totals, split(own), split(other))
-        return [member for total, a, b in pairs for member in total.reducer.combine(a, b)]
+        pairs = zip(folds, split(own), split(other))
+        return [member for fold, a, b in pairs for member in fold.joins.combine(a, b)]
 
-    members = [member for total in totals for member in total.total()]
-    return split(workgroup.combine_across(members, combine, mask)) if totals else []
+    members = [member for term in terms for member in term]
+    return split(workgroup.combine_across(members, combine, mask)) if folds else []

@@ -5,22 +5,27 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ... import _dtypes as dtypes
+from ..._kernels.folds import rounded_dtype
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
 from ..._kernels.program import Program
 from ..._layout import pieces, power_of_two_above
 from ...errors import ResourceLimitError
 from ..engine import Schedule
 from . import fused
-from .fused import THREADS, TILE, Packing
+from .fused import BLOCK, THREADS, TILE, Packing
 
 MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
 MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs stop long ones
-_FULL_DEVICE = 2048  # groups
-_FEW_PACKS = 1 << 17  # so few are in the cache, where it matters little how threads read them
-_SMALL_FOLD = 1 << 12  # so few terms are added in one order, whatever is fused with them
-_CACHED_PACKS = 2  # of a row that is crossed again, in each thread
-_HELD_BYTES = 64  # of such a row, that a thread keeps in registers
+_SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
+_PACK_BYTES = 16
+_WARP = 32
+_COLUMN_SHARES = 8  # which leaves a warp's worth of neighbouring outputs in each group
+MAX_OWN_TERMS = 128  # of one thread
+_LONG_COLUMN = 1 << 18  # terms that fill the device even if each thread takes the most
+_OWN_PACKS = 32  # of a long row, for each thread
+_HELD_PACKS = 8  # of a shorter row, for each thread
+_HELD_BYTES = _HELD_PACKS * _PACK_BYTES  # of a row that is crossed again, in a thread's registers
 _HELD_COST = 4000
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
@@ -141,10 +146,33 @@ def _fits_registers(program: Program, row: Axis, elements: int) -> bool:
     return elements * max(read, 4) <= _HELD_BYTES and elements * program.cost <= _HELD_COST
 
 
+class Order(NamedTuple):
+    """How the terms of one output are shared out among threads."""
+
+    run: int  # neighbouring terms that go to one thread
+    shares: int
+    own_terms: int  # of one share, in a chunk
+
+
+def _order(terms: int, item_size: int, along_rows: bool) -> Order:
+    """The order of a float sum follows from these alone."""
+    if terms <= BLOCK * (1 if along_rows else 2):
+        return Order(1, 1, terms)
+    if not along_rows:
+        shares = min(_COLUMN_SHARES, power_of_two_above(pieces(terms, BLOCK)))
+        return Order(1, shares, MAX_OWN_TERMS // (1 if terms > _LONG_COLUMN else 2))
+    width = _PACK_BYTES // max(4, item_size)
+    busy, held = (power_of_two_above(pieces(terms, width * n)) for n in (4, _HELD_PACKS))
+    shares = min(THREADS, busy, max(_WARP, held))
+    # Rows of other lengths start out of line, and are read best one element to a thread.
+    is_packed = terms % width == 0 or terms > THREADS * _OWN_PACKS
+    return Order(width if is_packed else 1, shares, _OWN_PACKS * width)
+
+
 def _fold_packing(
     program: Program, nest: Nest, by_rows: bool, placement: Placement, index: dtypes.DType
 ) -> Packing:
-    kept, reduced = nest
+    kept, reduced, _ = nest
     if volume(kept + reduced) <= _SMALL_FOLD:
         return Packing(index)
     *others, along = kept + reduced if by_rows else reduced + kept
@@ -154,19 +182,21 @@ def _fold_packing(
     return packing
 
 
-def _shares(outputs: int, terms: int, by_rows: bool, is_phased: bool) -> int:
-    """As few threads share an output as keep the device full and neighbouring threads' reads close."""
-    shares = power_of_two_above(pieces(_FULL_DEVICE * THREADS, outputs))
-    if by_rows:
-        return max(shares, 32, power_of_two_above(terms // _CACHED_PACKS) * is_phased)
-    neighbours = 1 if outputs * terms <= _FEW_PACKS else min(32, power_of_two_above(outputs))
-    return min(shares, THREADS // neighbours)
+def _fitted(packing: Packing, order: Order, by_rows: bool) -> tuple[Packing, int]:
+    """A packing that takes whole runs in each step, and the length of a run."""
+    if not by_rows:
+        return packing._replace(repeats=max(packing.repeats, order.run)), order.run
+    if order.shares == 1:
+        return packing, packing.width
+    width = min(packing.width, order.run)
+    repeats = max(packing.repeats * packing.width, order.run) // width
+    return Packing(packing.index_dtype, width, repeats, packing.is_ragged and width > 1), order.run
 
 
 def _fold(
     program: Program, nest: Nest, span: int, placement: Placement, index: dtypes.DType
 ) -> Schedule:
-    kept, reduced = nest
+    kept, reduced, along_rows = nest
     outputs, terms = volume(kept), volume(reduced)
 
     def scattered(axis: Axis) -> int:
@@ -175,26 +205,25 @@ def _fold(
     column, row, is_phased = scattered(kept[-1]), scattered(reduced[-1]), len(program.phases) > 1
     by_rows = is_phased or outputs == 1 or row < column or (row == column and terms > 64)
     packing = _fold_packing(program, nest, by_rows, placement, index)
-    if by_rows:
-        terms = pieces(terms, packing.width)
+    if (dtype := rounded_dtype(program.reducers)) is None:
+        order = _order(terms, _PACK_BYTES // packing.width, by_rows)
     else:
-        outputs //= packing.width
-    useful = power_of_two_above(pieces(terms, 2 * packing.repeats))
-    shares = min(_shares(outputs, terms, by_rows, is_phased), THREADS, useful)
-    own = pieces(terms, 2 * shares) * 2
-    is_held = is_phased and _fits_registers(program, reduced[-1], own * packing.width)
-    packing = packing._replace(repeats=own) if is_held else packing
-    per_group, step = THREADS // shares, shares * packing.repeats
-    tiles, steps = pieces(outputs, per_group), pieces(terms, step)
-    if not is_phased:
-        steps = min(MAX_STEPS, max(16, pieces(steps, pieces(_FULL_DEVICE, tiles))))
-    chunks = pieces(terms, steps * step)
-    output_shift, share_shift = (
+        order = _order(terms, dtype.itemsize, along_rows)
+    packing, run = _fitted(packing, order, by_rows)
+    shares, chunk_size = order.shares, order.shares * order.own_terms
+    own = pieces(terms, 2 * run * shares) * 2 * run
+    is_held = is_phased and _fits_registers(program, reduced[-1], own)
+    packing = packing._replace(repeats=own // packing.width) if is_held else packing
+    outputs //= 1 if by_rows else packing.width
+    per_group, chunks = THREADS // shares, pieces(terms, chunk_size)
+    line_shift, share_shift = (
         (shares.bit_length() - 1, 0) if by_rows else (0, per_group.bit_length() - 1)
     )
     outer = pattern(kept, (0,) if by_rows else (0, 1))
     inner = pattern(reduced, (0, 1) if by_rows else (0,))
     values = [*arguments(kept, outer), *arguments(reduced, inner)]
-    values += [outputs, terms, steps * step, span, output_shift, per_group, share_shift, shares]
-    recipe = fused.fold, program, outer, inner, packing, by_rows, is_held
-    return Schedule(recipe, tiles * chunks, values, chunks)
+    values += [outputs, outputs * chunks, terms, chunk_size, span, span * chunks]
+    values += [line_shift, per_group, share_shift, shares]
+    program = program._replace(is_partial=chunks > 1)
+    recipe = fused.fold, program, outer, inner, packing, run, by_rows, is_held
+    return Schedule(recipe, pieces(outputs * chunks, per_group), values, chunks)

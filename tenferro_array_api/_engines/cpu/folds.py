@@ -1,0 +1,303 @@
+"""The loops of fused CPU reductions. Either kernel gives the same bits for the same `Order`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from ..._dtypes import int64
+from ..._kernels import ir, reducers
+from ..._kernels.element import Element, Elements
+from ..._kernels.folds import Fold, Registers, Scales, Total, entered, rounded_dtype, take_in_range
+from ..._kernels.ir import Lanes, Value
+from ..._kernels.nest import Axes, Pattern
+from ..._kernels.program import Body, Phase, Program
+from ..._kernels.reducers import Accumulator, Term
+from .loops import MAX_COLUMNS, Span, Strip, Tiles, Vectors, begin, lanes_before, strips, walk
+
+_STAGED_TERMS = 2048  # a multiple of every block, that stays in the first cache
+
+_AddUp: TypeAlias = Callable[[Span, Callable[[], list[Scales]]], Callable[[], list[Term]]]
+
+
+class Order(NamedTuple):
+    """How the terms of a chunk are combined.
+
+    Term k of a block goes to chain k % ``chains``, which is added up plainly. The chains are then
+    added in turn, and the block joins a compensated total. If they are ``kept_apart``, each has
+    such a total instead, and those meet by halves at the end of the chunk.
+    """
+
+    chains: int
+    block: int = 0  # terms; 0 if the whole chunk is one block
+    kept_apart: bool = False
+
+
+@contextlib.contextmanager
+def _blocks(span: Span, size: Value | int) -> Iterator[Span]:
+    if isinstance(size, int) and not size:
+        yield span
+        return
+    with ir.count(*span, size) as start:
+        yield Span(start, ir.smaller(start + size, span.stop))
+
+
+class _Share:
+    """A group's terms. Parameters: their number; a chunk's if serial; the span and the plane."""
+
+    def __init__(self, body: Body, tiles: Tiles, inner: Axes, is_serial: bool) -> None:
+        self._body, chunk = body, tiles.left
+        self._terms = tiles.cut(inner.extents)
+        self._chunk_size = ir.parameter(int64) if is_serial else None
+        self._shift, self.plane = chunk * ir.parameter(int64), ir.parameter(int64)
+
+    def start(self, origin: list[Value]) -> list[Value]:
+        results = self._body.results
+        return [at + self._shift if access in results else at for access, at in enumerate(origin)]
+
+    def totals(
+        self, folds: Sequence[Fold], place: Registers, add_up: _AddUp
+    ) -> Callable[[], list[Total]]:
+        """Chunks that one group takes in series are joined just as a merge would join them."""
+        if self._chunk_size is None:
+            return take_in_range(folds, place, functools.partial(add_up, self._terms))
+        with place.sweep():
+            joined = [Accumulator(fold.joins, cell=place.cell) for fold in folds]
+        with _blocks(self._terms, self._chunk_size) as chunk:
+            totals = take_in_range(folds, place, functools.partial(add_up, chunk))
+            with place.sweep():
+                for fold, running, total in zip(folds, joined, totals()):
+                    running.add(fold.spread(total))
+        return lambda: [fold.gather(running.total()) for fold, running in zip(folds, joined)]
+
+
+def _pieces(term: Term, count: int) -> list[Term]:
+    """A vector of terms, cut into ``count`` narrower ones."""
+    if count == 1:
+        return [term]
+    halves = [reducers.map_parts(term, functools.partial(ir.half, which=n)) for n in (0, 1)]
+    return [piece for half in halves for piece in _pieces(half, count // 2)]
+
+
+def _leave_if_decided(totals: list[Accumulator], phase: Phase) -> None:
+    """No further term can change an `any` that is true or an `all` that is false."""
+    if not phase.stores and [total.reducer.name for total in totals] in (["any"], ["all"]):
+        (so_far,), (neutral,) = totals[0].total(), totals[0].reducer.identity()
+        ir.leave_unless(~ir.any_lane(so_far ^ neutral))
+
+
+@contextlib.contextmanager
+def _row_parts(
+    axes: Axes, origin: list[Value], span: Span
+) -> Iterator[tuple[list[Value], Span, Value]]:
+    """Each row that a row-major span touches: its start, its columns, and the terms before them."""
+    extent = axes.extents[-1]
+    rows = Span(span.start // extent, (span.stop - 1) // extent + 1)
+    first, done = ir.Variable(span.start - rows.start * extent), ir.Variable(extent.like(0))
+    with walk(axes, origin, rows, 1) as row:
+        start, before = first.get(), done.get()
+        stop = ir.smaller(extent, start + (span.stop - span.start - before))
+        first.set(0)
+        done.set(before + (stop - start))
+        yield row, Span(start, stop), before
+
+
+class _Crossing:
+    """One phase's pass over the terms of one output, with vectors along them."""
+
+    def __init__(
+        self, body: Body, axes: Axes, vectors: Vectors, order: Order, at: list[Value], phase: Phase
+    ) -> None:
+        self._body, self._axes, self._vectors, self._order = body, axes, vectors, order
+        self._at, self._phase = at, phase
+        self.folds = [body.program.reducers[number] for number in phase.folds]
+        if rounded_dtype(self.folds) is None:
+            self._order = Order(vectors.lanes, kept_apart=True)
+
+    def add_up(self, span: Span, scales: Callable[[], list[Scales]]) -> Callable[[], list[Term]]:
+        order, axes, self._scales = self._order, self._axes, scales()
+        lanes = order.chains if order.kept_apart else 1
+        self._totals = [Accumulator(fold.adds, lanes, plain=not order.block) for fold in self.folds]
+        if len(axes.extents) == 1:
+            self._add_row(self._at, span)
+        elif rounded_dtype(self.folds) is None:
+            with _row_parts(axes, self._at, span) as (row, columns, _):
+                self._add_row(row, columns)
+                _leave_if_decided(self._totals, self._phase)
+        else:
+            with _blocks(span, _STAGED_TERMS) as part:
+                self._add_staged(part)
+        terms = [total.total() for total in self._totals]
+        while lanes > 1:
+            terms = [f.adds.combine(*_pieces(t, 2)) for f, t in zip(self.folds, terms)]
+            lanes //= 2
+        return lambda: terms
+
+    def _compute(self, row: list[Value], start: Value, stop: Value) -> list[Term]:
+        operands = Strip(self._body, self._axes, self._vectors, start, stop).visit(row, self._phase)
+        return list(map(entered, self.folds, operands, self._scales))
+
+    def _add_row(self, row: list[Value], columns: Span) -> None:
+        rises = list(map(self._body.program.is_counted, self._phase.folds))
+        self._add(columns, self._vectors.lanes, functools.partial(self._compute, row), rises)
+
+    def _add_staged(self, span: Span) -> None:
+        """Lines the rows' terms up in scratch, so that where a row ends cannot show in a sum."""
+        written = Lanes(self._vectors.lanes, 1)
+        read = Lanes(max(written.total, self._order.chains), 1)
+        size = _STAGED_TERMS + read.total
+        stages = [[Elements(d, "local", size) for d in fold.adds.dtypes] for fold in self.folds]
+        with _row_parts(self._axes, self._at, span) as (row, columns, before):
+            with ir.count(*columns, written.total) as start:
+                for arrays, term in zip(stages, self._compute(row, start, columns.stop)):
+                    for array, member in zip(arrays, term):
+                        array.store(before + (start - columns.start), [member], written)
+
+        def load(start: Value, _: Value) -> list[Term]:
+            return [[array.load(start, 1, read)[0] for array in arrays] for arrays in stages]
+
+        staged = Span(span.start.like(0), span.stop - span.start)
+        self._add(staged, read.total, load, [False] * len(stages))
+
+    def _add(
+        self, span: Span, lanes: int, read: Callable[[Value, Value], list[Term]], rises: list[bool]
+    ) -> None:
+        chains = self._order.chains
+        with _blocks(span, self._order.block) as block:
+            sums = [Accumulator(fold.adds, chains, plain=True) for fold in self.folds]
+            with ir.count(*block, lanes) as start:
+                counts = lanes_before(block.stop - start, lanes)
+                for running, term, is_later in zip(sums, read(start, block.stop), rises):
+                    for piece in _pieces(running.reducer.term(term, counts), lanes // chains):
+                        running.add(piece, is_later)
+                _leave_if_decided(sums, self._phase)
+            for total, running in zip(self._totals, sums):
+                pieces = _pieces(running.total(), 1 if self._order.kept_apart else chains)
+                total.add(functools.reduce(total.reducer.combine, pieces))
+
+
+def fold_rows(
+    program: Program,
+    kept: Pattern,
+    reduced: Pattern,
+    vectors: Vectors,
+    order: Order,
+    is_serial: bool,
+) -> None:
+    """Vectors run along a reduced axis. Parameters: a tile's outputs, then those of its share."""
+    body, origin, (outer, inner) = begin(program, kept, reduced)
+    tiles = Tiles()
+    outputs = tiles.cut(outer.extents)
+    share = _Share(body, tiles, inner, is_serial)
+    with walk(outer, share.start(origin), outputs) as output:
+        # Later phases find the row in the cache.
+        for phase in program.phases:
+            crossing = _Crossing(body, inner, vectors, order, output, phase)
+            totals = share.totals(crossing.folds, Registers(), crossing.add_up)()
+            body.folded.update(zip(phase.folds, map(body.finish, phase.folds, totals)))
+        for access, plane, result in body.placed(body.folded):
+            body.arrays[access][output[access] + share.plane * plane] = result
+
+
+class _OneStrip(Registers):
+    def __init__(self, strip: Strip, vectors: Vectors) -> None:
+        super().__init__(vectors.lanes, None if vectors.exact else strip.counts())
+        self.strip = strip
+
+
+class _Scratch(Registers):
+    """Keeps a value for each of a tile's columns, so that memory can be read row by row."""
+
+    def __init__(self, body: Body, axes: Axes, vectors: Vectors, columns: Span) -> None:
+        super().__init__(vectors.lanes)
+        self._strips, self._first = (body, axes, vectors, columns), columns.start
+
+    def cell(self, initial: Element) -> _Slot:
+        return _Slot(self, initial)
+
+    @contextlib.contextmanager
+    def sweep(self) -> Iterator[None]:
+        with strips(*self._strips) as self.strip:
+            self.column, self.counts = self.strip.start - self._first, self.strip.counts()
+            yield
+
+
+class _Slot:
+    def __init__(self, scratch: _Scratch, initial: Element) -> None:
+        self._scratch, self._lanes = scratch, Lanes(scratch.lanes, 1)
+        self._array = Elements(initial.dtype, "local", MAX_COLUMNS)
+        self.set(initial)
+
+    def get(self) -> Element:
+        return self._array.load(self._scratch.column, 1, self._lanes)[0]
+
+    def set(self, value: Element) -> None:
+        self._array.store(self._scratch.column, [value], self._lanes)
+
+
+def fold_columns(
+    program: Program,
+    kept: Pattern,
+    reduced: Pattern,
+    vectors: Vectors,
+    order: Order,
+    is_serial: bool,
+    is_wide: bool,
+) -> None:
+    """Vectors run along a kept axis. Parameters: a tile's columns and rows, then its share's.
+
+    In a tile that ``is_wide``, totals wait in scratch. Otherwise each vector is finished in turn.
+    """
+    body, origin, (outer, inner) = begin(program, kept, reduced)
+    tiles, folds = Tiles(), program.reducers
+    columns, rows = tiles.cut(outer.extents[-1:]), tiles.cut(outer.extents[:-1])
+    share = _Share(body, tiles, inner, is_serial)
+
+    def chain_totals(strip: Strip, span: Span, scales: list[Scales]) -> list[Term]:
+        sums = [Accumulator(fold.adds, vectors.lanes, plain=True) for fold in folds]
+        with walk(inner, row, span, step=order.chains) as positions:
+            for n, term in enumerate(map(entered, folds, strip.visit(positions), scales)):
+                sums[n].add(term, program.is_counted(n) and len(reduced) == 1)
+        return [running.total() for running in sums]
+
+    def add_up(span: Span, scales: Callable[[], list[Scales]]) -> Callable[[], list[Term]]:
+        with place.sweep():
+            totals = [Accumulator(f.adds, plain=not order.block, cell=place.cell) for f in folds]
+            earlier = [[*map(place.cell, f.adds.identity())] for f in folds if order.chains > 1]
+        with _blocks(span, order.block) as block:
+            if order.chains == 1:
+                with place.sweep():
+                    for total, term in zip(totals, chain_totals(place.strip, block, scales())):
+                        total.add(term)
+            else:
+                with ir.count(0, block.start.like(order.chains)) as chain, place.sweep():
+                    terms = chain_totals(
+                        place.strip, Span(block.start + chain, block.stop), scales()
+                    )
+                    for total, cells, term in zip(totals, earlier, terms):
+                        _add_chain(total, cells, term, chain == order.chains - 1)
+        return lambda: [total.total() for total in totals]
+
+    with walk(outer, share.start(origin), rows, 1) as row, contextlib.ExitStack() as loops:
+        place: _Scratch | _OneStrip
+        if is_wide:
+            place = _Scratch(body, outer, vectors, columns)
+        else:
+            place = _OneStrip(loops.enter_context(strips(body, outer, vectors, columns)), vectors)
+        totals = share.totals(folds, place, add_up)
+        with place.sweep():
+            results = {n: body.finish(n, total) for n, total in enumerate(totals())}
+            for access, plane, result in body.placed(results):
+                place.strip.write([access], [at + share.plane * plane for at in row], [result])
+
+
+def _add_chain(total: Accumulator, earlier: list[Any], term: Term, is_last: Value) -> None:
+    """Add a chain to the ``earlier`` ones of its block, and after the last the block to a total."""
+    reducer = total.reducer
+    so_far = reducer.combine([cell.get() for cell in earlier], term)
+    for cell, member in zip(earlier, reducers.choose(is_last, reducer.identity(), so_far)):
+        cell.set(member)
+    with ir.when(is_last):
+        total.add(so_far)

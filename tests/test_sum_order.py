@@ -1,0 +1,135 @@
+"""The bits of a float reduction depend on its operand alone."""
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import assert_close, put, random, run_python
+
+
+def bits(x):
+    return np.asarray(x).tobytes()
+
+
+def stored(x):
+    xp.synchronize(x)
+    return x
+
+
+def near_one(shape, dtype):
+    return 1 + random(shape, dtype) / 512
+
+
+@pytest.mark.parametrize("terms", [3, 12, 50, 301, 1024, 40_000])
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [(xp.mean, "float32"), (xp.var, "float64"), (xp.prod, "complex64")],
+    ids=["mean", "var", "prod"],
+)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_batch_does_not_show(device, function, dtype, terms, axis):
+    rows = near_one((max(36, 600_000 // terms // 4 * 4), terms), dtype)
+
+    def reduced(count):
+        return function(
+            put(np.ascontiguousarray(rows[:count] if axis else rows[:count].T)), axis=axis
+        )
+
+    many = np.asarray(reduced(None))
+    exact = getattr(np, function.__name__)(rows.astype(np.result_type(rows, float)), axis=1)
+    assert_close(many, exact.astype(many.dtype), 256)
+    # A single column is a row, which is taken in another order if it is long.
+    for count in (1, 3, 17) if axis or terms <= 16 else (3, 17):
+        assert bits(reduced(count)) == bits(many[:count])
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((3001,), None),
+        ((400_001,), None),
+        ((150, 2000), 1),
+        ((2000, 150), 0),
+        ((20_000, 14), 1),
+        ((7000, 40), 1),
+        ((100_000, 3), 0),
+    ],
+)
+def test_bystanders_and_fused_work_do_not_show(device, shape, axis):
+    x = stored(put(random(shape, "float32")))
+    alone = bits(xp.sum(x, axis=axis))
+    others = [
+        xp.sum(x, axis=axis, dtype=xp.float64),
+        xp.argmax(x, axis=axis),
+        xp.sum(x * x, axis=axis),
+    ]
+    assert bits(xp.sum(x, axis=axis)) == alone
+    del others
+    dear = xp.astype(xp.sin(xp.astype(x, xp.float64)), xp.float32)
+    assert bits(xp.sum(dear, axis=axis)) == bits(xp.sum(stored(dear), axis=axis))
+    shifted = stored(put(np.append(np.float32(0), x)))[1:].reshape(shape)
+    assert bits(xp.sum(shifted, axis=axis)) == alone
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((700, 601), None),
+        ((20_000, 5), None),
+        ((600, 9, 9), (1, 2)),
+        ((90, 50, 41), (0, 1)),
+        ((40, 50, 41), (1, 2)),
+    ],
+)
+def test_how_the_operands_of_fused_work_lie_does_not_show(device, shape, axis):
+    u = stored(put(random(shape, "float32")))
+    turned = stored(put(np.asfortranarray(u)))
+    inner = (slice(1, -1),) * len(shape)
+    for make in (lambda: (u[inner] - 1) ** 2, lambda: u * turned):
+        assert bits(xp.sum(make(), axis=axis)) == bits(xp.sum(stored(make()), axis=axis))
+    exact = np.asarray(u)[inner].sum(axis, float).astype("float32")
+    assert_close(xp.sum(u[inner], axis=axis), exact)
+
+
+@pytest.mark.parametrize("terms", [10, 48, 333, 1024, 8192])
+def test_reading_a_row_total_in_its_own_kernel_does_not_show(device, terms):
+    x = stored(put(random((max(40, 300_000 // terms), terms), "float32")))
+
+    def softmax(step):
+        powers = step(xp.exp(x - step(xp.max(x, axis=1, keepdims=True))))
+        return powers / step(xp.sum(powers, axis=1, keepdims=True))
+
+    def standardised(step):
+        return (x - step(xp.mean(x, axis=1, keepdims=True))) / step(
+            xp.std(x, axis=1, keepdims=True)
+        )
+
+    for function in (softmax, standardised):
+        assert bits(function(lambda y: y)) == bits(function(stored))
+
+
+@pytest.mark.parametrize("terms", [2, 4, 7, 16])
+def test_a_few_terms_are_added_as_a_plain_loop_adds_them(device, terms, n):
+    host = random((n, terms), "float32")
+    expected = host.cumsum(1)[:, -1]
+    assert bits(xp.sum(put(host), axis=1)) == bits(expected)
+    assert bits(xp.sum(put(host.T.copy()), axis=0)) == bits(expected)
+
+
+def test_settings_do_not_show(device):
+    source = """
+        import zlib
+        for shape in (9, 3), (60, 70), (900, 700):
+            x = xp.asarray(np.random.default_rng(0).standard_normal(shape, "float32"), copy=True)
+            for result in xp.sum(x * x), xp.mean(x + 1, axis=0), xp.std(x * 3, axis=1):
+                print(zlib.crc32(np.asarray(result).tobytes()))
+    """
+    settings = ("auto", "2"), ("always", "1"), ("off", "3")
+    printed = {
+        run_python(
+            source, TENFERRO_DEVICE=device, TENFERRO_FUSION=fusion, TENFERRO_NUM_THREADS=threads
+        )
+        for fusion, threads in settings
+    }
+    assert len(printed) == 1
