@@ -24,6 +24,7 @@ Scales: TypeAlias = Sequence[Value]  # powers of two; if there are none, nothing
 class Total(NamedTuple):
     term: Term
     scales: Scales = ()
+    is_scaled: Value | None = None  # where this is known to be false, the scales are all 1
 
 
 class Fold:
@@ -129,48 +130,92 @@ class Registers:
         return contextlib.nullcontext()
 
 
+# (a fold's number, its operands) -> its term. To be called within a sweep, as is `Read`.
+Enter: TypeAlias = Callable[[int, Term], Term]
+Read: TypeAlias = Callable[[], list[Term]]
+
+
+def _read(cells: Sequence[Cell]) -> Term:
+    return [cell.get() for cell in cells]
+
+
+def _write(cells: Sequence[Cell], term: Sequence[Element]) -> None:
+    for cell, member in zip(cells, term):
+        cell.set(member)
+
+
+def _seldom(condition: Value) -> contextlib.AbstractContextManager[None]:
+    return ir.when(ir.pure("unlikely", bool_, (condition,)))
+
+
+def _rarely(condition: Value, usual: Term, unusual: Callable[[], Term], lanes: int = 1) -> Term:
+    cells = [Cell(member, lanes) for member in usual]
+    with _seldom(condition):
+        _write(cells, unusual())
+    return _read(cells)
+
+
+def _entered(fold: Fold, operands: Term, scales: Scales = ()) -> Term:
+    return fold.enter(list(map(element.cast, operands, fold.inputs)), scales)
+
+
+def finished(fold: Fold, total: Total, divisors: Sequence[Value]) -> Term:
+    if total.is_scaled is None or not fold.scale_count:
+        return fold.finish(total, divisors)
+    usual = fold.finish(Total(total.term), divisors)
+    return _rarely(total.is_scaled, usual, lambda: fold.finish(total, divisors))
+
+
 def take_in_range(
-    folds: Sequence[Fold],
-    place: Registers,
-    add_up: Callable[[Callable[[], list[Scales]]], Callable[[], list[Term]]],
+    folds: Sequence[Fold], place: Registers, add_up: Callable[[Enter], Read], is_cheap: bool
 ) -> Callable[[], list[Total]]:
     """Each fold's total, from one round of ``add_up``, or from a second if the first needs scales.
 
-    Scales and totals are passed as functions, to be called within a sweep. A total that was in
-    range keeps scales of 1, and so its bits. What ``add_up`` stores, it may store twice.
+    A total that was in range keeps scales of 1, and so its bits. What ``add_up`` stores, it may
+    store twice. If it ``is_cheap``, each round has its own code, and the first has no test in it.
     """
+
+    def plainly(number: int, operands: Term) -> Term:
+        return _entered(folds[number], operands)
+
     if not any(fold.scale_count for fold in folds):
-        unscaled = add_up(lambda: [()] * len(folds))
+        unscaled = add_up(plainly)
         return lambda: list(map(Total, unscaled()))
     with place.sweep():
         ones = [[ir.constant(1, d) for d in f.adds.dtypes[: f.scale_count]] for f in folds]
         scales = [list(map(place.cell, own)) for own in ones]
-    is_first = ir.Variable(ir.constant(True, bool_))
+        kept = [list(map(place.cell, fold.adds.identity())) for fold in folds]
+    is_scaled = ir.Variable(ir.constant(False, bool_))
 
-    def read(cells: list[list[Any]]) -> list[Any]:
-        return [[cell.get() for cell in own] for own in cells]
+    def with_scales(number: int, operands: Term) -> Term:
+        return _entered(folds[number], operands, _read(scales[number]))
 
-    with ir.loop():
-        totals = add_up(lambda: read(scales))
-        again = ir.Variable(ir.constant(False, bool_))
+    def either_way(number: int, operands: Term) -> Term:
+        unusual = functools.partial(with_scales, number, operands)
+        return _rarely(is_scaled.get(), plainly(number, operands), unusual, place.lanes)
+
+    def take(enter: Enter, may_scale: Value | None) -> None:
+        totals = add_up(enter)
         with place.sweep():
             terms = totals()
-            kept = [list(map(place.cell, term)) for term in terms]
+            _write(sum(kept, []), sum(terms, []))
+            if may_scale is None:
+                return
             tests = [f.is_out_of_range(term) for f, term in zip(folds, terms) if f.scale_count]
             is_out = functools.reduce(operator.or_, tests)
             is_out = is_out if place.counts is None else is_out & place.counts
-            with ir.when(ir.pure("unlikely", bool_, (ir.any_lane(is_out) & is_first.get(),))):
+            with _seldom(ir.any_lane(is_out) & may_scale):
                 for fold, term, cells in zip(folds, terms, scales):
-                    for cell, scale in zip(cells, fold.scales_for(term)):
-                        cell.set(scale)
-                again.set(True)
-        ir.leave_unless(again.get())
-        is_first.set(False)
-    return lambda: list(map(Total, read(kept), read(scales)))
+                    _write(cells, fold.scales_for(term))
+                is_scaled.set(True)
 
-
-def entered(fold: Fold, operands: Term, scales: Scales, counts: Value | None = None) -> Term:
-    """The term, which is neutral where ``counts`` is false."""
-    return fold.adds.term(
-        fold.enter(list(map(element.cast, operands, fold.inputs)), scales), counts
-    )
+    if is_cheap:
+        take(plainly, ir.constant(True, bool_))
+        with _seldom(is_scaled.get()):
+            take(with_scales, None)
+    else:
+        with ir.loop():
+            is_first = ~is_scaled.get()
+            take(either_way, is_first)
+            ir.leave_unless(is_first & is_scaled.get())
+    return lambda: [Total(_read(k), _read(s), is_scaled.get()) for k, s in zip(kept, scales)]

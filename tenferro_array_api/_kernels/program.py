@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from .._dtypes import DType, component
 from . import element, ir
 from .element import Element, Elements
-from .folds import Fold, Total, as_fold
+from .folds import Fold, Total, as_fold, finished
 from .operation import Operation
 from .reducers import Reducer, Term
 
 # Leaves. LOAD reads an array; INDEX is the position that a LOAD with its layout would read.
 # FOLDED is the result of one of the program's own folds, whose number follows its dtype.
 LOAD, INDEX, SCALAR, FOLDED = "load", "index", "scalar", "folded"
+_CHEAP = 64  # float32 additions, beside which one more test would show
 
 
 class Phase(NamedTuple):
@@ -71,6 +72,10 @@ class Program(NamedTuple):
         return sum(operation.cost for operation in self.operations)
 
     @property
+    def is_cheap(self) -> bool:
+        return self.cost <= _CHEAP
+
+    @property
     def phases(self) -> list[Phase]:
         """More than one if something reads a fold's result."""
         levels: list[int] = []
@@ -121,7 +126,7 @@ class Body:
         fold = self.program.reducers[number]
         if self.program.is_partial:
             return fold.pack(total)
-        return fold.finish(total, self._divisors[number])
+        return finished(fold, total, self._divisors[number])
 
     def placed(self, results: dict[int, Term]) -> Iterator[tuple[int, int, Element]]:
         """The access and the plane to which each member of the folds' results is written."""

@@ -165,13 +165,6 @@ class Accumulator:
             state = (reducer.in_block or reducer.combine)(state, term)
         else:
             state = advance(reducer, state, term)
-        self._set(state)
-
-    def join(self, total: Term) -> None:
-        """Add a whole block's total to a plain accumulator."""
-        self._set(self.reducer.combine(self._state(), total))
-
-    def _set(self, state: Term) -> None:
         for cell, member in zip(self._cells, state):
             cell.set(member)
 

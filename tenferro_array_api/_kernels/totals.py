@@ -14,7 +14,7 @@ from .. import _dtypes as dtypes
 from .._dtypes import DType
 from . import element, functions, ir
 from .element import Element
-from .folds import Fold, Scales, Total, entered
+from .folds import Fold, Scales, Total
 from .ir import Value, select
 from .math import extended, floats
 from .operation import Operation
@@ -265,7 +265,7 @@ def written_out(fold: Fold, count: int) -> Operation:
         def add_up(scales: Scales) -> Term:
             total = fold.adds.identity()
             for at in range(0, count * width, width):
-                term = entered(fold, list(operands[at : at + width]), scales)
+                term = fold.enter(list(operands[at : at + width]), scales)
                 total = (fold.adds.in_block or fold.adds.combine)(total, term)
             return total
 

@@ -245,10 +245,8 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Ten
     axes = sorted_axes(op, x, axis)
     correction = arguments.real(op, "correction", correction)
     x, terms = _floats_to_spread(x, axes), term_count(x, axes)
-    freedom = terms - dtypes.convert_scalar(op, correction, dtypes.float64)
-    divisor = dtypes.convert_scalar(
-        op, freedom if freedom > 0 else math.nan, dtypes.component(x._dtype)
-    )
+    freedom = terms - correction if terms > correction else math.nan
+    divisor = dtypes.convert_scalar(op, freedom, dtypes.component(x._dtype)).real
     centre = mean(_sample(x, axes), axes, keepdims=True)
     return _total(
         totals.fold(op, x._dtype), x, axes, keepdims, float(terms), divisor, centre=centre

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ..._dtypes import int64
 from ..._kernels import ir, reducers
 from ..._kernels.element import Element, Elements
-from ..._kernels.folds import Fold, Registers, Scales, Total, entered, rounded_dtype, take_in_range
+from ..._kernels.folds import Enter, Fold, Read, Registers, Total, rounded_dtype, take_in_range
 from ..._kernels.ir import Lanes, Value
 from ..._kernels.nest import Axes, Pattern
 from ..._kernels.program import Body, Phase, Program
@@ -19,7 +19,7 @@ from .loops import MAX_COLUMNS, Span, Strip, Tiles, Vectors, begin, lanes_before
 
 _STAGED_TERMS = 2048  # a multiple of every block, that stays in the first cache
 
-_AddUp: TypeAlias = Callable[[Span, Callable[[], list[Scales]]], Callable[[], list[Term]]]
+_AddUp: TypeAlias = Callable[[Span, Enter], Read]
 
 
 class Order(NamedTuple):
@@ -61,12 +61,17 @@ class _Share:
         self, folds: Sequence[Fold], place: Registers, add_up: _AddUp
     ) -> Callable[[], list[Total]]:
         """Chunks that one group takes in series are joined just as a merge would join them."""
+
+        def take(span: Span) -> Callable[[], list[Total]]:
+            is_cheap = self._body.program.is_cheap
+            return take_in_range(folds, place, functools.partial(add_up, span), is_cheap)
+
         if self._chunk_size is None:
-            return take_in_range(folds, place, functools.partial(add_up, self._terms))
+            return take(self._terms)
         with place.sweep():
             joined = [Accumulator(fold.joins, cell=place.cell) for fold in folds]
         with _blocks(self._terms, self._chunk_size) as chunk:
-            totals = take_in_range(folds, place, functools.partial(add_up, chunk))
+            totals = take(chunk)
             with place.sweep():
                 for fold, running, total in zip(folds, joined, totals()):
                     running.add(fold.spread(total))
@@ -116,8 +121,8 @@ class _Crossing:
         if rounded_dtype(self.folds) is None:
             self._order = Order(vectors.lanes, kept_apart=True)
 
-    def add_up(self, span: Span, scales: Callable[[], list[Scales]]) -> Callable[[], list[Term]]:
-        order, axes, self._scales = self._order, self._axes, scales()
+    def add_up(self, span: Span, enter: Enter) -> Read:
+        order, axes, self._enter = self._order, self._axes, enter
         lanes = order.chains if order.kept_apart else 1
         self._totals = [Accumulator(fold.adds, lanes, plain=not order.block) for fold in self.folds]
         if len(axes.extents) == 1:
@@ -137,7 +142,7 @@ class _Crossing:
 
     def _compute(self, row: list[Value], start: Value, stop: Value) -> list[Term]:
         operands = Strip(self._body, self._axes, self._vectors, start, stop).visit(row, self._phase)
-        return list(map(entered, self.folds, operands, self._scales))
+        return [self._enter(number, own) for number, own in enumerate(operands)]
 
     def _add_row(self, row: list[Value], columns: Span) -> None:
         rises = list(map(self._body.program.is_counted, self._phase.folds))
@@ -255,27 +260,25 @@ def fold_columns(
     columns, rows = tiles.cut(outer.extents[-1:]), tiles.cut(outer.extents[:-1])
     share = _Share(body, tiles, inner, is_serial)
 
-    def chain_totals(strip: Strip, span: Span, scales: list[Scales]) -> list[Term]:
+    def chain_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
         sums = [Accumulator(fold.adds, vectors.lanes, plain=True) for fold in folds]
         with walk(inner, row, span, step=order.chains) as positions:
-            for n, term in enumerate(map(entered, folds, strip.visit(positions), scales)):
-                sums[n].add(term, program.is_counted(n) and len(reduced) == 1)
+            for n, operands in enumerate(strip.visit(positions)):
+                sums[n].add(enter(n, operands), program.is_counted(n) and len(reduced) == 1)
         return [running.total() for running in sums]
 
-    def add_up(span: Span, scales: Callable[[], list[Scales]]) -> Callable[[], list[Term]]:
+    def add_up(span: Span, enter: Enter) -> Read:
         with place.sweep():
             totals = [Accumulator(f.adds, plain=not order.block, cell=place.cell) for f in folds]
             earlier = [[*map(place.cell, f.adds.identity())] for f in folds if order.chains > 1]
         with _blocks(span, order.block) as block:
             if order.chains == 1:
                 with place.sweep():
-                    for total, term in zip(totals, chain_totals(place.strip, block, scales())):
+                    for total, term in zip(totals, chain_totals(place.strip, block, enter)):
                         total.add(term)
             else:
                 with ir.count(0, block.start.like(order.chains)) as chain, place.sweep():
-                    terms = chain_totals(
-                        place.strip, Span(block.start + chain, block.stop), scales()
-                    )
+                    terms = chain_totals(place.strip, Span(block.start + chain, block.stop), enter)
                     for total, cells, term in zip(totals, earlier, terms):
                         _add_chain(total, cells, term, chain == order.chains - 1)
         return lambda: [total.total() for total in totals]

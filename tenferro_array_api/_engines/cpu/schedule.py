@@ -30,6 +30,7 @@ _ALIASED_STRIDE = 256  # lines a multiple of this apart compete for a few of the
 _STREAMING_BYTES = 16 << 20
 _PLAIN_TERMS = 16  # of a chain, which is added up without compensation
 _FEW_CHAINS = 4  # so few are cheap whichever way the vectors run
+_LONG_COLUMN = 1 << 14  # terms from which a few columns are worth taking with vectors down them
 _MIN_ROW_CHUNK = 1 << 14  # terms; beside so many, bringing the lanes together costs little
 _MIN_COLUMN_CHUNK = 256  # terms; beside so many, writing a partial total costs little
 _MIN_CHUNKS = 4  # tiles of work; fewer save less than merging them costs
@@ -144,10 +145,12 @@ def _order(program: Program, nest: Nest, vector_bytes: int) -> Order | None:
         return None
     if program.reducers[0].is_merge:
         return Order(1, block=1)
-    if terms <= _PLAIN_TERMS:
+    if terms <= (_PLAIN_TERMS if nest.along_rows else _STREAMS):
         return Order(1)
     order = Order(_FEW_CHAINS, _FEW_CHAINS * _PLAIN_TERMS)
-    if nest.along_rows and terms > order.block:
+    if not nest.along_rows and terms < _LONG_COLUMN:
+        order = Order(1, _PLAIN_TERMS)
+    elif nest.along_rows and terms > order.block:
         chains = 2 * vector_bytes // dtypes.component(dtype).itemsize
         order = Order(chains, chains * _PLAIN_TERMS, kept_apart=True)
     return order if terms > order.block else order._replace(block=0)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._dtypes import DType, uint32
 from ..._kernels import ir, workgroup
 from ..._kernels.element import Element, Elements
-from ..._kernels.folds import Fold, Registers, Scales, entered, take_in_range
+from ..._kernels.folds import Enter, Fold, Read, Registers, take_in_range
 from ..._kernels.ir import Value
 from ..._kernels.nest import Axes, Pattern
 from ..._kernels.program import Body, Phase, Program
@@ -16,7 +16,7 @@ from ..._kernels.reducers import Accumulator, Term
 
 THREADS = 256
 TILE = 32
-BLOCK = 16  # terms that a thread adds in turn, before it adds their sum to its total
+MAX_PLAIN = 32  # terms of a reduction that one thread adds in turn, as a single block
 
 
 class Packing(NamedTuple):
@@ -157,14 +157,16 @@ def fold(
     reduced: Pattern,
     packing: Packing,
     run: int,
+    block: int,
     by_rows: bool,
     is_held: bool,
 ) -> None:
     """Packs lie along the reduced axes if ``by_rows``, else along the kept ones.
 
     Some bits of a thread's number choose a line, which is one chunk of one output, and the others
-    its share of that. The shares take turns, ``run`` terms at a time. Each adds up its own in
-    blocks, and then they meet pairwise. So neither the packing nor ``by_rows`` shows in a sum.
+    its share of that. The shares take turns at a ``run`` of terms, which is added pairwise. The
+    runs in a ``block`` of a share's terms are added in turn, blocks with compensation, and at last
+    the shares pairwise. So neither the packing nor ``by_rows`` shows in a sum.
 
     If a share ``is_held`` in registers, the phases share their loads and their arithmetic.
     """
@@ -199,33 +201,35 @@ def fold(
         rises = [len(reduced) == 1 and program.is_counted(number) for number in phase.folds]
         points = compute(held, phase)
 
-        def accumulators() -> list[Accumulator]:
-            return [Accumulator(fold.adds, plain=True) for fold in folds]
+        def accumulators(plain: bool = True) -> list[Accumulator]:
+            return [Accumulator(fold.adds, plain=plain) for fold in folds]
 
-        def add(sums: list[Accumulator], points: list[_Point], scales: list[Scales]) -> None:
-            for place, (operands, counts) in enumerate(points):
-                first = place % side_by_side * len(rises)
-                for n, (own, is_later) in enumerate(zip(operands, rises), first):
-                    sums[n].add(entered(folds[n], own, scales[n], counts), is_later)
+        def add(sums: list[Accumulator], points: list[_Point], enter: Enter) -> None:
+            for n, (fold, running) in enumerate(zip(folds, sums)):
+                column, number = divmod(n, len(rises))
+                own = points[column::side_by_side]
+                found = [fold.adds.term(enter(n, p.operands[number]), p.counts) for p in own]
+                together = 1 if block == MAX_PLAIN or (rises[number] and fold.adds.follow) else run
+                for first in range(0, len(found), together):
+                    running.add(
+                        fold.adds.combine_all(found[first : first + together]), rises[number]
+                    )
 
-        def add_up(read_scales: Callable[[], list[Scales]]) -> Callable[[], list[Term]]:
-            scales, totals = read_scales(), accumulators()
+        def add_up(enter: Enter) -> Read:
+            totals = accumulators(plain=block == MAX_PLAIN)
             if is_held:
-                for first in range(0, len(points), BLOCK):
-                    add(sums := accumulators(), points[first : first + BLOCK], scales)
+                for first in range(0, len(points), block):
+                    add(sums := accumulators(), points[first : first + block], enter)
                     _add_block(totals, sums)
             else:
-                with ir.count(start, stop, shares * BLOCK) as block:
-                    sums, end = (
-                        accumulators(),
-                        ir.smaller(block + shares * BLOCK, stop),
-                    )
-                    with ir.count(block, end, shares * (repeats * depth)) as at:
-                        add(sums, compute(load(at), phase), scales)
+                with ir.count(start, stop, shares * block) as begin:
+                    sums, end = accumulators(), ir.smaller(begin + shares * block, stop)
+                    with ir.count(begin, end, shares * (repeats * depth)) as at:
+                        add(sums, compute(load(at), phase), enter)
                     _add_block(totals, sums)
             return lambda: [total.total() for total in totals]
 
-        totals = take_in_range(folds, Registers(), add_up)()
+        totals = take_in_range(folds, Registers(), add_up, is_held or program.is_cheap)()
         spread = [fold.spread(total) for fold, total in zip(folds, totals)]
         joined = _join_shares(folds, spread, share_count - 1 << share_shift)
         numbers = phase.folds * side_by_side
@@ -246,7 +250,7 @@ def fold(
 
 def _add_block(totals: list[Accumulator], sums: list[Accumulator]) -> None:
     for total, running in zip(totals, sums):
-        total.join(running.total())
+        total.add(running.total())
 
 
 def _join_shares(folds: list[Fold], terms: list[Term], mask: Value) -> list[Term]:

@@ -12,7 +12,7 @@ from ..._layout import pieces, power_of_two_above
 from ...errors import ResourceLimitError
 from ..engine import Schedule
 from . import fused
-from .fused import BLOCK, THREADS, TILE, Packing
+from .fused import MAX_PLAIN, THREADS, TILE, Packing
 
 MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
@@ -20,6 +20,8 @@ MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs
 _SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
 _PACK_BYTES = 16
 _WARP = 32
+_MIN_BLOCK = 8  # terms; a block has at least four runs too
+_FEW_TERMS = 16  # not worth a second thread
 _COLUMN_SHARES = 8  # which leaves a warp's worth of neighbouring outputs in each group
 MAX_OWN_TERMS = 128  # of one thread
 _LONG_COLUMN = 1 << 18  # terms that fill the device even if each thread takes the most
@@ -153,13 +155,17 @@ class Order(NamedTuple):
     shares: int
     own_terms: int  # of one share, in a chunk
 
+    @property
+    def block(self) -> int:
+        return max(_MIN_BLOCK, 4 * self.run) if self.shares > 1 else MAX_PLAIN
+
 
 def _order(terms: int, item_size: int, along_rows: bool) -> Order:
     """The order of a float sum follows from these alone."""
-    if terms <= BLOCK * (1 if along_rows else 2):
+    if terms <= (_FEW_TERMS if along_rows else MAX_PLAIN):
         return Order(1, 1, terms)
     if not along_rows:
-        shares = min(_COLUMN_SHARES, power_of_two_above(pieces(terms, BLOCK)))
+        shares = min(_COLUMN_SHARES, power_of_two_above(pieces(terms, _FEW_TERMS)))
         return Order(1, shares, MAX_OWN_TERMS // (1 if terms > _LONG_COLUMN else 2))
     width = _PACK_BYTES // max(4, item_size)
     busy, held = (power_of_two_above(pieces(terms, width * n)) for n in (4, _HELD_PACKS))
@@ -189,7 +195,7 @@ def _fitted(packing: Packing, order: Order, by_rows: bool) -> tuple[Packing, int
     if order.shares == 1:
         return packing, packing.width
     width = min(packing.width, order.run)
-    repeats = max(packing.repeats * packing.width, order.run) // width
+    repeats = min(order.block, max(packing.repeats * packing.width, order.run)) // width
     return Packing(packing.index_dtype, width, repeats, packing.is_ragged and width > 1), order.run
 
 
@@ -225,5 +231,5 @@ def _fold(
     values += [outputs, outputs * chunks, terms, chunk_size, span, span * chunks]
     values += [line_shift, per_group, share_shift, shares]
     program = program._replace(is_partial=chunks > 1)
-    recipe = fused.fold, program, outer, inner, packing, run, by_rows, is_held
+    recipe = fused.fold, program, outer, inner, packing, run, order.block, by_rows, is_held
     return Schedule(recipe, pieces(outputs * chunks, per_group), values, chunks)
