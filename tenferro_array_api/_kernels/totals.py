@@ -16,7 +16,8 @@ from . import element, functions, ir
 from .element import Element
 from .folds import Fold, Scales, Total
 from .ir import Value, select
-from .math import extended, floats
+from .math import floats, scaled
+from .math.scaled import Scaled
 from .operation import Operation
 from .reducers import Reducer, Term
 
@@ -196,24 +197,33 @@ class _Variance(_Sums):
 class _Product(Fold):
     """Carries the exponent apart from the mantissa."""
 
-    _NORMAL_BITS = 2 * extended.MAX_EXPONENT  # with these added, an exponent can pass as a float
+    _NORMAL_BITS = 1 << 30  # with these added, an exponent can pass as a float
 
     def __init__(self, dtype: DType) -> None:
         real = dtypes.component(dtype)
         members = dtype, dtypes.integer("i", real.itemsize)
 
         def multiply(a: Term, b: Term) -> Term:
-            return list(extended.multiply((a[0], a[1]), (b[0], b[1])))
+            return list(scaled.normalized(scaled.times(Scaled(*a), Scaled(*b))))
 
         super().__init__(Reducer("prod", members, (1, 0), multiply))
         # A block has too few mantissas for their product to overflow.
-        self.adds = replace(self.joins, in_block=lambda a, b: [a[0] * b[0], a[1] + b[1]])
+        self.adds = replace(
+            self.joins, in_block=lambda a, b: list(scaled.times(Scaled(*a), Scaled(*b)))
+        )
         self.inputs = self.dtypes = (dtype,)
         self.packed, self.planes = (real,), element.part_count(dtype) + 1
         self._bias = self._NORMAL_BITS << 8 * (real.itemsize - 4)
 
     def enter(self, operands: Term, scales: Scales) -> Term:
-        return list(extended.split(operands[0]))
+        def flat(x: Scaled) -> list[Value]:
+            return [*element.parts(x.mantissa), x.exponent]
+
+        (x,) = operands
+        *mantissa, exponent = ir.rarely(
+            ~scaled.is_ordinary(x), flat(scaled.split_ordinary(x)), lambda: flat(scaled.split(x))
+        )
+        return [element.from_parts(mantissa), exponent]
 
     def pack(self, total: Total) -> Term:
         mantissa, exponent = total.term
@@ -223,7 +233,7 @@ class _Product(Fold):
         return Total([element.from_parts(packed[:-1]), floats.bits(packed[-1]) - self._bias])
 
     def finish(self, total: Total, divisors: Sequence[Value]) -> Term:
-        return [extended.join((total.term[0], total.term[1]))]
+        return [scaled.joined(Scaled(*total.term))]
 
 
 OF_NOTHING = {"sum": 0, "prod": 1, "norm": 0} | dict.fromkeys(("mean", "var", "std"), math.nan)

@@ -13,7 +13,6 @@ from .._dtypes import DType
 from .._kernels import functions, minors
 from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
-from .._ops.dispatch import unary
 from .._ops.factorizations import in_range, matrices, routine
 from .._tensor import transfer
 from .._tensor.tensor import composite, graph_of

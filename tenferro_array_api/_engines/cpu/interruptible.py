@@ -49,7 +49,9 @@ def run(
     size, (computing, moving) = layouts[0].size, engine.plans.get(_element_costs, program)
     rounds = _layout.pieces(size * (computing + moving), _ROUND_WORK * engine.thread_count)
     if rounds <= 1:
-        return engine.run(program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch)
+        return engine.run(
+            program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch
+        )
     stores = enumerate(program.stores, len(program.inputs))
     targets = {
         n: View(buffers[n], program.dtype_of(step), layouts[n], offsets[n])
@@ -58,7 +60,9 @@ def run(
     }
     # Where memory is the limit, the copy would take as long as the program.
     if targets and (rounds <= _ATOMIC_ROUNDS or computing <= moving):
-        return engine.run(program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch)
+        return engine.run(
+            program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch
+        )
     drafts, written = {}, list(layouts)
     for n, target in targets.items():
         written[n] = _layout.align("", target.layout)[0]

@@ -56,6 +56,21 @@ def split(x: Element, exponent_dtype: DType | None = None) -> Scaled:
     return Scaled(mantissa, exponent.to(exponent_dtype or form.signed))
 
 
+def is_ordinary(x: Element) -> Value:
+    """Whether the larger part and its reciprocal are both normal numbers."""
+    size = largest_part(x)
+    least = floats.format_of(size).smallest_normal
+    return (size >= least) & (size <= 1 / least)
+
+
+def split_ordinary(x: Element) -> Scaled:
+    """A cheaper `split`, for an ``x`` that `is_ordinary`."""
+    size = largest_part(x)
+    form = floats.format_of(size)
+    exponent = (floats.bits(size) >> form.mantissa) - form.bias
+    return Scaled(x * floats.power_of_two(-exponent, size), exponent)
+
+
 def times(a: Scaled, b: Scaled) -> Scaled:
     """Not normal: the mantissa can grow by two bits. It rounds as the plain product does."""
     return Scaled(a.mantissa * b.mantissa, a.exponent + b.exponent)
