@@ -6,12 +6,15 @@ overwrite an array writes elsewhere first, and a copy that nothing interrupts fo
 
 from __future__ import annotations
 
+import contextlib
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ... import _layout
 from ..._kernels.program import Program
 from ..._layout import Layout, Shape
+from ...errors import OutOfMemoryError
 from ..engine import Buffer, View
 from ..pool import Lease
 from .schedule import BYTE_COST
@@ -36,6 +39,11 @@ def _is_overwritten(buffer: Buffer, layout: Layout) -> bool:
     return not is_new and layout.distinct == layout.size
 
 
+def _draft(engine: CpuEngine, target: View) -> View:
+    layout = _layout.align("", target.layout)[0]
+    return View(engine.allocate(layout.size, target.dtype), target.dtype, layout)
+
+
 def run(
     engine: CpuEngine,
     program: Program,
@@ -48,28 +56,19 @@ def run(
 ) -> None:
     size, (computing, moving) = layouts[0].size, engine.plans.get(_element_costs, program)
     rounds = _layout.pieces(size * (computing + moving), _ROUND_WORK * engine.thread_count)
-    if rounds <= 1:
-        return engine.run(
-            program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch
-        )
-    stores = enumerate(program.stores, len(program.inputs))
-    targets = {
-        n: View(buffers[n], program.dtype_of(step), layouts[n], offsets[n])
-        for n, step in stores
-        if _is_overwritten(buffers[n], layouts[n])
-    }
+    targets, drafts, written = {}, {}, list(layouts)
+    for n, step in enumerate(program.stores, len(program.inputs)):
+        if rounds > 1 and _is_overwritten(buffers[n], layouts[n]):
+            targets[n] = View(buffers[n], program.dtype_of(step), layouts[n], offsets[n])
     # Where memory is the limit, the copy would take as long as the program.
-    if targets and (rounds <= _ATOMIC_ROUNDS or computing <= moving):
-        return engine.run(
-            program, layouts, reduced, buffers, offsets, scalars, operand, engine.launch
-        )
-    drafts, written = {}, list(layouts)
-    for n, target in targets.items():
-        written[n] = _layout.align("", target.layout)[0]
-        drafts[n] = View(engine.allocate(size, target.dtype), target.dtype, written[n])
-        buffers[n], offsets[n] = drafts[n].buffer, 0
-    start = functools.partial(engine.launch_in_rounds, rounds)
+    if targets and rounds > _ATOMIC_ROUNDS and computing > moving:
+        with contextlib.suppress(OutOfMemoryError):
+            drafts = {n: _draft(engine, target) for n, target in targets.items()}
+    for n, draft in drafts.items():
+        buffers[n], written[n], offsets[n] = draft.buffer, draft.layout, 0
+    start: Callable[..., None] = engine.launch
+    if rounds > 1 and len(drafts) == len(targets):
+        start = functools.partial(engine.launch_in_rounds, rounds)
     engine.run(program, tuple(written), reduced, buffers, offsets, scalars, operand, start)
-    for n, target in targets.items():
-        engine.copy(drafts[n], target)
-    return None
+    for n, draft in drafts.items():
+        engine.copy(draft, targets[n])
