@@ -301,8 +301,9 @@ def svdvals(a: Tensor) -> list[Tensor]:
 def balanced_eig(solver: Callable[[Tensor], list[Tensor]], a: Tensor) -> list[Tensor]:
     """The eigenvalues, and the vectors if ``solver`` gives them, of balanced matrices near 1."""
     (batch, n, _), at, work = a.shape, creation.beside(a), views.dense_copy(a)
-    shifts, ranks, calm = (creation.full(at, (batch, m, 1), 0, dtypes.int32) for m in (n, n, 1))
-    _in_place(balancing.balance, work, shifts, ranks, calm)
+    state = creation.full(at, (batch, n, len(balancing.STATE)), 0, dtypes.int32)
+    _in_place(balancing.balance, work, state)
+    shifts, ranks = (state[..., column, None] for column in (balancing.SHIFT, balancing.RANK))
     scale, order = unit(work), sorting.sort(ranks, 1, positions=True)
     values, *vectors = solver(over(_picked(_picked(work, order, 1), order.mT, 2), scale))
     vectors = [_picked(x, sorting.sort(order, 1, positions=True), 1) for x in vectors]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..._dtypes import DType, int32
-from ..._kernels import element, ir
+from ..._kernels import element, exponents, ir
 from ..._kernels.element import Cell, Element
+from ..._kernels.ir import Value
 from ..._kernels.math import scaled
 from ..engine import Engine, View
 from .matrices import Matrix, own_item, run_each
@@ -18,10 +19,17 @@ class Product:
         self.exponent = Cell(ir.constant(0, int32), lanes)
 
     def multiply(self, x: Element) -> None:
-        so_far = scaled.Scaled(self.mantissa.get(), self.exponent.get())
-        product = scaled.normalized(scaled.times(so_far, scaled.split(x, int32)))
-        self.mantissa.set(product.mantissa)
-        self.exponent.set(product.exponent)
+        mantissa, exponent = self.mantissa.get(), self.exponent.get()
+        plain = mantissa * x
+
+        def apart() -> list[Value]:
+            product = scaled.times(scaled.split(mantissa, int32), scaled.split(x, int32))
+            return [*element.parts(product.mantissa), exponent + product.exponent]
+
+        usual = [*element.parts(plain), exponent]
+        *parts, total = ir.rarely(~exponents.is_moderate(plain), usual, apart)
+        self.mantissa.set(element.from_parts(parts))
+        self.exponent.set(total)
 
 
 def _of_factors(dtype: DType) -> None:
