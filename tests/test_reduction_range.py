@@ -22,10 +22,11 @@ def test_sums_and_means_near_the_maximum(device, dtype, length):
     power = np.ldexp(np.ones(1, dtype), np.finfo(dtype).maxexp - 1)
     assert float(xp.sum(put(np.repeat([*power, *-power], length)))) == 0
     assert float(xp.sum(put(np.tile([largest, -largest], length) / 3001))) == 0
-    constant = put(np.full(length, largest * 0.9))
-    assert_near(xp.mean(constant), largest * 0.9)
-    assert float(xp.sum(constant)) == np.inf
-    assert float(xp.var(constant)) == float(constant.var()) == float(xp.std(-constant)) == 0
+    for size in (largest * 0.9, largest):
+        constant = put(np.full(length, size))
+        assert_near(xp.mean(constant), size)
+        assert float(xp.sum(constant)) == np.inf
+        assert float(xp.var(constant)) == float(constant.var()) == float(xp.std(-constant)) == 0
 
 
 @pytest.mark.parametrize("shape", [(3, 40_000), (100, 700), (3000, 150), (60_000, 3)])
@@ -107,3 +108,13 @@ def test_long_integers_keep_their_digits(device, n):
     assert float(xp.mean(put(small))) == small.sum() / n
     extremes = put(np.asarray([-(2**63), 2**63 - 1]))
     assert (float(xp.mean(extremes)), float(xp.std(extremes))) == (-0.5, 2.0**63)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((70_000,), None), ((600, 64), 0), ((32, 2048), 1)])
+def test_long_loops_that_are_fused_into_a_sum_all_finish(device, shape, axis):
+    """Each remainder loops some 180 times, and lavapipe 22 stops a thread at 65535 iterations."""
+    host = (2 + random(shape) / 8) * 1e300
+    divisors = np.arange(3, 11) * 1e-280
+    x = put(host)
+    total = xp.sum(sum(x % divisor for divisor in divisors.tolist()), axis=axis)
+    assert_near(total, sum(host % divisor for divisor in divisors).astype(np.longdouble).sum(axis))

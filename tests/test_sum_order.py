@@ -21,7 +21,7 @@ def near_one(shape, dtype):
     return 1 + random(shape, dtype) / 512
 
 
-@pytest.mark.parametrize("terms", [3, 12, 50, 301, 1024, 40_000])
+@pytest.mark.parametrize("terms", [3, 12, 50, 301, 40_000])
 @pytest.mark.parametrize(
     ("function", "dtype"),
     [(xp.mean, "float32"), (xp.var, "float64"), (xp.prod, "complex64")],

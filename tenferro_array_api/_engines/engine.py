@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import struct
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +16,7 @@ from .. import _layout
 from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.nest import Nest, nest
-from .._kernels.operation import conversion
+from .._kernels.operation import Operation, conversion
 from .._kernels.program import LOAD, Program, single_step
 from .._kernels.scans import Scan
 from .._layout import Layout, Shape
@@ -130,6 +130,10 @@ class Engine(abc.ABC):
                 f"for one array on {self.name}"
             )
             raise ResourceLimitError(op, message, device=self.name)
+
+    def may_stop_early(self, operations: Iterable[Operation], passes: int) -> bool:
+        """Whether one kernel could loop for too long. A map makes no ``passes`` over terms."""
+        return False
 
     def allocate(self, size: int, dtype: DType) -> Buffer:
         if (needed := size * dtype.itemsize) > self.max_bytes:

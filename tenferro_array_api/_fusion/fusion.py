@@ -31,7 +31,7 @@ class Fusion:
     __slots__ = (
         *("_divisors", "_filled", "_folds", "_outside", "_results", "_scalars", "_stored"),
         *("_views", "blockers", "engine", "inlined", "leaves", "numbers", "overdue", "rows"),
-        *("_operand", "_order", "steps", "stores", "tables", "wanted"),
+        *("_operand", "_order", "reduces", "steps", "stores", "tables", "wanted"),
     )
 
     def __init__(self, engine: Engine) -> None:
@@ -52,6 +52,7 @@ class Fusion:
         self._outside: tuple[Any, dict[Node, list[Node]]] | None = None
         # Reductions along these axes of this shape run inside the program, a row at a time.
         self.rows: tuple[Shape, Shape] | None = None
+        self.reduces = False
         self.leaves: list[Ref] = []
         self.tables: list[Node] = []
         self.inlined: list[Ref] = []  # operands before their readers
@@ -61,7 +62,11 @@ class Fusion:
     def room(self) -> int:
         """How many more accesses fit. Negative if the program is too large in any way."""
         used = len(self.leaves) + len(self.tables) + len(self.stores) + len(self._results)
-        return self.engine.max_accesses - used if len(self.steps) <= MAX_STEPS else -1
+        passes = len(self._folds) + 1 if self.rows else int(self.reduces)
+        operations = (ref[0].op for ref in self.inlined if ref[0].op)
+        if len(self.steps) > MAX_STEPS or self.engine.may_stop_early(operations, passes):
+            return -1
+        return self.engine.max_accesses - used
 
     def add(self, root: Ref) -> int:
         """The number of the step that computes ``root``."""

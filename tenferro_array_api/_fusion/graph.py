@@ -313,7 +313,7 @@ class Graph:
 
     def _run_reductions(self, fusion: Fusion, root: Node) -> list[Node]:
         tiny = self._unrolled_axis(root)
-        fusion.adopts_order(root)
+        fusion.reduces = fusion.adopts_order(root)
         if tiny is None or not self._try_fold(fusion, root, tiny, sharing=False):
             tiny, numbers = None, list(map(fusion.add, root.args))
             if fusion.blockers:

@@ -149,12 +149,38 @@ copysign = _exact("copysign", floats.copysign, np.copysign, Rule.FLOATING, kinds
 nextafter = _exact("nextafter", floats.nextafter, np.nextafter, Rule.FLOATING, kinds=_REAL, cost=9)
 where = _exact("where", choose, np.where, Rule.CHOICE, host_kinds=_ALL, keeps_bool=True)
 
-pow = Function("pow", _power, Rule.COUNTING, _ALL, complex_functions.pow, 100, np.power, "iu")
+pow = Function(
+    "pow",
+    _power,
+    Rule.COUNTING,
+    _ALL,
+    complex_functions.pow,
+    100,
+    np.power,
+    "iu",
+    iterations=division.power_iterations,
+)
 floor_divide = Function(
-    "floor_divide", division.floor_divide, Rule.COUNTING, _REAL, None, 40, np.floor_divide, "iu"
+    "floor_divide",
+    division.floor_divide,
+    Rule.COUNTING,
+    _REAL,
+    None,
+    40,
+    np.floor_divide,
+    "iu",
+    iterations=division.fmod_iterations,
 )
 remainder = Function(
-    "remainder", division.remainder, Rule.COUNTING, _REAL, None, 30, np.remainder, "iu"
+    "remainder",
+    division.remainder,
+    Rule.COUNTING,
+    _REAL,
+    None,
+    30,
+    np.remainder,
+    "iu",
+    iterations=division.fmod_iterations,
 )
 
 ceil = _rounding("ceil", lambda x: -floats.floor(-x), np.ceil)

@@ -87,7 +87,15 @@ def search(dtype: DType, index: DType, right: bool) -> Operation:
             span.set(left - (left >> 1))
         return start.get() + lies_past(start.get()).to(index)
 
-    return Operation("searchsorted", bisect, (dtype, index), index, 400, table=dtype)
+    return Operation(
+        "searchsorted",
+        bisect,
+        (dtype, index),
+        index,
+        400,
+        table=dtype,
+        iterations=8 * index.itemsize,
+    )
 
 
 @functools.cache

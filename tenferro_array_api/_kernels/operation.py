@@ -27,6 +27,7 @@ class Operation:
     cost: int  # in float32 additions
     host: Any = None  # a NumPy function that gives the same bits
     table: DType | None = None  # of an array that `body` takes first and reads anywhere
+    iterations: int = 0  # at most, of all the loops in `body`
 
     def trace(self, values: Sequence[Element], *table: element.Elements) -> Element:
         converted = map(element.cast, values, self.operands)
@@ -60,6 +61,7 @@ class Function:
     host: Any = None
     host_kinds: str = "biuf"
     keeps_bool: bool = False  # else bool operands are computed as 0 and 1
+    iterations: Callable[[DType], int] = lambda _: 0  # of its operation for this dtype
     # By each operand's type in turn: what computes small CPU arrays, and the result's dtype.
     shortcuts: dict[Any, Any] = field(default_factory=dict, repr=False)
     _resolved: dict[Any, Operation] = field(default_factory=dict, repr=False)
@@ -109,7 +111,9 @@ def _operation(function: Function, operands: tuple[DType, ...]) -> Operation:
         body = functools.partial(_compare_mixed_signs, body)
     cost = function.cost * max(1, common.itemsize // 4) * (2 if common.kind == "c" else 1)
     host = function.host if common.kind in function.host_kinds else None
-    return Operation(function.name, body, operands, result, cost, host)
+    return Operation(
+        function.name, body, operands, result, cost, host, None, function.iterations(common)
+    )
 
 
 def _as_numbers(body: Callable[..., Element], *values: ir.Value) -> Element:

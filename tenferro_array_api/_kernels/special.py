@@ -15,14 +15,16 @@ def _real(body: Callable[..., Value], cost: int) -> Function:
     return Function(body.__name__, body, Rule.QUOTIENT, "biuf", cost=cost)
 
 
-def _widened(body: Callable[..., Value], cost: int) -> Function:
+def _widened(body: Callable[..., Value], cost: int, iterations: int = 0) -> Function:
     """For a function whose cancellations and large exponents need float64, where there is one."""
 
     def widened(*operands: Value) -> Value:
         dtype = dtypes.float64 if ir.target().has_64_bits else dtypes.float32
         return body(*(operand.to(dtype) for operand in operands))
 
-    return Function(body.__name__, widened, Rule.QUOTIENT, "biuf", cost=cost)
+    return Function(
+        body.__name__, widened, Rule.QUOTIENT, "biuf", cost=cost, iterations=lambda _: iterations
+    )
 
 
 def _times(name: str, logarithm: str, cost: int) -> Function:
@@ -43,12 +45,12 @@ gammaln = _real(gamma.gammaln, 95)
 psi = _real(gamma.psi, 105)
 betaln = _widened(gamma.betaln, 380)
 
-gammainc = _widened(incomplete.gammainc, 1000)
-gammaincc = _widened(incomplete.gammaincc, 1000)
-chdtrc = _widened(incomplete.chdtrc, 1000)
-betainc = _widened(incomplete.betainc, 1300)
-fdtrc = _widened(incomplete.fdtrc, 1300)
-stdtr = _widened(incomplete.stdtr, 1300)
+gammainc = _widened(incomplete.gammainc, 1000, incomplete.ITERATIONS)
+gammaincc = _widened(incomplete.gammaincc, 1000, incomplete.ITERATIONS)
+chdtrc = _widened(incomplete.chdtrc, 1000, incomplete.ITERATIONS)
+betainc = _widened(incomplete.betainc, 1300, incomplete.ITERATIONS)
+fdtrc = _widened(incomplete.fdtrc, 1300, incomplete.ITERATIONS)
+stdtr = _widened(incomplete.stdtr, 1300, incomplete.ITERATIONS)
 
 expit = _real(entropy.expit, 30)
 logit = _real(entropy.logit, 60)

@@ -125,6 +125,15 @@ class _Sum(_Sums):
     def finish(self, total: Total, divisors: Sequence[Value]) -> Term:
         sums = [value / divisors[0] for value in total.term] if divisors else total.term
         parts = [self._unscaled(value, total.scales, n) for n, value in enumerate(sums)]
+        if divisors and total.scales:
+            # A mean of finite terms is finite, even if it is rounded up at the very maximum.
+            largest = float(np.finfo(self.dtype).max)
+            parts = [
+                select(
+                    floats.isinf(part) & floats.isfinite(own), floats.copysign(largest, own), part
+                )
+                for part, own in zip(parts, sums)
+            ]
         return [element.from_parts(parts)]
 
 
@@ -219,10 +228,8 @@ class _Product(Fold):
         def flat(x: Scaled) -> list[Value]:
             return [*element.parts(x.mantissa), x.exponent]
 
-        (x,) = operands
-        *mantissa, exponent = ir.rarely(
-            ~scaled.is_ordinary(x), flat(scaled.split_ordinary(x)), lambda: flat(scaled.split(x))
-        )
+        usual, fails = scaled.split_ordinary(operands[0])
+        *mantissa, exponent = ir.rarely(fails, flat(usual), lambda: flat(scaled.split(operands[0])))
         return [element.from_parts(mantissa), exponent]
 
     def pack(self, total: Total) -> Term:

@@ -17,7 +17,7 @@ from ..._kernels.program import Body, Phase, Program
 from ..._kernels.reducers import Accumulator, Term
 from .loops import MAX_COLUMNS, Span, Strip, Tiles, Vectors, begin, lanes_before, strips, walk
 
-_STAGED_TERMS = 2048  # a multiple of every block, that stays in the first cache
+_STAGED_TERMS = 512  # a multiple of every block; adding more at once would let the loads fall idle
 
 _AddUp: TypeAlias = Callable[[Span, Enter], Read]
 

@@ -58,7 +58,7 @@ def walk(
     if not count:
         yield origin
         return
-    if count == 1 or step > 1:
+    if count == 1:
         with ir.count(*span, step) as flat:
             yield axes.locate(origin, flat, skipped)
         return
@@ -72,12 +72,13 @@ def walk(
         for variable, at in zip(positions, axes.moved([p.get() for p in positions], axis, steps)):
             variable.set(at)
 
-    with ir.count(*span), contextlib.ExitStack() as carries:
+    with ir.count(*span, step), contextlib.ExitStack() as carries:
         yield [variable.get() for variable in positions]
         for axis in reversed(range(count)):
-            move(axis, flat.like(1))
+            move(axis, flat.like(step if axis == count - 1 else 1))
             if axis:
-                carries.enter_context(ir.when(digits[axis].get() == axes.extents[axis]))
+                carries.enter_context(ir.loop())  # a step can pass several short rows
+                ir.leave_unless(digits[axis].get() >= axes.extents[axis])
                 move(axis, -axes.extents[axis])
 
 

@@ -16,10 +16,11 @@ from .fused import MAX_PLAIN, THREADS, TILE, Packing
 
 MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
-MAX_STEPS = 512  # of one thread's loop; software adapters and display watchdogs stop long ones
 _SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
 _PACK_BYTES = 16
 _WARP = 32
+_MAX_MAPPED = 16  # elements of a map, for one thread
+_OWN_LOOPS = 2  # iterations of a fold's own loops, for each term
 _MIN_BLOCK = 8  # terms; a block has at least four runs too
 _FEW_TERMS = 16  # not worth a second thread
 _COLUMN_SHARES = 8  # which leaves a warp's worth of neighbouring outputs in each group
@@ -57,6 +58,13 @@ def schedule(
         raise ResourceLimitError("launch", f"{volume(axes):,} elements need too large a grid")
     # Negative strides work by wrapping around.
     return chosen._replace(arguments=[n % (1 << 8 * index.itemsize) for n in chosen.arguments])
+
+
+def most_iterations(of_element: int, passes: int) -> int:
+    """A bound for one thread of a kernel that makes so many ``passes`` over its terms, or none."""
+    # A row that is crossed again gives a thread fewer terms, and any pass may go round twice.
+    elements = 2 * max(MAX_OWN_TERMS, passes * _OWN_PACKS) if passes else _MAX_MAPPED
+    return elements * (of_element + _OWN_LOOPS)
 
 
 def _moved(program: Program) -> dict[int, int]:
@@ -179,7 +187,8 @@ def _fold_packing(
     program: Program, nest: Nest, by_rows: bool, placement: Placement, index: dtypes.DType
 ) -> Packing:
     kept, reduced, _ = nest
-    if volume(kept + reduced) <= _SMALL_FOLD:
+    loops = any(operation.iterations for operation in program.operations)
+    if volume(kept + reduced) <= _SMALL_FOLD or (loops and not by_rows):
         return Packing(index)
     *others, along = kept + reduced if by_rows else reduced + kept
     packing = _packing(program, along, others, placement, index, by_rows and len(reduced) == 1)

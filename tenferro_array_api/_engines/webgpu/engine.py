@@ -6,7 +6,7 @@ import contextlib
 import functools
 import struct
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from ... import _dtypes as dtypes
 from ... import _settings
 from ..._dtypes import DType
 from ..._kernels import element, ir
+from ..._kernels.operation import Operation
 from ...errors import (
     DeviceUnavailableError,
     ExchangeError,
@@ -28,6 +29,7 @@ from ...errors import (
 from ..engine import Buffer, Kernel, View
 from ..gpu import capsules
 from ..gpu.engine import GpuEngine
+from ..gpu.schedule import most_iterations
 from ..lifetimes import Handle, Keeper
 from ..pool import Lease, Pool
 from .printer import HEADER_FORMAT, Printer
@@ -47,6 +49,7 @@ _KINDS = {
 }
 _DLPACK_VULKAN, _DLPACK_METAL, _DLPACK_WEBGPU = 7, 8, 15
 _MIRRORED_BYTES = 1 << 16  # a buffer this small keeps a host copy once read, until it is written
+_MAX_ITERATIONS = 65535  # of all of one thread's loops; lavapipe 22 stops them there
 _SHUFFLE_WIDTH = 32
 
 
@@ -159,6 +162,10 @@ class WebGpuEngine(GpuEngine):
     def _create_block(self, capacity: int) -> Any:
         with self._provider("create_buffer"):
             return self._queue.create_buffer(capacity)
+
+    def may_stop_early(self, operations: Iterable[Operation], passes: int) -> bool:
+        iterations = sum([operation.iterations for operation in operations])
+        return bool(iterations) and most_iterations(iterations, passes) > _MAX_ITERATIONS
 
     def target(self) -> ir.Target:
         if self._target is None:

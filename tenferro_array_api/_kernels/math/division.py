@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ... import _dtypes as dtypes
+from ..._dtypes import DType
 from .. import element, ir
 from ..element import Element
 from ..ir import Value, select
@@ -34,6 +37,16 @@ def _long_remainder(x: Value, y: Value, wanted: Value) -> Value:
         places.set(left - step)
     exponent = y_exponent.to(form.signed) - (form.bias + form.mantissa)
     return floats.scale(rest.get().to(form.signed).to(x.dtype), exponent)
+
+
+def fmod_iterations(dtype: DType) -> int:
+    """Each takes as many places as the exponent has bits."""
+    return 2 + 2 * np.finfo(dtype).maxexp // np.finfo(dtype).nexp if dtype.kind == "f" else 0
+
+
+def power_iterations(dtype: DType) -> int:
+    """One for each bit of an integer exponent. Real floats take no `integer_power`."""
+    return 0 if dtype.kind == "f" else 65
 
 
 def fmod(a: Value, b: Value) -> Value:

@@ -21,6 +21,7 @@ from .floats import format_of, isfinite
 
 _MAX_TERMS = 128
 _TERMS_IN_A_PASS = 2
+ITERATIONS = 3 * (_MAX_TERMS // _TERMS_IN_A_PASS + 1)  # at most, of a function's three loops
 _NARROW_VARIANCE = 64
 _DEVIATIONS = 2
 

@@ -56,19 +56,16 @@ def split(x: Element, exponent_dtype: DType | None = None) -> Scaled:
     return Scaled(mantissa, exponent.to(exponent_dtype or form.signed))
 
 
-def is_ordinary(x: Element) -> Value:
-    """Whether the larger part and its reciprocal are both normal numbers."""
-    size = largest_part(x)
-    least = floats.format_of(size).smallest_normal
-    return (size >= least) & (size <= 1 / least)
-
-
-def split_ordinary(x: Element) -> Scaled:
-    """A cheaper `split`, for an ``x`` that `is_ordinary`."""
+def split_ordinary(x: Element) -> tuple[Scaled, Value]:
+    """A cheaper `split`, and whether it failed: if the larger part or its reciprocal is not normal."""
     size = largest_part(x)
     form = floats.format_of(size)
-    exponent = (floats.bits(size) >> form.mantissa) - form.bias
-    return Scaled(x * floats.power_of_two(-exponent, size), exponent)
+    biased = floats.bits(size) >> form.mantissa
+    exponent, fails = biased - form.bias, (biased - 1).to(form.unsigned) >= 2 * form.bias - 1
+    if x.dtype.kind == "c":
+        return Scaled(x * floats.power_of_two(-exponent, size), exponent), fails
+    mantissa = floats.bits(x) & ~floats.bits_of(math.inf, x) | floats.bits_of(1, x)
+    return Scaled(mantissa.reinterpret(x.dtype), exponent), fails
 
 
 def times(a: Scaled, b: Scaled) -> Scaled:
