@@ -71,7 +71,7 @@ def test_scalars_integers_and_broadcasting(device, n):
 
 
 def test_a_special_function_fuses_with_a_reduction(device):
-    host = np.linspace(-5, 5, 40_003)
+    host = np.linspace(-5, 5, 400_003)  # so many that both sums are shared out and then merged
     x = put(host)
     launches = []
     for function in (xp.exp, xp.special.ndtr):
