@@ -95,6 +95,27 @@ def test_a_handler_can_read_and_compute(device, n):
     assert run(source, device) == "True []"
 
 
+def test_a_handler_can_read_what_is_being_computed(device, n):
+    source = f"""
+        x, seen = xp.ones({n}), []
+        y = x * 3
+        total = xp.sum(y)
+        def handler(*_):
+            seen.append((float(total), float(xp.max(y)), np.asarray(y)[-1]))
+            signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 3e-4) * (len(seen) < 1000))
+        signal.signal(signal.SIGALRM, handler)
+        handler()
+        while len(seen) < 1000:
+            y = x * 2 + 1
+            total = xp.sum(y)
+            assert float(total) == 3 * {n}
+            y = x * 3
+            xp.synchronize(y)
+        print(set(seen) == {{(3 * {n}, 3, 3)}}, dropped)
+    """
+    assert run(source, device) == "True []"
+
+
 def test_a_cpu_kernel_of_many_minutes_is_interrupted():
     source = """
         x = xp.arange(2.0**21)

@@ -16,6 +16,7 @@ from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from ..errors import OutOfMemoryError, ResourceLimitError
 from .fusion import BYTE_COST, Fusion, are_computed, rows_of, run_step
+from .nested import computed_twins
 from .nodes import POSITIONS, Node, Ref, dependents, leaf, nameless, new_storage
 from .storing import keep_worthwhile
 
@@ -45,6 +46,7 @@ class Graph:
         self._reductions: list[weakref.ref[Node]] = []
         self._computed: list[weakref.ref[Node]] = []
         self._unaudited = 0
+        self._is_evaluating = False
         self.position_storages = {d: new_storage(self, node) for d, node in POSITIONS.items()}
 
     def computed(self, view: View) -> Node:
@@ -187,6 +189,24 @@ class Graph:
 
     def evaluate(self, nodes: Sequence[Node], is_cut: bool = False) -> None:
         """Compute ``nodes``. A cut leaves pending those that only a few steps remain of."""
+        if self._is_evaluating:
+            return self._evaluate_in_handler([node for node in nodes if node.op is not None])
+        try:
+            self._is_evaluating = True
+            return self._evaluate(nodes, is_cut)
+        finally:
+            self._is_evaluating = False
+
+    def _evaluate_in_handler(self, nodes: list[Node]) -> None:
+        """A named node gets a buffer but stays pending, and its name passes to its twin."""
+        for node, twin in zip(nodes, computed_twins(Graph(self.engine), nodes)):
+            if (storage := node.name()) is None:
+                self._settle(node, twin.buffer)
+            else:
+                node.buffer = twin.buffer
+                storage.bind(twin)
+
+    def _evaluate(self, nodes: Sequence[Node], is_cut: bool) -> None:
         stack = [(nodes, is_cut)] if len(nodes) == 1 else [(g, is_cut) for g in _groups(nodes)]
         while stack:
             group, is_cut = stack.pop()
