@@ -160,14 +160,12 @@ def test_a_lost_device_is_a_typed_error(device):
 
         x = xp.ones(9) + 1
         xp.synchronize(x)
-        devices.graph_for("webgpu").engine._queue.dispatch = lose
-        for _ in range(2):
+        queue = devices.graph_for("webgpu").engine._queue
+        for dispatch in (lose, queue._dispatch):
+            queue._dispatch = dispatch
             try:
                 float(xp.sum(x))
             except xp.errors.TenferroError as error:
                 print(type(error).__name__)
     """
-    assert run_python(source, TENFERRO_DEVICE="webgpu").split() == [
-        "ProviderError",
-        "DeviceUnavailableError",
-    ]
+    assert run_python(source, TENFERRO_DEVICE="webgpu").split() == ["DeviceUnavailableError"] * 2

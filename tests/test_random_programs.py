@@ -2,7 +2,7 @@ import pytest
 
 from tenferro_array_api._fusion import writes
 
-from . import random_formulas, random_programs
+from . import random_formulas, random_programs, random_statistics
 from .helpers import run_python
 
 
@@ -22,6 +22,10 @@ def test_other_fusion_modes(mode):
 def test_a_planted_hazard_is_caught(monkeypatch, name, bug):
     monkeypatch.setattr(writes, name, bug)
     assert any(random_programs.failures([seed], "cpu") for seed in range(2000))
+
+
+def test_random_statistics_keep_their_properties(device):
+    assert random_statistics.failures(range(30 if device == "cpu" else 8), device) == []
 
 
 def test_formulas_have_the_same_bits_fused_and_unfused(device):
