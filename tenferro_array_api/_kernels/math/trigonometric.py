@@ -151,10 +151,12 @@ def atan2(y: Value, x: Value) -> Value:
     """Within 3 ulp."""
     steep = abs(y) > abs(x)
     small, large = select(steep, abs(x), abs(y)), select(steep, abs(y), abs(x))
-    shrink = select(large > format_of(x).huge, 0.25, x.like(1))
+    # Their sum must not overflow, nor their difference be a subnormal, which a device may flush.
+    form = format_of(x)
+    scale = select(large > form.huge, 0.25, select(large < 1, 2.0**form.mantissa, x.like(1)))
     both_infinite = small == math.inf
-    small = select(both_infinite, 1, small * shrink)
-    large = select(both_infinite | (large == 0), 1, large * shrink)
+    small = select(both_infinite, 1, small * scale)
+    large = select(both_infinite | (large == 0), 1, large * scale)
     angle = _mirror(floats.signbit(x), 2, *_mirror(steep, 1, *_first_octant(small, large)))
     return select(isnan(x) | isnan(y), math.nan, flip_sign(_quarter_turns_plus(*angle), y))
 
