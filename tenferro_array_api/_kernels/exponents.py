@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._dtypes import DType, int32
+from .._dtypes import DType, bool_, int32
 from . import element, ir
 from .element import Element
 from .ir import Value
@@ -79,6 +79,17 @@ def row_lift(dtype: DType, own: Value, lowest: Value, highest: Value) -> Value:
 @functools.cache
 def extraction(dtype: DType) -> Operation:
     return Operation("frexp", exponent, (dtype,), int32, 4)
+
+
+@functools.cache
+def moderation(dtype: DType) -> Operation:
+    """Whether an element is zero or has a `moderate` exponent."""
+
+    def test(x: Element) -> Value:
+        found = exponent(x)
+        return (abs(found) < moderate(dtype)) | (found == OF_ZERO)
+
+    return Operation("frexp", test, (dtype,), bool_, 8)
 
 
 @functools.cache

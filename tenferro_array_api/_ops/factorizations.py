@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,8 @@ def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
         return all(routines.is_moderate(tensor.host_array(x)) for x in (a, *sides))
     if name in _GENERAL:
         return False  # only LAPACK is known to balance
+    if functools.reduce(operator.and_, map(scaling.is_all_moderate, (a, *sides))):
+        return True
     suits = scaling.is_moderate(a, -2 if name == "qr" else -1)
     for b in sides:
         suits = suits & scaling.is_moderate(b, -2)

@@ -23,6 +23,11 @@ def is_moderate(x: Tensor, axes: int | tuple[int, ...]) -> Tensor:
     return ((abs(found) < exponents.moderate(x.dtype)) | (found == exponents.OF_ZERO)).all()
 
 
+def is_all_moderate(x: Tensor) -> Tensor:
+    """Whether each element is. One pass tells, and `is_moderate` then holds along any axes."""
+    return elementwise.run(exponents.moderation(x.dtype), (x,), tensor.graph_of(x), x._placed).all()
+
+
 def shifted(x: Tensor, by: Tensor) -> Tensor:
     """``x * 2 ** by``."""
     return elementwise.run(exponents.shift(x.dtype), (x, by), tensor.graph_of(x), x._placed)

@@ -60,13 +60,14 @@ class Context:
                 flags = driver.CUevent_flags.CU_EVENT_DISABLE_TIMING.value
                 self._event = _checked("cuEventCreate", *driver.cuEventCreate(flags))
 
-    @contextlib.contextmanager
-    def current(self) -> Iterator[None]:
-        """`cudaSetDevice` cannot put things back: going back to device 0 opens a context there."""
+    def current(self) -> contextlib.AbstractContextManager[None]:
         previous = _checked("cuCtxGetCurrent", *driver.cuCtxGetCurrent())
-        if int(previous) == int(self._handle):
-            yield
-            return
+        is_current = int(previous) == int(self._handle)
+        return contextlib.nullcontext() if is_current else self._in_place_of(previous)
+
+    @contextlib.contextmanager
+    def _in_place_of(self, previous: Any) -> Iterator[None]:
+        """`cudaSetDevice` cannot put things back: going back to device 0 opens a context there."""
         try:
             _checked("cuCtxSetCurrent", *driver.cuCtxSetCurrent(self._handle))
             yield

@@ -227,7 +227,7 @@ class CudaEngine(GpuEngine):
         self.require_usable()
         if "_queue" in vars(self):
             self._release_shared()
-            with self.lock, self._calling("synchronize"):
+            with self.lock:
                 self._queue.wait()
 
     def upload(self, host: np.ndarray) -> Buffer:
