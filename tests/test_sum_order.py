@@ -133,3 +133,16 @@ def test_settings_do_not_show(device):
         for fusion, threads in settings
     }
     assert len(printed) == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(2, 2), (9, 9), (9000, 4), (300, 300), (2, 70_000)])
+@pytest.mark.parametrize(("function", "winner"), [(xp.max, 0.0), (xp.min, -0.0)])
+def test_plus_zero_is_the_larger_zero(device, function, winner, shape, dtype):
+    rows = np.full(shape, -winner, dtype)
+    rows[np.arange(shape[0]), np.arange(shape[0]) * 7 % shape[1]] = winner
+    for x, axis in ((put(rows), 1), (put(rows.T.copy()), 0), (-put(-rows), 1)):
+        assert bits(function(x, axis=axis)) == bits(np.full(shape[0], winner, dtype))
+    assert bits(function(put(rows))) == bits(np.asarray(winner, dtype))
+    losers = np.full(shape, -winner, dtype)
+    assert bits(function(put(losers))) == bits(losers[0, 0])

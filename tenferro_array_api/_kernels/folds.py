@@ -64,7 +64,10 @@ class Fold:
         return ()
 
     def spread(self, total: Total) -> Term:
-        """A form in which totals with different scales can be combined."""
+        """A form in which totals with different scales can be combined.
+
+        It starts with a term of `adds`. Any further members are added, and are nearly always zero.
+        """
         return total.term
 
     def gather(self, spread: Term) -> Total:

@@ -103,6 +103,24 @@ def smaller(a: Element, b: Element) -> Element:
     return choose((a < b) | element.isnan(a), a, b)
 
 
+def _is_before(a: Element, b: Element) -> Value:
+    """``a < b``, where -0 comes before +0. Two equal numbers may count either way."""
+    if a.dtype.kind not in "fc":
+        return a < b
+    *firsts, wins_tie = map(floats.signbit, element.parts(a))
+    for own, other in zip(firsts, map(floats.signbit, element.parts(b))):
+        wins_tie = ir.select(own ^ other, own, wins_tie)
+    return (a < b) | ((a == b) & wins_tie)
+
+
+def _higher(a: Element, b: Element) -> Element:
+    return choose(_is_before(b, a) | element.isnan(a), a, b)
+
+
+def _lower(a: Element, b: Element) -> Element:
+    return choose(_is_before(a, b) | element.isnan(a), a, b)
+
+
 acos = _elementary(trigonometric.acos, 30)
 acosh = _elementary(exponential.acosh, 60)
 asin = _elementary(trigonometric.asin, 30)
@@ -145,6 +163,9 @@ real = Function("real", lambda x: element.parts(x)[0], Rule.COMPONENT)
 imag = Function("imag", lambda x: x.like(0), Rule.COMPONENT, complex_body=lambda z: z.imag)
 maximum = _ordering("maximum", larger, np.maximum, host_kinds=_INTEGRAL, cost=2)
 minimum = _ordering("minimum", smaller, np.minimum, host_kinds=_INTEGRAL, cost=2)
+# For reductions, in whose results the order of the terms must not show.
+highest = _ordering("max", _higher, np.maximum, host_kinds=_INTEGRAL, cost=3)
+lowest = _ordering("min", _lower, np.minimum, host_kinds=_INTEGRAL, cost=3)
 copysign = _exact("copysign", floats.copysign, np.copysign, Rule.FLOATING, kinds=_REAL)
 nextafter = _exact("nextafter", floats.nextafter, np.nextafter, Rule.FLOATING, kinds=_REAL, cost=9)
 where = _exact("where", choose, np.where, Rule.CHOICE, host_kinds=_ALL, keeps_bool=True)

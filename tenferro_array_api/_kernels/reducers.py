@@ -30,7 +30,7 @@ class Reducer:
     neutral: tuple[Any, ...]
     combine: Callable[[Term, Term], Term]
     function: Function | None = None  # the elementwise form of `combine`
-    host: Any = None  # the NumPy ufunc
+    host: Any = None  # the NumPy ufunc, unless it settles ties otherwise
     follow: Callable[[Term, Term], Term] | None = None  # a cheaper `combine` for rising indices
     in_block: Callable[[Term, Term], Term] | None = None  # a cheaper one for a few terms
     cost: int = 0
@@ -51,12 +51,13 @@ class Reducer:
         term = list(map(element.cast, values, self.dtypes))
         return term if counts is None else choose(counts, term, self.identity())
 
-    def combine_all(self, terms: Sequence[Term]) -> Term:
-        """Pairwise."""
+    def combine_few(self, terms: Sequence[Term]) -> Term:
+        """Pairwise, within a block."""
         if len(terms) == 1:
             return terms[0]
         middle = len(terms) // 2
-        return self.combine(self.combine_all(terms[:middle]), self.combine_all(terms[middle:]))
+        halves = self.combine_few(terms[:middle]), self.combine_few(terms[middle:])
+        return (self.in_block or self.combine)(*halves)
 
 
 def choose(condition: ir.Value, yes: Term, no: Term) -> Term:
@@ -77,8 +78,8 @@ def _extreme(dtype: DType, highest: bool) -> Any:
 _FOLDED = {
     "sum": (functions.add, np.add),
     "prod": (functions.multiply, np.multiply),
-    "max": (functions.maximum, np.maximum),
-    "min": (functions.minimum, np.minimum),
+    "max": (functions.highest, np.maximum),
+    "min": (functions.lowest, np.minimum),
     "any": (functions.logical_or, np.logical_or),
     "all": (functions.logical_and, np.logical_and),
 }
@@ -89,6 +90,7 @@ def reducer(name: str, dtype: DType) -> Reducer:
     function, host = _FOLDED[name]
     operation = function.resolve((dtype, dtype))
     neutral = _extreme(dtype, name == "min") if host.identity is None else host.identity
+    host = None if host.identity is None and dtype.kind in "fc" else host
     return Reducer(
         name, (dtype,), (neutral,), lambda a, b: [operation.trace(a + b)], function, host
     )

@@ -76,21 +76,20 @@ class _Sums(Fold):
         return x * select(scale < 1, 1 / self._down, usual)
 
     def spread(self, total: Total) -> Term:
-        """For each sum: its part that was in range, its large part and perhaps its small part."""
+        """The part of each sum that was in range, the large parts and perhaps the small parts."""
         if not self.scale_count:
             return total.term
-        spread = []
-        for member, value in enumerate(total.term):
-            scale = total.scales[self._owner(member)]
-            ranges = [scale == 1, scale < 1, *[scale > 1] * self._has_small]
-            spread += [select(is_own, value, 0) for is_own in ranges]
-        return spread
+        scales = [total.scales[self._owner(member)] for member in range(len(total.term))]
+        return [
+            select(compare(scale, 1), value, 0)
+            for compare in (operator.eq, operator.lt, *[operator.gt] * self._has_small)
+            for scale, value in zip(scales, total.term)
+        ]
 
     def gather(self, spread: Term) -> Total:
         if not self.scale_count:
             return Total(spread)
-        width = len(spread) // len(self._powers)
-        ranges = [spread[at : at + width] for at in range(0, len(spread), width)]
+        ranges = [spread[member :: len(self._powers)] for member in range(len(self._powers))]
         term, scales = [], []
         for member, (usual, large, *small) in enumerate(ranges):
             deciding, scale = ranges[self._owner(member)], usual.like(1)

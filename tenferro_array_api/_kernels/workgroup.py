@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from .._dtypes import uint32
 from . import element, ir
 from .element import Element
 from .ir import Value
@@ -31,6 +32,17 @@ def exchange(members: Sequence[Element], distance: int) -> list[Element]:
     return [element.from_parts([next(parts) for _ in element.parts(m)]) for m in members]
 
 
+def in_any_thread(condition: Value) -> Value:
+    flag, slot = ir.memory("shared", uint32, 1), ir.constant(0, uint32)
+    with ir.when(ir.thread_number() == 0):
+        ir.store(flag, slot, [slot])
+    ir.barrier()
+    with ir.when(condition):
+        ir.store(flag, slot, [slot + 1])
+    ir.barrier()
+    return ir.load(flag, slot)[0] != 0
+
+
 def distances(mask: Value | int) -> Iterator[int]:
     """Each bit of ``mask``, lowest first. For a traced mask the loop's body is conditional."""
     for bit in range(ir.group_size().bit_length() - 1):
@@ -46,15 +58,14 @@ def combine_across(
     combine: Callable[[list[Element], list[Element]], Sequence[Element]],
     mask: Value | int,
 ) -> list[Element]:
-    """Combine among the threads whose numbers differ only in ``mask``. All get the result."""
+    """Combine among the threads whose numbers differ only in ``mask``.
+
+    All get the same result, if ``combine`` commutes.
+    """
     cells = [element.Cell(member) for member in members]
     for distance in distances(mask):
         own = [cell.get() for cell in cells]
-        pairs, is_upper = [*zip(own, exchange(own, distance))], ir.thread_number() & distance != 0
-        # Partners take one order, or they could settle a tie between zeros differently.
-        lower = [element.choose(is_upper, theirs, mine) for mine, theirs in pairs]
-        upper = [element.choose(is_upper, mine, theirs) for mine, theirs in pairs]
-        for cell, member in zip(cells, combine(lower, upper)):
+        for cell, member in zip(cells, combine(own, exchange(own, distance))):
             cell.set(member)
     return [cell.get() for cell in cells]
 

@@ -15,7 +15,7 @@ from .._engines.cpu import small
 from .._engines.cpu.engine import CPU
 from .._fusion.nodes import new_storage
 from .._kernels import reducers, scans, totals
-from .._kernels.folds import Fold
+from .._kernels.folds import Fold, as_fold
 from .._kernels.nest import term_order
 from .._kernels.reducers import Reducer
 from .._layout import Shape
@@ -127,9 +127,11 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     kept, dropped, terms = shapes(x._layout.shape, axes)
     shape = kept if keepdims else dropped
     if not x._layout.size:
-        if not terms and reducer.host.identity is None:
+        if not terms and name in ("max", "min"):
             raise ShapeError(name, "a reduction over no elements has no value")
         return creation.full(creation.beside(x), shape, reducer.neutral[0], dtype)
+    if _is_small(x) and reducer.host is None:
+        return _total(as_fold(reducer), x, axes, keepdims)
     if _is_small(x):
         array = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
         return tensor.from_small(array, dtype, _layout.dense(shape), x._placed)

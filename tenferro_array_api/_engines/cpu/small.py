@@ -182,9 +182,9 @@ def _locate(reducer: Reducer, x: np.ndarray, index: np.ndarray, axes: Shape) -> 
 
 
 def can_interpret(program: Program) -> bool:
-    return all(type(fold[0]) is Reducer for fold in program.folds) and (
-        rounded_dtype(program.reducers) is None
-    )
+    ops = [fold[0] for fold in program.folds]
+    is_numpys = all(type(op) is Reducer and (op.host or op.follow) for op in ops)
+    return is_numpys and rounded_dtype(program.reducers) is None
 
 
 def interpret(

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
+from operator import or_
 from typing import NamedTuple
 
 from ..._dtypes import DType, uint32
 from ..._kernels import ir, workgroup
 from ..._kernels.element import Element, Elements
-from ..._kernels.folds import Enter, Fold, Read, Registers, take_in_range
+from ..._kernels.folds import Enter, Fold, Read, Registers, Total, take_in_range
 from ..._kernels.ir import Value
 from ..._kernels.nest import Axes, Pattern
 from ..._kernels.program import Body, Phase, Program
@@ -177,9 +179,12 @@ def fold(
     thread, group = ir.thread_number(), ir.group_number().to(index)
     line = group * line_count.to(index) + (thread >> line_shift & line_count - 1).to(index)
     exists, line = line < lines, ir.smaller(line, lines - 1)
+    is_shared = block != MAX_PLAIN
     share, shares = (thread >> share_shift & share_count - 1).to(index), share_count.to(index)
+    share, shares = (share, shares) if is_shared else (line.like(0), line.like(1))
     side_by_side, depth = (1, width) if by_rows else (width, 1)
-    chunk, base = line // outputs, outer.locate(origin, line % outputs * side_by_side)
+    chunk = line // outputs if program.is_partial else line.like(0)
+    base = outer.locate(origin, (line - chunk * outputs) * side_by_side)
     start, stop = chunk * chunk_size + share * run, ir.smaller((chunk + 1) * chunk_size, terms)
     along, last_pack = inner if by_rows else outer, (stop - 1) // depth * depth
 
@@ -209,14 +214,14 @@ def fold(
                 column, number = divmod(n, len(rises))
                 own = points[column::side_by_side]
                 found = [fold.adds.term(enter(n, p.operands[number]), p.counts) for p in own]
-                together = 1 if block == MAX_PLAIN or (rises[number] and fold.adds.follow) else run
+                together = run if is_shared and not (rises[number] and fold.adds.follow) else 1
                 for first in range(0, len(found), together):
                     running.add(
-                        fold.adds.combine_all(found[first : first + together]), rises[number]
+                        fold.adds.combine_few(found[first : first + together]), rises[number]
                     )
 
         def add_up(enter: Enter) -> Read:
-            totals = accumulators(plain=block == MAX_PLAIN)
+            totals = accumulators(plain=not is_shared)
             if is_held:
                 for first in range(0, len(points), block):
                     add(sums := accumulators(), points[first : first + block], enter)
@@ -230,10 +235,9 @@ def fold(
             return lambda: [total.total() for total in totals]
 
         totals = take_in_range(folds, Registers(), add_up, is_held or program.is_cheap)()
-        spread = [fold.spread(total) for fold, total in zip(folds, totals)]
-        joined = _join_shares(folds, spread, share_count - 1 << share_shift)
-        numbers = phase.folds * side_by_side
-        return [body.finish(n, f.gather(term)) for n, f, term in zip(numbers, folds, joined)]
+        if is_shared and folds:
+            totals = _join_shares(folds, totals, share_count - 1 << share_shift)
+        return list(map(body.finish, phase.folds * side_by_side, totals))
 
     held = load(start) if is_held else []
     results: list[dict[int, Term]] = [body.folded] + [{} for _ in range(1, side_by_side)]
@@ -253,16 +257,24 @@ def _add_block(totals: list[Accumulator], sums: list[Accumulator]) -> None:
         total.add(running.total())
 
 
-def _join_shares(folds: list[Fold], terms: list[Term], mask: Value) -> list[Term]:
-    """Each term, combined among the threads whose numbers differ only in ``mask``."""
+def _regrouped(members: list[Element], like: list[Term]) -> list[Term]:
+    rest = iter(members)
+    return [[next(rest) for _ in term] for term in like]
 
-    def split(members: list[Element]) -> list[Term]:
-        rest = iter(members)
-        return [[next(rest) for _ in term] for term in terms]
+
+def _join_shares(folds: list[Fold], totals: list[Total], mask: Value) -> list[Total]:
+    """Each total, combined among the threads whose numbers differ only in ``mask``."""
+    spread = [fold.spread(total) for fold, total in zip(folds, totals)]
+    usual = [term[: len(fold.adds.dtypes)] for fold, term in zip(folds, spread)]
+    scaled = [term[len(own) :] for own, term in zip(usual, spread)]
 
     def combine(own: list[Element], other: list[Element]) -> list[Element]:
-        pairs = zip(folds, split(own), split(other))
-        return [member for fold, a, b in pairs for member in fold.joins.combine(a, b)]
+        pairs = zip(folds, _regrouped(own, usual), _regrouped(other, usual))
+        return [member for fold, a, b in pairs for member in fold.adds.combine(a, b)]
 
-    members = [member for term in terms for member in term]
-    return split(workgroup.combine_across(members, combine, mask)) if folds else []
+    usual = _regrouped(workgroup.combine_across(sum(usual, []), combine, mask), usual)
+    if members := sum(scaled, []):
+        is_needed = workgroup.in_any_thread(functools.reduce(or_, [m != 0 for m in members]))
+        sums = ir.rarely(is_needed, members, lambda: workgroup.sum_across(members, mask))
+        scaled = _regrouped(sums, scaled)
+    return [fold.gather(first + rest) for fold, first, rest in zip(folds, usual, scaled)]

@@ -214,17 +214,6 @@ def _sweep(
         write(first, items, [*map(rule.lower, totals)])
 
 
-def _in_any_thread(condition: Value) -> Value:
-    flag, slot = ir.memory("shared", uint32, 1), ir.constant(0, uint32)
-    with ir.when(ir.thread_number() == 0):
-        ir.store(flag, slot, [slot])
-    ir.barrier()
-    with ir.when(condition):
-        ir.store(flag, slot, [slot + 1])
-    ir.barrier()
-    return ir.load(flag, slot)[0] != 0
-
-
 def _finish(
     rule: Scan, dtype: DType, index: DType, is_packed: bool, chunked: bool, picks: bool
 ) -> None:
@@ -256,7 +245,7 @@ def _finish(
 
     _sweep(rule.quick or rule, chunk, tree, write)
     if rule.quick is not None:
-        with ir.when(_in_any_thread(~all_finite.get())):
+        with ir.when(workgroup.in_any_thread(~all_finite.get())):
             _sweep(rule, chunk, tree, write)
 
 
