@@ -9,11 +9,13 @@ import time
 
 import numpy as np
 
-from . import contractions, ecosystem, fused, libraries, operations, programs, sweep
+from . import contractions, ecosystem, fused, libraries, loops, operations, programs, sweep
 
 SUITES = {
     "fused": fused.cases,
     "programs": programs.cases,
+    "loops": loops.cases,
+    "element-loops": loops.element_cases,
     "operations": operations.cases,
     "small": operations.small_cases,
     "factorizations": operations.factorization_cases,

@@ -4,6 +4,7 @@ from math import e, inf, nan, pi
 
 from . import errors, fft, linalg, random, runtime, special
 from ._array import Array, _unpickle  # noqa: F401
+from ._core.devices import Device
 from ._dtypes import bool_ as bool
 from ._dtypes import (
     complex64,
@@ -163,7 +164,6 @@ from ._standard.statistics import (
     var,
 )
 from ._standard.utility import all, any, diff
-from ._tensor.devices import Device
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"

@@ -8,38 +8,50 @@ import operator
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _dtypes as dtypes
+from ._core import devices, dlpack, tensor, transfer
+from ._core.devices import HOST, Device, DeviceLike
 from ._dtypes import DType
 from ._kernels import functions
-from ._operators import Operators
+from ._operators import Operators, number
 from ._ops import (
     arguments,
-    assignment,
     creation,
     elementwise,
-    indexing,
     printing,
     reductions,
     views,
 )
-from ._ops.dispatch import unary
-from ._tensor import devices, dlpack, tensor, transfer
-from ._tensor.devices import HOST, Device, DeviceLike
+from ._ops.elementwise import apply
 from .errors import DeviceUnavailableError, DTypeError, InvalidArgumentError, ShapeError
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 PICKLE_FORMAT = 1
+_Class = TypeVar("_Class")
 _Axes = int | tuple[int, ...] | None
 
 
-class Array(tensor.Tensor, Operators):
+def _merged_into_its_base(methods: type[_Class]) -> type[_Class]:
+    """The compiled base becomes the public class, and gets these methods with their docstrings.
+
+    An interpreted subclass would make every operation a tenth slower.
+    """
+    base: Any = methods.__base__
+    for name, member in vars(methods).items():
+        if name not in ("__dict__", "__weakref__"):
+            setattr(base, name, member)
+    base.__name__ = base.__qualname__ = methods.__name__
+    return base
+
+
+@_merged_into_its_base
+class Array(Operators):
     """An array on one device. Make one with `asarray` or another creation function."""
 
-    __slots__ = ("__weakref__",)
     __array_priority__ = 100
 
     @property
@@ -48,7 +60,7 @@ class Array(tensor.Tensor, Operators):
 
     @property
     def device(self) -> Device:
-        return devices.device_of(tensor.graph_of(self))
+        return devices.device_of(self._graph)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -107,12 +119,6 @@ class Array(tensor.Tensor, Operators):
         arguments.choice("to_device", "stream", stream, None)
         return creation.convert("to_device", self, None, devices.named(device), None)
 
-    def __getitem__(self, key: Any, /) -> Array:
-        return indexing.getitem(self, key)
-
-    def __setitem__(self, key: Any, value: Array | complex, /) -> None:
-        assignment.setitem(self, key, value)
-
     def __len__(self) -> int:
         if not self._layout.shape:
             raise DTypeError("len", "a 0-d array has no length")
@@ -128,37 +134,14 @@ class Array(tensor.Tensor, Operators):
         """The only element, as a Python scalar."""
         if self._layout.size != 1:
             raise ShapeError("item", f"an array of shape {self.shape} is not one element")
-        return (transfer.download(self) if self._small is None else self._small).item()
+        return transfer.item(self)
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
         return transfer.download(self).tolist()
 
-    def _scalar(self, op: str, kinds: str) -> Any:
-        dtypes.require_kind(op, self._dtype, kinds)
-        if self._layout.shape:
-            raise DTypeError(op, f"only a 0-d array converts to a scalar, not shape {self.shape}")
-        return self.item()
-
-    def __bool__(self, /) -> bool:
-        if self._layout.size != 1:
-            message = (
-                f"the truth of an array of shape {self.shape} is ambiguous; use any() or all()"
-            )
-            raise ShapeError("bool", message)
-        return bool(self.item())
-
-    def __int__(self, /) -> int:
-        return int(self._scalar("int", "biuf"))
-
-    def __float__(self, /) -> float:
-        return float(self._scalar("float", "biuf"))
-
     def __complex__(self, /) -> complex:
-        return complex(self._scalar("complex", "biufc"))
-
-    def __index__(self, /) -> int:
-        return int(self._scalar("index", "iu"))
+        return complex(number("complex", self, "biufc"))
 
     def __hash__(self) -> int:
         if not self._is_value:
@@ -166,7 +149,7 @@ class Array(tensor.Tensor, Operators):
         return hash(self.item())
 
     def __round__(self, ndigits: int | None = None) -> int | float:
-        return round(self._scalar("round", "biuf"), ndigits)
+        return round(number("round", self, "biuf"), ndigits)
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec and not self.shape else format(str(self), spec)
@@ -180,7 +163,7 @@ class Array(tensor.Tensor, Operators):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """Shares memory on the CPU. From a GPU it is a copy, read-only unless one was asked for."""
-        is_host = tensor.graph_of(self) is HOST
+        is_host = self._graph is HOST
         converts = dtype is not None and dtype != self._dtype
         copy = True if self._is_value and copy is None else copy
         if copy is False and (converts or not is_host):
@@ -207,7 +190,7 @@ class Array(tensor.Tensor, Operators):
         return dlpack.export(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
-        return tensor.graph_of(self).engine.dlpack_device
+        return self._graph.engine.dlpack_device
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -298,7 +281,7 @@ class Array(tensor.Tensor, Operators):
         return views.flatten(self)
 
     def conj(self) -> Array:
-        return unary(functions.conj, self)
+        return apply(functions.conj, self)
 
     def sum(
         self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias, final
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from .errors import DTypeError, InvalidArgumentError, ScalarOverflowError, Unsup
 DType: TypeAlias = np.dtype[Any]
 Scalar: TypeAlias = bool | int | float | complex
 
-bool_: DType = np.dtype("bool")
-int8: DType = np.dtype("int8")
-int16: DType = np.dtype("int16")
-int32: DType = np.dtype("int32")
-int64: DType = np.dtype("int64")
-uint8: DType = np.dtype("uint8")
-uint16: DType = np.dtype("uint16")
-uint32: DType = np.dtype("uint32")
-uint64: DType = np.dtype("uint64")
-float32: DType = np.dtype("float32")
-float64: DType = np.dtype("float64")
-complex64: DType = np.dtype("complex64")
-complex128: DType = np.dtype("complex128")
+bool_: Final[DType] = np.dtype("bool")
+int8: Final[DType] = np.dtype("int8")
+int16: Final[DType] = np.dtype("int16")
+int32: Final[DType] = np.dtype("int32")
+int64: Final[DType] = np.dtype("int64")
+uint8: Final[DType] = np.dtype("uint8")
+uint16: Final[DType] = np.dtype("uint16")
+uint32: Final[DType] = np.dtype("uint32")
+uint64: Final[DType] = np.dtype("uint64")
+float32: Final[DType] = np.dtype("float32")
+float64: Final[DType] = np.dtype("float64")
+complex64: Final[DType] = np.dtype("complex64")
+complex128: Final[DType] = np.dtype("complex128")
 
 ALL = (
     *(bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64),
@@ -35,7 +35,12 @@ ALL = (
 CANONICAL = {dtype: dtype for dtype in ALL}
 # What stands in for each 64-bit dtype on a device that has none.
 NARROWED = {int64: int32, uint64: uint32, float64: float32, complex128: complex64}
-OF_PYTHON_TYPE: dict[type, DType] = {bool: bool_, int: int64, float: float64, complex: complex128}
+OF_PYTHON_TYPE: Final[dict[type, DType]] = {
+    bool: bool_,
+    int: int64,
+    float: float64,
+    complex: complex128,
+}
 
 # The standard's names for groups of dtypes, as NumPy kind letters.
 KINDS = {
@@ -47,9 +52,30 @@ KINDS = {
     "complex floating": "c",
     "numeric": "iufc",
 }
-INTEGER_RANGE = {d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in ALL if d.kind in "iu"}
+INTEGER_RANGE: Final = {
+    d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in ALL if d.kind in "iu"
+}
 LARGEST = {d: float(np.finfo(d).max) for d in (float32, float64)}
-_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
+_FLOAT32_OVERFLOW: Final = 2.0**128 - 2.0**103
+
+
+_EXACT_TYPES: Final = {bool_: bool, float64: float, complex128: complex}
+
+
+@final
+class Format:
+    """A dtype, with what the hot path asks of it as plain fields."""
+
+    def __init__(self, dtype: DType) -> None:
+        self.dtype, self.code = dtype, ALL.index(dtype)
+        self.itemsize: int = dtype.itemsize
+        self.kind: str = dtype.kind
+        self.python_type: object = _EXACT_TYPES.get(dtype)  # whose every value it holds
+        self.lowest, self.highest = INTEGER_RANGE.get(dtype, (0, 1))
+        self.is_real_float, self.is_complex = self.kind == "f", self.kind == "c"
+
+
+FORMATS: Final = {dtype: Format(dtype) for dtype in ALL}
 
 
 def as_dtype(op: str, value: Any) -> DType:
@@ -104,24 +130,30 @@ def integer(kind: str, itemsize: int) -> DType:
     return CANONICAL[np.dtype(f"{kind}{itemsize}")]
 
 
-def convert_scalar(op: str, value: Any, dtype: DType) -> Scalar:
+def convert_scalar(op: str, value: Any, dtype: DType) -> Any:
     """The Python scalar that stands for ``value`` in an array of ``dtype``."""
-    kind = dtype.kind
-    if kind == "b":
+    return as_number(op, value, FORMATS[dtype])
+
+
+def as_number(op: str, value: Any, format: Format) -> Any:
+    dtype = format.dtype
+    if type(value) is format.python_type:
+        return value
+    if dtype is bool_:
         return bool(value)
-    if kind == "c":
+    if format.is_complex:
         part = component(dtype)
         return complex(convert_scalar(op, value.real, part), convert_scalar(op, value.imag, part))
     if isinstance(value, complex):
         raise DTypeError(op, f"cannot convert a complex value to {dtype}", dtype=dtype)
     try:
-        number = float(value) if kind == "f" else int(value)
+        if format.is_real_float:
+            real = float(value)
+            overflows = dtype is float32 and abs(real) >= _FLOAT32_OVERFLOW
+            return math.copysign(math.inf, real) if overflows else real
+        number = int(value)
     except (OverflowError, ValueError) as error:
         raise ScalarOverflowError(op, str(error), dtype=dtype) from None
-    if kind == "f":
-        overflows = dtype is float32 and abs(number) >= _FLOAT32_OVERFLOW
-        return math.copysign(math.inf, number) if overflows else number
-    lowest, highest = INTEGER_RANGE[dtype]
-    if not lowest <= number <= highest:
+    if not format.lowest <= number <= format.highest:
         raise ScalarOverflowError(op, f"{number} is out of bounds for {dtype}", dtype=dtype)
     return number

@@ -2,76 +2,166 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Final, TypeAlias, final
+
+from mypy_extensions import i64, mypyc_attr
 
 from .errors import ResourceLimitError, ShapeError
 
 Shape: TypeAlias = tuple[int, ...]
 
-MAX_RANK = 64
-MAX_SIZE = 2**58  # bytes and complex components still fit a signed 64-bit index
-_memoised = lru_cache(maxsize=4096)
+MAX_RANK: Final = 64
+MAX_SIZE: Final = 2**58  # bytes and complex components still fit a signed 64-bit index
+_REMEMBERED: Final = 4096  # results of each function here
+_CODES: Final = 2**24  # few enough that mixing them stays within a machine word
+_memoised = lru_cache(maxsize=_REMEMBERED)
 
 
+def _mixed(code: i64, number: int) -> i64:
+    return (code * 619 + i64(number & _CODES - 1)) & _CODES - 1
+
+
+@final
+@mypyc_attr(acyclic=True)
 class Layout:
-    """A shape with strides in elements. Axes of extent 1 have stride 0.
-
-    Make one with `strided` or `dense`, which intern them: caches key on their identity.
-    """
-
-    __slots__ = ("distinct", "high", "is_dense", "is_packed", "low", "shape", "size", "strides")
+    """A shape with strides in elements. Axes of extent 1 have stride 0. Make one with `strided`."""
 
     def __init__(self, shape: Shape, strides: Shape) -> None:
-        if len(shape) > MAX_RANK:
-            raise ResourceLimitError("shape", f"{len(shape)} axes; the limit is {MAX_RANK}")
-        self.shape, self.strides, self.size = shape, strides, math.prod(shape)
-        if (self.size or math.prod(filter(None, shape))) > MAX_SIZE:
-            raise ResourceLimitError("shape", f"{shape} has more than 2**58 elements")
-        distinct, low, high, is_gapless = 1, 0, 0, True
-        for stride, extent in sorted(zip(strides, shape)):
+        self.shape, self.strides, self.rank = shape, strides, len(shape)
+        size = distinct = nonzero = 1
+        low = high = faster = repeats = 0
+        code: i64 = 0
+        is_gapless = is_row_major = True
+        for axis in range(len(shape) - 1, -1, -1):
+            extent, stride = shape[axis], strides[axis]
+            code = _mixed(_mixed(code, extent), stride)
+            size *= extent
+            nonzero *= extent or 1
             if stride:
                 is_gapless = is_gapless and stride == distinct
-                distinct *= extent
+                is_row_major = is_row_major and abs(stride) >= faster
+                distinct, faster = distinct * extent, abs(stride)
                 if stride < 0:
-                    low += stride * (extent - 1)
+                    low -= faster * (extent - 1)
                 else:
                     high += stride * (extent - 1)
-        # The number of elements that are not repeats made by broadcasting.
-        self.distinct = distinct if self.size else 0
-        # The lowest and highest position reached, relative to the first element.
-        self.low, self.high = low, high
-        # Packed: gapless in some order of the axes. Dense: gapless in row-major order.
-        self.is_packed = is_gapless and self.distinct == self.size
-        self.is_dense = self.is_packed and strides == _dense_strides(shape)
+            elif extent > 1:
+                repeats |= 1 << axis
+        if len(shape) > MAX_RANK:
+            raise ResourceLimitError("shape", f"{len(shape)} axes; the limit is {MAX_RANK}")
+        if nonzero > MAX_SIZE:
+            raise ResourceLimitError("shape", f"{shape} has more than 2**58 elements")
+        self.size = size
+        self.code: i64 = code
+        self.distinct = distinct if size else 0  # elements that are not repeats
+        self.repeats = repeats  # a bit for each axis along which it is broadcast
+        self.low, self.high = low, high  # the positions reached, relative to the first element
+        self.is_row_major = is_row_major  # later axes run faster
+        self.is_gapless = is_gapless  # its distinct elements, taken in row-major order
+        self.is_dense = is_gapless and self.distinct == size
+        # Dense in some order of the axes.
+        self.is_packed = self.is_dense or (distinct == size == high + 1 and _tiles(shape, strides))
+
+        # The bits that it takes to count the elements, and the distinct ones.
+        self.size_bits: i64 = (size - 1).bit_length()
+        self.distinct_bits: i64 = (distinct - 1).bit_length()
+        self._plain: Layout | None = None
+        self._is_plain = False
+
+    def plain(self) -> Layout:
+        """The dense layout of this shape. Equal shapes nearly always give the same object."""
+        found = self._plain
+        if found is None and not self._is_plain:
+            found = dense(self.shape)
+            # One that referred to itself would never be freed.
+            self._is_plain, self._plain = found is self, None if found is self else found
+        return self if found is None else found
+
+    def equals(self, other: Layout) -> bool:
+        return self is other or (
+            self.code == other.code and self.shape == other.shape and self.strides == other.strides
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self.equals(other)
+
+    def __hash__(self) -> int:
+        return self.code
 
     def __repr__(self) -> str:
         return f"Layout({self.shape}, {self.strides})"
 
 
+def _tiles(shape: Shape, strides: Shape) -> bool:
+    covered = 1
+    for stride, extent in sorted(zip(strides, shape)):
+        if extent > 1 and stride != covered:
+            return False
+        covered *= extent
+    return True
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Derived:
+    def __init__(self, a: Layout, b: Layout, m: int, n: int, result: Layout) -> None:
+        self.a, self.b, self.m, self.n, self.result = a, b, m, n, result
+
+
+@final
+class _Recent:
+    """Layouts derived from two layouts and two numbers. Finding one builds and hashes no tuple."""
+
+    def __init__(self) -> None:
+        self._places: list[_Derived | None] = [None] * _REMEMBERED
+
+    def _place(self, a: Layout, b: Layout, m: int, n: int) -> i64:
+        return _mixed(a.code + 3 * b.code, m + (n << 7) + n) & _REMEMBERED - 1
+
+    def find(self, a: Layout, b: Layout, m: int = 0, n: int = 0) -> Layout | None:
+        found = self._places[self._place(a, b, m, n)]
+        if found is None or found.m != m or found.n != n:
+            return None
+        return found.result if found.a.equals(a) and found.b.equals(b) else None
+
+    def keep(self, result: Layout, a: Layout, b: Layout, m: int = 0, n: int = 0) -> Layout:
+        self._places[self._place(a, b, m, n)] = _Derived(a, b, m, n, result)
+        return result
+
+
+_NARROWED: Final = _Recent()
+_WITHOUT: Final = _Recent()
+_WITH_AXIS: Final = _Recent()
+_LIKE: Final = _Recent()
+_COMMON: Final = _Recent()
+_SPREAD: Final = _Recent()
+_REDUCED: Final = _Recent()
+ELEMENT: Final = Layout((), ())
+
+
 def _dense_strides(shape: Shape) -> Shape:
-    strides, step = [], 0 if 0 in shape else 1
-    for extent in reversed(shape):
-        strides.append(step if extent > 1 else 0)
-        step *= extent
-    return tuple(strides[::-1])
+    strides, step = [0] * len(shape), 0 if 0 in shape else 1
+    for axis in range(len(shape) - 1, -1, -1):
+        strides[axis] = step if shape[axis] > 1 else 0
+        step *= shape[axis]
+    return tuple(strides)
 
 
-_interned = _memoised(Layout)
-
-
-@_memoised
 def strided(shape: Shape, strides: Shape) -> Layout:
-    if (empty := 0 in shape) or 1 in shape:
-        strides = tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides)])
-    return _interned(shape, strides)
+    for extent in shape:
+        if extent <= 1:
+            empty = 0 in shape
+            return Layout(
+                shape, tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides)])
+            )
+    return Layout(shape, strides) if shape else ELEMENT
 
 
 @_memoised
 def dense(shape: Shape) -> Layout:
-    return _interned(shape, _dense_strides(shape))
+    return Layout(shape, _dense_strides(shape)) if shape else ELEMENT
 
 
 def packed(shape: Shape, order: Sequence[int]) -> Layout:
@@ -80,25 +170,59 @@ def packed(shape: Shape, order: Sequence[int]) -> Layout:
     return strided(shape, tuple([step for _, step in sorted(zip(order, steps))]))
 
 
+def like(layout: Layout) -> Layout:
+    """The packed layout with this one's shape and, unless it repeats elements, its memory order."""
+    if layout.is_packed and not layout.is_dense:
+        return layout
+    if layout.is_row_major or layout.distinct != layout.size:
+        return layout.plain()
+    found = _LIKE.find(layout, ELEMENT)
+    if found is None:
+        found = _LIKE.keep(packed(layout.shape, memory_order(layout)), layout, ELEMENT)
+    return found
+
+
 @_memoised
 def permuted(layout: Layout, axes: Shape) -> Layout:
-    return strided(tuple(layout.shape[a] for a in axes), tuple(layout.strides[a] for a in axes))
+    return strided(tuple([layout.shape[a] for a in axes]), tuple([layout.strides[a] for a in axes]))
 
 
-@_memoised
-def expanded(layout: Layout, axes: Shape) -> Layout:
-    shape, strides = list(layout.shape), list(layout.strides)
-    for axis in sorted(axes):
+def narrowed(layout: Layout, axis: int, length: int, step: int) -> Layout:
+    """With ``length`` positions along an axis, ``step`` apart."""
+    axis_and_step = axis + MAX_RANK * step
+    found = _NARROWED.find(layout, ELEMENT, axis_and_step, length)
+    if found is None:
+        shape, strides = list(layout.shape), list(layout.strides)
+        shape[axis], strides[axis] = length, strides[axis] * step
+        found = strided(tuple(shape), tuple(strides))
+        _NARROWED.keep(found, layout, ELEMENT, axis_and_step, length)
+    return found
+
+
+def without(layout: Layout, axis: int) -> Layout:
+    found = _WITHOUT.find(layout, ELEMENT, axis)
+    if found is None:
+        shape, strides = list(layout.shape), list(layout.strides)
+        del shape[axis], strides[axis]
+        found = _WITHOUT.keep(strided(tuple(shape), tuple(strides)), layout, ELEMENT, axis)
+    return found
+
+
+def with_axis(layout: Layout, axis: int) -> Layout:
+    """With a new axis of extent 1."""
+    found = _WITH_AXIS.find(layout, ELEMENT, axis)
+    if found is None:
+        shape, strides = list(layout.shape), list(layout.strides)
         shape.insert(axis, 1)
         strides.insert(axis, 0)
-    return strided(tuple(shape), tuple(strides))
+        found = _WITH_AXIS.keep(Layout(tuple(shape), tuple(strides)), layout, ELEMENT, axis)
+    return found
 
 
-@_memoised
-def without(layout: Layout, axis: int) -> Layout:
-    shape, strides = list(layout.shape), list(layout.strides)
-    del shape[axis], strides[axis]
-    return strided(tuple(shape), tuple(strides))
+def expanded(layout: Layout, axes: Sequence[int]) -> Layout:
+    for axis in sorted(axes):
+        layout = with_axis(layout, axis)
+    return layout
 
 
 def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
@@ -113,33 +237,48 @@ def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
     return tuple(result)
 
 
-@_memoised
 def broadcast(op: str, layout: Layout, shape: Shape) -> Layout:
-    if layout.shape == shape:
-        return strided(shape, layout.strides)
-    added = len(shape) - len(layout.shape)
-    if added < 0 or any(n not in (1, m) for n, m in zip(layout.shape, shape[added:])):
-        raise ShapeError(op, f"shape {layout.shape} could not be broadcast to {shape}")
-    return strided(shape, (0,) * added + layout.strides)
+    return spread(op, layout, dense(shape))
 
 
-@_memoised
+def spread(op: str, layout: Layout, over: Layout) -> Layout:
+    """Broadcast to the shape of ``over``."""
+    if layout.plain() is over.plain():
+        return layout
+    found = _SPREAD.find(layout, over)
+    if found is None:
+        shape, added = over.shape, over.rank - layout.rank
+        if added < 0 or any(n not in (1, m) for n, m in zip(layout.shape, shape[added:])):
+            raise ShapeError(op, f"shape {layout.shape} could not be broadcast to {shape}")
+        found = layout if layout.shape == shape else strided(shape, (0,) * added + layout.strides)
+        _SPREAD.keep(found, layout, over)
+    return found
+
+
 def unbroadcast(layout: Layout) -> Layout:
     """The layout with each repeating axis cut to extent 1."""
-    shape = tuple(n if s or not layout.size else 1 for n, s in zip(layout.shape, layout.strides))
-    return strided(shape, layout.strides)
+    for axis in range(layout.rank if layout.distinct != layout.size else 0):
+        if not layout.strides[axis]:
+            layout = narrowed(layout, axis, 1, 1)
+    return layout
 
 
-@_memoised
-def align(op: str, *layouts: Layout) -> tuple[Layout, tuple[Layout, ...]]:
-    """The layout of an elementwise result, and its operands broadcast to it.
+def common(op: str, a: Layout, b: Layout) -> Layout:
+    """The dense layout to which both broadcast."""
+    a, b = a.plain(), b.plain()
+    if a is b or not (a.rank and b.rank):
+        return a if a.rank else b
+    found = _COMMON.find(a, b)
+    if found is None:
+        found = _COMMON.keep(dense(broadcast_shapes(op, [a.shape, b.shape])), a, b)
+    return found
 
-    The result keeps the memory order of its full-size operands when they agree on one.
-    """
-    shape = broadcast_shapes(op, [layout.shape for layout in layouts])
-    spread = tuple([broadcast(op, layout, shape) for layout in layouts])
-    orders = {memory_order(layout) for layout in spread if layout.distinct == layout.size}
-    return (packed(shape, orders.pop()) if len(orders) == 1 else dense(shape)), spread
+
+def agreed(layouts: list[Layout], plain: Layout) -> Layout:
+    """``plain`` in the memory order on which those of these layouts agree that have its size."""
+    views = [spread("", layout, plain) for layout in layouts]
+    choices = [like(view) for view in views if view.distinct == view.size]
+    return choices[0] if choices and all(one.equals(choices[0]) for one in choices) else plain
 
 
 def memory_order(layout: Layout) -> Shape:
@@ -148,10 +287,13 @@ def memory_order(layout: Layout) -> Shape:
     return tuple(sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True))
 
 
-@_memoised
 def fastest_axis(layout: Layout) -> int | None:
     """None if the layout repeats one element."""
-    return next((axis for axis in reversed(memory_order(layout)) if layout.strides[axis]), None)
+    found, least = None, MAX_SIZE
+    for axis in range(layout.rank):
+        if 0 < abs(layout.strides[axis]) <= least:
+            found, least = axis, abs(layout.strides[axis])
+    return found
 
 
 @_memoised
@@ -180,73 +322,11 @@ def merge_axes(
     for axis in range(len(shape)) if order is None else order:
         if (extent := shape[axis]) == 1:
             continue
-        strides = by_axis[axis]
+        strides: Shape = by_axis[axis]
         if runs and runs[-1][1] == tuple([stride * extent for stride in strides]):
             extent *= runs.pop()[0]
         runs.append((extent, strides))
     return runs
-
-
-def _digits(position: int, runs: list[tuple[int, Shape]]) -> list[int]:
-    digits = []
-    for _, strides in runs:
-        digit, position = divmod(position, strides[0])
-        digits.append(digit)
-    return digits
-
-
-@_memoised
-def compose(
-    view: Layout, offset: int, result: Layout, operand: Layout
-) -> tuple[Layout, int] | None:
-    """Where to read an operand for the elements of an elementwise result that a view selects.
-
-    ``result`` is packed and has the shape of ``operand``; ``view`` and ``offset`` address the
-    result's storage. None means that no strides can express the answer.
-    """
-    if operand is result:
-        return view, offset
-    runs = merge_axes(result.shape, [result.strides, operand.strides], memory_order(result))
-    steps = [strides[1] for _, strides in runs]
-    start = _digits(offset, runs)
-    lowest, highest, strides = list(start), list(start), []
-    for extent, stride in zip(view.shape, view.strides):
-        moves = [after - before for after, before in zip(_digits(offset + stride, runs), start)]
-        for axis, move in enumerate(moves):
-            (highest if move > 0 else lowest)[axis] += move * (extent - 1)
-        strides.append(sum(move * step for move, step in zip(moves, steps)))
-    if any(low < 0 or high >= n for low, high, (n, _) in zip(lowest, highest, runs)):
-        return None
-    return strided(view.shape, tuple(strides)), sum(i * step for i, step in zip(start, steps))
-
-
-@_memoised
-def complement(view: Layout, offset: int, whole: Layout) -> list[tuple[Layout, int]] | None:
-    """The slabs of the packed layout ``whole`` that a box inside it leaves; None if not a box."""
-    if view.strides != whole.strides:
-        return None
-    slabs, shape, corner = [], list(whole.shape), 0
-    for axis in memory_order(whole):
-        stride, kept = whole.strides[axis], view.shape[axis]
-        before = (offset - corner) // stride if stride else 0
-        after = shape[axis] - before - kept
-        if after < 0:
-            return None
-        for extent, start in ((before, 0), (after, before + kept)):
-            shape[axis] = extent
-            if extent:
-                slabs.append((strided(tuple(shape), whole.strides), corner + start * stride))
-        shape[axis] = kept
-        corner += before * stride
-    return slabs
-
-
-def slices(layout: Layout, offset: int, axis: int | None) -> list[tuple[Layout, int]]:
-    """Each position along an axis, which stays as an axis of extent 1; or for None, the whole."""
-    if axis is None:
-        return [(layout, offset)]
-    one = strided((*layout.shape[:axis], 1, *layout.shape[axis + 1 :]), layout.strides)
-    return [(one, offset + n * layout.strides[axis]) for n in range(layout.shape[axis])]
 
 
 def pieces(total: int, size: int) -> int:
@@ -259,10 +339,23 @@ def power_of_two_above(number: int) -> int:
     return 1 << max(0, number - 1).bit_length()
 
 
-@_memoised
-def reduced(shape: Shape, axes: Shape) -> Layout:
-    """Of a reduction's result, with those axes kept."""
-    return dense(tuple(1 if axis in axes else extent for axis, extent in enumerate(shape)))
+def without_axes(layout: Layout, axes: Shape) -> Layout:
+    """The dense layout of a reduction's result. The axes are in order."""
+    for place in range(len(axes) - 1, -1, -1):
+        layout = without(layout, axes[place])
+    return layout.plain()
+
+
+def reduced(layout: Layout, axes: Shape) -> Layout:
+    """The same with those axes kept."""
+    mask = 0
+    for axis in axes:
+        mask |= 1 << axis
+    found = _REDUCED.find(layout, ELEMENT, mask)
+    if found is None:
+        shape = tuple([1 if axis in axes else n for axis, n in enumerate(layout.shape)])
+        found = _REDUCED.keep(dense(shape), layout, ELEMENT, mask)
+    return found
 
 
 @_memoised

@@ -17,12 +17,6 @@ def _choice(variable: str, *allowed: str) -> str:
 
 FUSION = _choice("TENFERRO_FUSION", "auto", "always", "off")
 
-# Below this many elements, deferring a CPU operation costs more than running it.
-SMALL_LIMIT = 1 << 15
-SMALL_SIZE = 0 if FUSION == "always" else SMALL_LIMIT
-# A pass over fewer elements than this costs less than the bookkeeping that could save it.
-BRIEF_SIZE = SMALL_SIZE << 3
-
 
 def default_device_name() -> str:
     return os.environ.get("TENFERRO_DEVICE") or "cpu"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -47,7 +47,8 @@ def _operands_of_call() -> list[Any]:
     """The arrays given to the call into this package that is now running.
 
     They are read from the stack, so that a call that succeeds pays nothing, and a check that
-    knows only shapes needs no arrays passed down to it.
+    knows only shapes needs no arrays passed down to it. Operators are compiled and leave no frame
+    there, so they call `TenferroError.about`.
     """
     operands: list[Any] = []
     frame = inspect.currentframe()
@@ -75,13 +76,18 @@ class TenferroError(Exception):
         self, op: str, message: str = "", *, device: object = None, dtype: np.dtype | None = None
     ) -> None:
         Exception.__init__(self, op, message)
-        if operands := _operands_of_call():
-            leader = max(operands, key=lambda x: (x._placed, x.device != "cpu"))
-            device = leader.device if device is None else device
-            dtype = operands[0].dtype if dtype is None else dtype
         self.op = op
         self.device = None if device is None else str(device)
         self.dtype = dtype
+        self.about(*_operands_of_call())
+
+    def about(self, *operands: Any) -> Self:
+        """Takes the fields that it still lacks from those of these operands that are our arrays."""
+        if arrays := [x for x in operands if type(x).__module__ == __package__]:
+            leader = max(arrays, key=lambda x: (x._placed, x.device != "cpu"))
+            self.device = str(leader.device) if self.device is None else self.device
+            self.dtype = arrays[0].dtype if self.dtype is None else self.dtype
+        return self
 
     def __str__(self) -> str:
         return ": ".join(part for part in self.args if part)

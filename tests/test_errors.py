@@ -8,7 +8,7 @@ import pytest
 
 import tenferro_array_api as xp
 from tenferro_array_api import errors
-from tenferro_array_api._tensor import devices
+from tenferro_array_api._core import devices
 
 from .helpers import assert_same, put, random, run_python
 

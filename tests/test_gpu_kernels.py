@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tenferro_array_api._tensor import devices
 
 import tenferro_array_api as xp
 from tenferro_array_api import _layout
@@ -12,7 +13,6 @@ from tenferro_array_api._engines.gpu import fused, schedule
 from tenferro_array_api._kernels import ir, reducers
 from tenferro_array_api._kernels.nest import nest
 from tenferro_array_api._kernels.program import LOAD, Program
-from tenferro_array_api._tensor import devices
 
 from .helpers import put, random, run_python
 

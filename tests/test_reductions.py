@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tenferro_array_api as xp
-from tenferro_array_api._tensor import devices
+from tenferro_array_api._core import devices
 
 from .helpers import DTYPES, assert_close, assert_same, put, random
 

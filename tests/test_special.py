@@ -7,8 +7,8 @@ import pytest
 import scipy.special
 
 import tenferro_array_api as xp
+from tenferro_array_api._core import devices
 from tenferro_array_api._kernels import ir
-from tenferro_array_api._tensor import devices
 
 from .helpers import REALS, assert_same, put, run_python, stats
 from .special_reference import EXACT, errors, sample

@@ -64,20 +64,3 @@ class Cache:
     def stats(self) -> CacheStats:
         retained = sum(self._weigh(value) for value, _ in self._entries.values())
         return CacheStats(len(self._entries), retained, self._hits, self._misses, self._evictions)
-
-
-class Memo(dict[Any, Any]):
-    """For paths too hot for a `Cache`: read as a plain dictionary, and emptied when it is full."""
-
-    def __init__(self, max_entries: int) -> None:
-        self._max_entries, self._misses, self._evictions = max_entries, 0, 0
-
-    def put(self, key: Any, value: Any) -> None:
-        if len(self) >= self._max_entries:
-            self._evictions += len(self)
-            self.clear()
-        self._misses += key not in self
-        self[key] = value
-
-    def stats(self) -> CacheStats:
-        return CacheStats(len(self), misses=self._misses, evictions=self._evictions)

@@ -3,34 +3,37 @@
 from __future__ import annotations
 
 import abc
-import struct
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Final, NamedTuple, TypeAlias
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.nest import Nest, nest
-from .._kernels.operation import Operation, conversion
+from .._kernels.operation import conversion
 from .._kernels.program import LOAD, Program, single_step
 from .._kernels.scans import Scan
 from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
-from . import merges
-from .cache import Cache, Memo
+from . import merges, unrolling, watching
+from .cache import Cache
+from .fused import Fused, Kernel, Launch, Launches, Permit
 from .pool import Pool
 
 Buffer: TypeAlias = Any  # flat memory; a contiguous ndarray on the CPU, a Lease on a GPU
-MAX_PLANS = 4096
-MAX_CONTRACTIONS = 2048
-MAX_KERNELS = 1024
-_REPACK_RATIO = 16
-_SHORT_REDUCTION = 64
+_ADDRESSABLE_BYTES: Final = 1 << 47
+MAX_PROGRAMS: Final = 4096
+MAX_CONTRACTIONS: Final = 2048
+MAX_KERNELS: Final = 1024
+_REPACK_RATIO: Final = 16  # times that an operand is repeated, for a copy in a better order to pay
+_SHORT_REDUCTION: Final = 64  # terms that are better taken with vectors across the results
+_UNROLLED_COST: Final = 16  # of each element, by which a program is long enough to be unrolled
 
 
 class View(NamedTuple):
@@ -40,33 +43,13 @@ class View(NamedTuple):
     offset: int = 0
 
 
-class Kernel(NamedTuple):
-    handle: Any
-    parameters: struct.Struct
-    size: int  # bytes of code
-
-
-class Launch(NamedTuple):
-    kernel: Kernel
-    groups: int
-    arguments: list[int]  # those that follow the scalars and offsets
-    chunks: int = 1  # partial results for each output
-
-
-class Schedule(NamedTuple):
+class Tiling(NamedTuple):
     """A launch before its kernel is compiled."""
 
     recipe: tuple[Any, ...]  # a builder and its options
     groups: int
-    arguments: list[int]
-    chunks: int = 1
-
-
-class _Plan(NamedTuple):
-    launch: Launch
-    repacks: list[tuple[int, Layout, Layout]]  # access, its distinct elements, their new layout
-    merge: merges.Merge | None
-    counts: bool  # some access is an INDEX
+    arguments: list[int]  # those that follow the scalars and offsets
+    chunks: int = 1  # partial results for each output
 
 
 @dataclass(frozen=True)
@@ -84,34 +67,40 @@ def copying(source: DType, target: DType) -> Program:
     return single_step(conversion(target), (LOAD, source))
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Engine(abc.ABC):
     """One device. Callers hold `lock` while they run programs or launch kernels."""
 
-    is_gpu = False
+    is_gpu: ClassVar[bool] = False
+    matmul_kinds: ClassVar[str] = "iufc"  # others are multiplied by a fused reduction
+    tiny_matrix: ClassVar[int] = 16  # the side up to which a stack is multiplied that way too
+    brief_product: ClassVar[int] = 0  # terms that a fused kernel has added before a GEMM starts
+    cached_row: ClassVar[int] = 0  # elements of the longest row that a kernel may cross again
+    cached_bytes: ClassVar[int] = 0  # of an array that stays in the cache between two kernels
+    launch_cost: ClassVar[int] = 0  # in float32 additions
+    fused_threads: ClassVar[int] = 1  # in a group of a fused kernel
+    # A length with another factor can overflow inside `fft`.
+    fft_primes: ClassVar[Sequence[int] | None] = None
     has_64_bits = True
-    matmul_kinds = "iufc"  # others are multiplied by a fused reduction
-    tiny_matrix = 16  # the side up to which a stack of matrices is multiplied that way too
-    brief_product = 0  # terms up to which a fused kernel is done before a GEMM has started
-    cached_row = 0  # elements of the longest row that one kernel may cross several times
     max_accesses = 24
-    max_threads = 1  # in a group
-    fft_primes: range | None = None  # a length with another factor can overflow inside `fft`
-    max_bytes = 1 << 62  # of one array
-    small_size = 0  # arrays with fewer elements are NumPy arrays and are computed at once
-    cached_bytes: int  # of an array that stays in the cache from one kernel to the next
-    launch_cost: int  # in float32 additions
+    max_threads = 1024  # in a group
+    max_bytes = _ADDRESSABLE_BYTES  # of one array
     dlpack_device: tuple[int, int]
 
     def __init__(self, name: str, description: str, pool: Pool) -> None:
         self.name, self.description, self.pool = name, description, pool
-        self.lock = threading.RLock()
-        self.plans = Cache(MAX_PLANS)
-        self.recipes = Memo(MAX_PLANS)  # how to defer a function of these dtypes and layouts
+        self.renew_lock()
+        self.programs, self.launches = Cache(MAX_PROGRAMS), Launches()
         self.contractions = Cache(MAX_CONTRACTIONS)
         self.kernels = Cache(MAX_KERNELS, lambda kernel: kernel.size)
         self.kernels_compiled = self.kernels_launched = 0
         self.bytes_to_host = self.bytes_to_device = 0
         self.index_dtype = self.fitting(dtypes.int64)
+
+    def renew_lock(self) -> None:
+        self.lock: Any = threading.RLock()
+        self.acquire: Callable[[], object] = self.lock.acquire
+        self.release: Callable[[], object] = self.lock.release
 
     def fitting(self, dtype: DType) -> DType:
         """``dtype``, or its stand-in if the device lacks it."""
@@ -131,8 +120,11 @@ class Engine(abc.ABC):
             )
             raise ResourceLimitError(op, message, device=self.name)
 
-    def may_stop_early(self, operations: Iterable[Operation], passes: int) -> bool:
-        """Whether one kernel could loop for too long. A map makes no ``passes`` over terms."""
+    def may_stop_early(self, iterations: int, passes: int) -> bool:
+        """Whether one kernel could loop for too long, with so many for each element.
+
+        A map makes no ``passes`` over terms.
+        """
         return False
 
     def allocate(self, size: int, dtype: DType) -> Buffer:
@@ -150,6 +142,18 @@ class Engine(abc.ABC):
             program = copying(source.dtype, target.dtype)
             self.run(program, (source.layout, target.layout), None, buffers, offsets, [])
 
+    def duplicate(self, source: View) -> View:
+        """The distinct elements in a new buffer, in their memory order, and broadcast as before."""
+        distinct = _layout.unbroadcast(source.layout)
+        own, dtype = _layout.like(distinct), source.dtype
+        buffer = self.allocate(own.size, dtype)
+        self.copy(View(source.buffer, dtype, distinct, source.offset), View(buffer, dtype, own))
+        return View(buffer, dtype, _layout.spread("", own, source.layout))
+
+    def may_share(self, a: Buffer, b: Buffer) -> bool:
+        """Whether two buffers that outside code knows could be the same memory."""
+        return True
+
     def kernel(self, build: Callable[..., None], *options: Hashable, threads: int = 1) -> Kernel:
         """The compiled form of ``build(*options)``."""
         kernel: Kernel = self.kernels.get(self._build_kernel, build, options, threads)
@@ -165,90 +169,138 @@ class Engine(abc.ABC):
     ) -> None:
         """Launch the kernel that a builder and its options describe."""
         with self.lock:
-            self.launch(self.kernel(*recipe, threads=threads), groups, buffers, arguments)
+            self.launch(
+                self.kernel(*recipe, threads=threads), groups, list(buffers), list(arguments)
+            )
 
     def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
-        kernel = self.compile(ir.trace(build, options, self.target(), threads))
+        with watching.timing("compile", self.name):
+            kernel = self.compile(ir.trace(build, options, self.target(), threads))
         self.kernels_compiled += 1
         return kernel
+
+    def fused(self, program: Program, reduced: Shape | None) -> Fused:
+        found: Fused = self.programs.get(Fused, program, reduced)
+        return found
 
     def run(
         self,
         program: Program,
-        layouts: tuple[Layout, ...],
+        layouts: Sequence[Layout],
         reduced: Shape | None,
         buffers: list[Buffer],
         offsets: list[int],
         scalars: list[Any],
         operand: Layout | None = None,
-        start: Callable[..., None] | None = None,
+    ) -> None:
+        """`execute`, for a program that is not part of a schedule."""
+        fused = self.fused(program, reduced)
+        self.execute(fused, list(layouts), operand, buffers, offsets, scalars, None)
+
+    def execute(
+        self,
+        fused: Fused,
+        layouts: list[Layout],
+        operand: Layout | None,
+        buffers: list[Buffer],
+        offsets: list[int],
+        scalars: list[Any],
+        permit: Permit | None,
     ) -> None:
         """Run over a space that is not empty, with a layout, buffer and offset for each access.
 
         An INDEX has None for a buffer. The operations' tables follow the accesses' buffers.
-        ``start`` stands in for `launch`.
 
         ``operand`` is the layout of what is reduced, even if the program computes that; without
         it, the largest load's. It sets the order of the terms, so folds that round must agree on
         its `term_order` and on their `rounded` dtype. A program with folds may store twice, so it
         must not store to what it loads.
         """
-        placement = self.placement(program, buffers, offsets)
-        launch, repacks, merge, counts = self.plans.get(
-            self._plan, program, layouts, reduced, placement, operand
-        )
-        for access, old, new in repacks:
-            dtype = program.inputs[access][1]
+        self.start(fused, layouts, operand, buffers, offsets, scalars, permit)
+
+    def start(
+        self,
+        fused: Fused,
+        layouts: list[Layout],
+        operand: Layout | None,
+        buffers: list[Buffer],
+        offsets: list[int],
+        scalars: list[Any],
+        permit: Permit | None,
+    ) -> None:
+        """The launches of `execute`."""
+        placement = self.placement(fused, layouts[0].size, buffers, offsets)
+        launch = self.launches.find(fused, layouts, operand, placement)
+        if launch is None:
+            launch = self._size_launch(Launch(fused, layouts, operand, placement))
+            self.launches.keep(launch)
+        kernel, merge, unrolled = launch.kernel, launch.merge, launch.unrolled
+        if unrolled is not None:
+            places = [access for access, _ in unrolled.accesses] + unrolled.tables
+            return self.start(
+                self.fused(unrolled.program, fused.reduced),
+                unrolled.layouts,
+                operand,
+                [buffers[place] for place in places],
+                [offsets[access] + moved for access, moved in unrolled.accesses],
+                [scalars[place] for place in unrolled.scalars],
+                permit,
+            )
+        assert kernel is not None
+        for access, old, new in launch.repacks:
+            dtype = fused.program.inputs[access][1]
             packed = View(self.allocate(new.size, dtype), dtype, new)
             self.copy(View(buffers[access], dtype, old, offsets[access]), packed)
             buffers[access], offsets[access] = packed.buffer, 0
         if merge is not None:
-            first = len(scalars) - merge.divisor_count
+            first, result = len(scalars) - merge.divisor_count, len(layouts) - len(merge.arrays)
             scalars, divisors = scalars[:first], scalars[first:]
-            results = slice(len(layouts) - len(merge.arrays), len(layouts))
-            targets = [*zip(buffers[results], offsets[results])]
-            buffers[results] = [self.allocate(size, dtype) for size, dtype in merge.arrays]
-            offsets[results] = [0] * len(targets)
-        bound = [buffer for buffer in buffers if buffer is not None] if counts else buffers
-        arguments = [*scalars, *offsets, *launch.arguments]
-        if start is None:
-            self.launch(launch.kernel, launch.groups, bound, arguments)
-        else:
-            start(launch.kernel, launch.groups, bound, arguments)
+            targets = list(zip(buffers[result : len(layouts)], offsets[result:]))
+            partials = [self.allocate(size, dtype) for size, dtype in merge.arrays]
+            buffers[result : len(layouts)], offsets[result:] = partials, [0] * len(targets)
+        bound = [buffer for buffer in buffers if buffer is not None] if fused.counts else buffers
+        scalars.extend(offsets)
+        scalars.extend(launch.arguments)
+        self.launch(kernel, launch.groups, bound, scalars, permit)
         if merge is not None:
-            merge.run(self.run, buffers[results], targets, divisors)
+            merge.run(self.run, partials, targets, divisors)
+        return None
 
-    def _plan(
-        self,
-        program: Program,
-        given: tuple[Layout, ...],
-        reduced: Shape | None,
-        placement: Any,
-        operand: Layout | None,
-    ) -> _Plan:
-        inputs, layouts, repacks = program.inputs, list(given), []
-        loads = [access for access, (leaf, _) in enumerate(inputs) if leaf == LOAD]
-        leader = len(inputs)
+    def _unrolled(self, launch: Launch) -> unrolling.Unrolled | None:
+        reduced, operand = launch.fused.reduced, launch.operand
+        if reduced is None or operand is None or operand.size * _UNROLLED_COST < self.launch_cost:
+            return None
+        axis = unrolling.tiny_axis(operand, reduced)
+        if axis is None or launch.layouts[0].shape[axis] == 1:
+            return None
+        found = unrolling.Unrolled(launch.fused.program, launch.layouts, axis)
+        return found if len(found.accesses) + len(found.tables) <= self.max_accesses else None
+
+    def _size_launch(self, launch: Launch) -> Launch:
+        """Choose the kernel's loops, and cut its space into groups."""
+        launch.unrolled = self._unrolled(launch)
+        if launch.unrolled is not None:
+            return launch
+        program, reduced, given = launch.fused.program, launch.fused.reduced, launch.layouts
+        layouts, loads, leader = list(given), program.loads, launch.fused.first_store
         if reduced is not None:
             leader = max(loads, key=lambda access: given[access].distinct, default=0)
         if (order := self._repacking_order(given[leader], reduced)) is not None:
             for access in loads:
                 old = _layout.unbroadcast(given[access])
-                if old.size * _REPACK_RATIO <= given[0].size and old.strides[order[-1]] not in (
-                    0,
-                    1,
-                ):
+                is_scattered = old.strides[order[-1]] not in (0, 1)
+                if old.size * _REPACK_RATIO <= given[0].size and is_scattered:
                     new = _layout.packed(old.shape, order)
-                    layouts[access] = _layout.broadcast("", new, given[0].shape)
-                    repacks.append((access, old, new))
-        loops = nest(layouts, reduced, leader, operand)
-        span = layouts[-1].high + 1
-        launch = self.schedule(program, loops, span, placement)
-        counts = len(loads) < len(inputs)
-        merge = None
-        if launch.chunks > 1:
-            merge = merges.Merge(program, loops.kept, launch.chunks, span, self.max_accesses)
-        return _Plan(launch, repacks, merge, counts)
+                    layouts[access] = _layout.spread("", new, given[0])
+                    launch.repacks.append((access, old, new))
+        loops, span = nest(layouts, reduced, leader, launch.operand), layouts[-1].high + 1
+        recipe, launch.groups, launch.arguments, chunks = self.tile(
+            program, loops, span, launch.placement
+        )
+        launch.kernel = self.kernel(*recipe, threads=self.fused_threads)
+        if chunks > 1:
+            launch.merge = merges.Merge(program, loops.kept, chunks, span, self.max_accesses)
+        return launch
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
         """The axis order in which small, much-repeated operands are read fastest."""
@@ -263,15 +315,12 @@ class Engine(abc.ABC):
                 return [axis for axis in order if axis not in kept] + kept
         return order
 
-    def caches(self) -> list[Cache | Memo]:
-        return [self.recipes, self.contractions, self.plans, self.kernels]
+    def caches(self) -> list[Cache | Launches]:
+        return [self.contractions, self.programs, self.launches, self.kernels]
 
     def clear_caches(self) -> None:
         for cache in self.caches():
             cache.clear()
-
-    def will_overwrite(self, buffer: Buffer) -> None:  # noqa: B027
-        """Kernels may write this buffer while it holds a value, so none may stop halfway."""
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for all work that was started."""
@@ -280,11 +329,11 @@ class Engine(abc.ABC):
     def target(self) -> ir.Target: ...
 
     @abc.abstractmethod
-    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Hashable:
-        """What `schedule` needs to know about where the accesses start."""
+    def placement(self, fused: Fused, size: int, buffers: list[Buffer], offsets: list[int]) -> int:
+        """What `tile` needs to know about where the accesses start."""
 
     @abc.abstractmethod
-    def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
+    def tile(self, program: Program, loops: Nest, span: int, placement: int) -> Tiling:
         """Choose a kernel. Each chunk writes ``span`` after the last, and each plane after all."""
 
     @abc.abstractmethod
@@ -292,7 +341,12 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     def launch(
-        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
+        self,
+        kernel: Kernel,
+        groups: int,
+        buffers: list[Buffer],
+        arguments: list[Any],
+        permit: Permit | None = None,
     ) -> None: ...
 
     @abc.abstractmethod

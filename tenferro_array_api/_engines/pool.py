@@ -13,6 +13,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from ..errors import OutOfMemoryError
 from . import lifetimes
 from .cache import CacheStats
@@ -21,20 +23,17 @@ _SMALLEST_BLOCK = 256
 _WATCHED_BYTES = 4 << 20  # beside filling such a block, taking it back at once costs nothing
 
 
+@mypyc_attr(weakrefs=True)
 class Lease:
     """A block of memory, which goes back to its pool when nothing refers to this."""
 
-    __slots__ = (
-        *("__array_interface__", "__weakref__", "block", "capacity", "host_copy"),
-        "is_overwritten",
-    )
+    __slots__ = ("__array_interface__", "__weakref__", "block", "capacity", "host_copy")
     __array_interface__: dict[str, Any]
     block: Any
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.host_copy: Any = None
-        self.is_overwritten = False  # kernels write it while it holds an array's value
 
 
 class Pool:

@@ -8,9 +8,9 @@ from typing import Any
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tensor, transfer
 from .._ops import arguments, elementwise, products, views
 from .._ops.contraction import contract
-from .._tensor import tensor, transfer
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 
 _OP = "dot_general"
@@ -99,7 +99,7 @@ def dot_general(
     result = result if alpha == 1 else result * alpha
     if out is None:
         return result
-    result = result if out._placed else elementwise.unplaced(result, tensor.graph_of(out))
+    result = result if out._placed else elementwise.unplaced(result, out._graph)
     out[...] = result if beta == 0 else result + out * beta
     return out
 

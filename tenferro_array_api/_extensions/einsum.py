@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
+from .._core import tensor, transfer
 from .._layout import Shape
 from .._ops import elementwise, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.contraction import Labels, contract
-from .._tensor import tensor, transfer
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 
 _OP = "einsum"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .._array import Array
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products, scaling
-from .._ops.dispatch import unary
+from .._ops.elementwise import apply
 from .._ops.factorizations import in_range, matrices, routine
 from .._standard.data_types import finfo
 from .._standard.linalg import linear_system, significant, svd
@@ -91,7 +91,7 @@ def lstsq(
     counts = significant("lstsq", a, values, rcond if rtol is None else rtol)
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]
     solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
-    residuals = unary(functions.magnitude_squared, a @ solution - b).sum(-2)
+    residuals = apply(functions.magnitude_squared, a @ solution - b).sum(-2)
     if a_scale is not None:
         values = values * a_scale[..., 0]
     if b_scale is not None:

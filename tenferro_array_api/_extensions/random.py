@@ -12,14 +12,14 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
+from .._core import devices, transfer
+from .._core.devices import Device, DeviceLike
 from .._dtypes import DType
 from .._kernels import random as kernels
 from .._kernels.operation import Operation
 from .._layout import Shape
-from .._ops import arguments, creation, elementwise, indexing, reductions, sorting, views
+from .._ops import Tensor, arguments, creation, elementwise, indexing, reductions, sorting, views
 from .._ops.creation import Place
-from .._tensor import Tensor, devices, transfer
-from .._tensor.devices import Device, DeviceLike
 from ..errors import DeviceMismatchError, InvalidArgumentError, ScalarOverflowError
 
 Size: TypeAlias = int | Sequence[int] | None

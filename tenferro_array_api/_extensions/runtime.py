@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 
+from .._core import devices
+from .._core.devices import Device, DeviceLike
+from .._core.graph import Graph
 from .._engines.cache import CacheStats
 from .._engines.cpu.engine import CPU
 from .._engines.engine import EngineStats
-from .._fusion.graph import Graph
 from .._ops import arguments
-from .._tensor import devices
-from .._tensor.devices import Device, DeviceLike
 from ..errors import UnsupportedOperationError
 
 
@@ -18,7 +18,7 @@ class Engine:
     """The pool, caches, threads and counters of one device. Get one from `engine`."""
 
     def __init__(self, graph: Graph) -> None:
-        self._engine = graph.engine
+        self._graph, self._engine = graph, graph.engine
         self.device: Device = devices.device_of(graph)
 
     def __repr__(self) -> str:
@@ -26,7 +26,9 @@ class Engine:
 
     def stats(self) -> EngineStats:
         """Kernels compiled and launched, bytes moved, and bytes held by arrays."""
-        return self._engine.stats()
+        with self._engine.lock:
+            self._graph.drop_unused()
+            return self._engine.stats()
 
     def plan_cache_stats(self) -> CacheStats:
         """Of the plans of contractions and `einsum` expressions."""
@@ -41,13 +43,13 @@ class Engine:
     def runtime_cache_stats(self) -> CacheStats:
         """Of all that the engine retains: plans, kernels, and the pool, which holds workspace."""
         with self._engine.lock:
-            return sum(
-                (cache.stats() for cache in self._engine.caches()), self._engine.pool.stats()
-            )
+            caches = [cache.stats() for cache in self._engine.caches()]
+            return sum(caches, self._graph.plan_stats() + self._engine.pool.stats())
 
     def clear_runtime_caches(self) -> None:
         """Drop all that `runtime_cache_stats` counts. Arrays are not affected."""
         with self._engine.lock:
+            self._graph.clear_plans()
             self._engine.clear_caches()
             self.reset_buffer_pool()
 
@@ -61,6 +63,8 @@ class Engine:
 
     def reset_buffer_pool(self) -> None:
         """Give all free memory back to the system."""
+        with self._engine.lock:
+            self._graph.drop_unused()
         self._engine.pool.trim(0)
 
     @property

@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any, Self
 
 from .._array import Array
-from .._tensor import devices, tensor
-from .._tensor.devices import Device, DeviceLike
+from .._core import devices, tensor
+from .._core.devices import Device, DeviceLike
 from ..errors import DTypeError, SessionClosedError
 
 _PACKAGE = __name__.partition(".")[0]

@@ -7,16 +7,25 @@ from typing import Any
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import transfer
+from .._core.tensor import as_value, composite
 from .._dtypes import DType
 from .._kernels import functions
 from .._kernels.math.floats import HEADROOM
-from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, sorting, views
+from .._ops import (
+    arguments,
+    creation,
+    elementwise,
+    indexing,
+    ordering,
+    reductions,
+    scaling,
+    sorting,
+    views,
+)
 from .._ops.arguments import as_tensor
-from .._ops.dispatch import BINARY, unary
-from .._ops.elementwise import where
+from .._ops.elementwise import apply, where
 from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
-from .._tensor import transfer
-from .._tensor.tensor import as_value, composite
 from ..errors import InvalidArgumentError, ShapeError
 
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
@@ -24,7 +33,7 @@ _FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
 
 
 def _is_nan(x: Array) -> Array:
-    return unary(functions.isnan, x)
+    return apply(functions.isnan, x)
 
 
 def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str) -> Array:
@@ -35,8 +44,8 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     if reductions.any_true(~((given >= 0) & (given <= 1))):
         raise InvalidArgumentError(op, "quantiles must lie between 0 and 1")
     axes = reductions.sorted_axes(op, x, axis)
-    kept, dropped, terms = reductions.shapes(x.shape, axes)
-    shape = (*given.shape, *(kept if keepdims else dropped))
+    terms, dropped = reductions.term_count(x, axes), reductions.result_shape(x, axes, False)
+    shape = (*given.shape, *reductions.result_shape(x, axes, keepdims))
     picks = method in ("lower", "higher", "nearest")
     x = x if picks and terms else reductions.as_floating(x)
     if method == "linear" and type(q) not in (int, float) and given.dtype.kind == "f":
@@ -53,11 +62,11 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     fractions = transfer.bring(op, reductions.as_floating(views.reshape(given, (1, -1))), at.graph)
     if terms > _FLOAT32_COUNT:
         fractions = elementwise.cast(fractions, at.graph.engine.fitting(dtypes.float64))
-    position = BINARY[functions.maximum](fractions * last, 0)
-    lower, upper = unary(functions.floor, position), unary(functions.ceil, position)
+    position = apply(functions.maximum, fractions * last, 0)
+    lower, upper = apply(functions.floor, position), apply(functions.ceil, position)
     if picks:
         lower = upper = {"lower": lower, "higher": upper}.get(
-            method, unary(functions.round, position)
+            method, apply(functions.round, position)
         )
     below, above = (
         indexing.take_along_axis(
@@ -68,7 +77,7 @@ def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str)
     if x.dtype.kind != "f":
         return as_value(views.reshape(below.T, shape))
     if op.endswith("median"):
-        result = BINARY[functions.midpoint](below, above)
+        result = apply(functions.midpoint, below, above)
     else:
         weight = 0.5 if method == "midpoint" else elementwise.cast(position - lower, x.dtype)
         result = elementwise.apply(functions.interpolate, below, above, weight)
@@ -183,7 +192,7 @@ def _per_count(
         elementwise.cast(counts.sum(axis, keepdims=keepdims), dtypes.component(total.dtype))
         - correction
     )
-    return BINARY[functions.divide_parts](total, where(count > 0, count, math.nan))
+    return apply(functions.divide_parts, total, where(count > 0, count, math.nan))
 
 
 def _floating(op: str, x: Any, dtype: DType | None) -> Array:
@@ -196,10 +205,10 @@ def nanmean(
 ) -> Array:
     """The mean without the NaNs."""
     x = _floating("nanmean", x, dtype)
-    values, times = _without_nan("nanmean", x, 0), BINARY[functions.multiply_parts]
+    values, times = _without_nan("nanmean", x, 0), scaling.times
     total = values.sum(axis, keepdims=keepdims)
     shrunken = times(values, 1 / HEADROOM).sum(axis, keepdims=keepdims)
-    fits = unary(functions.isfinite, total)
+    fits = apply(functions.isfinite, total)
     mean = _per_count(where(fits, total, shrunken), ~_is_nan(x), axis, keepdims)
     return where(fits, mean, times(mean, HEADROOM))
 
@@ -209,7 +218,7 @@ def _spread(
 ) -> tuple[Array, Array | float]:
     """The variance without the NaNs, in a unit that keeps the squares in range, and that unit."""
     x, correction = _floating(op, x, dtype), arguments.real(op, "correction", correction)
-    values, counts, times = _without_nan(op, x, 0), ~_is_nan(x), BINARY[functions.multiply_parts]
+    values, counts, times = _without_nan(op, x, 0), ~_is_nan(x), scaling.times
     mean = nanmean(x, axis=axis, keepdims=True)
     unit: Any = 1.0
     if x.size:
@@ -218,9 +227,9 @@ def _spread(
         # The square of a rounding error in the mean of equal values could overflow.
         mean = where(lowest == highest, lowest, mean)
         sizes = abs(values).max(axis, keepdims=True) if x.dtype.kind == "c" else highest
-        unit = unary(functions.binade, BINARY[functions.maximum](abs(lowest), abs(sizes)))
+        unit = apply(functions.binade, apply(functions.maximum, abs(lowest), abs(sizes)))
     offsets = where(counts, times(values, 1 / unit) - times(mean, 1 / unit), 0)
-    total = unary(functions.magnitude_squared, offsets).sum(axis, keepdims=keepdims)
+    total = apply(functions.magnitude_squared, offsets).sum(axis, keepdims=keepdims)
     variance = _per_count(total, counts, axis, keepdims, correction)
     return variance, views.reshape(unit, variance.shape) if x.size else unit
 
@@ -254,7 +263,7 @@ def nanstd(
 ) -> Array:
     """The square root of `nanvar`."""
     variance, unit = _spread("nanstd", x, axis, dtype, correction or ddof, keepdims)
-    return unary(functions.sqrt, variance) * unit
+    return apply(functions.sqrt, variance) * unit
 
 
 def cumsum(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:

@@ -18,11 +18,11 @@ import numpy as np
 
 from .. import _layout
 from .._array import Array
+from .._core import tensor, transfer
+from .._core.devices import HOST
 from .._engines.cpu.host import as_numpy, with_room
 from .._engines.engine import View
 from .._ops import assignment
-from .._tensor import tensor, transfer
-from .._tensor.devices import HOST
 
 _SEQUENCES = (list, tuple, collections.deque)
 # Where no parameter "out" tells what is filled and returned. NumPy 2.3 has no signatures for C code.
@@ -109,7 +109,7 @@ def call_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) 
     mirrors: dict[int, _Mirror] = {}
 
     def is_left_to_numpy(x: Array) -> bool:
-        return tensor.graph_of(x) is HOST and id(x) not in outputs
+        return x._graph is HOST and id(x) not in outputs
 
     def on_host(x: Any) -> Any:
         if not isinstance(x, Array):

@@ -39,14 +39,15 @@ class TermOrder(NamedTuple):
 def _walking_order(layout: Layout, axes: Sequence[int]) -> Shape:
     """In memory order, unless the layout repeats along one of them."""
     long = [axis for axis in axes if layout.shape[axis] > 1]
-    if not all(layout.strides[axis] for axis in long):
+    if layout.is_row_major or not all(layout.strides[axis] for axis in long):
         return tuple(long)
-    return tuple(axis for axis in memory_order(layout) if axis in long)
+    return tuple([axis for axis in memory_order(layout) if axis in long])
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=4096)
 def term_order(operand: Layout, reduced: Shape) -> TermOrder:
-    return TermOrder(_walking_order(operand, reduced), fastest_axis(operand) in (None, *reduced))
+    fastest = fastest_axis(operand)
+    return TermOrder(_walking_order(operand, reduced), fastest is None or fastest in reduced)
 
 
 def nest(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from .._dtypes import DType, component
@@ -26,7 +27,8 @@ class Phase(NamedTuple):
     folds: list[int]
 
 
-class Program(NamedTuple):
+@dataclass(frozen=True)
+class Program:
     """A structural, hashable description with no sizes or values in it.
 
     Its *accesses*, each of which gets a layout when it runs, are the LOAD and INDEX leaves, then
@@ -39,43 +41,66 @@ class Program(NamedTuple):
     folds: tuple[tuple[Any, ...], ...] = ()  # (reducer or fold, *step numbers)
     is_partial: bool = False  # the folds give each chunk's packed total, and take no divisors
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash((self.steps, self.stores, self.folds, self.is_partial))
+
+    @functools.cached_property
+    def partial(self) -> Program:
+        return replace(self, is_partial=True)
+
+    @functools.cached_property
+    def loads(self) -> list[int]:
+        """The accesses that read memory."""
+        return [access for access, (leaf, _) in enumerate(self.inputs) if leaf == LOAD]
+
+    @functools.cached_property
+    def widest(self) -> int:
+        """The bytes of the widest real number that it computes on."""
+        used = [self.dtype_of(n) for n in range(len(self.steps))] + self.result_dtypes
+        used += [dtype for operation in self.operations for dtype in operation.operands]
+        return max(component(dtype).itemsize for dtype in used)
+
     def dtype_of(self, number: int) -> DType:
         head = self.steps[number][0]
         return head.dtype if isinstance(head, Operation) else self.steps[number][1]
 
-    @property
+    @functools.cached_property
     def inputs(self) -> list[tuple[Any, ...]]:
         return [step for step in self.steps if step[0] in (LOAD, INDEX)]
 
-    @property
+    @functools.cached_property
     def operations(self) -> list[Operation]:
         return [step[0] for step in self.steps if isinstance(step[0], Operation)]
 
-    @property
+    @functools.cached_property
     def reducers(self) -> list[Fold]:
         return [as_fold(fold[0]) for fold in self.folds]
 
-    @property
+    @functools.cached_property
     def result_dtypes(self) -> list[DType]:
         return [
             d for fold in self.reducers for d in (fold.packed if self.is_partial else fold.dtypes)
         ]
 
-    @property
+    @functools.cached_property
     def access_dtypes(self) -> list[DType | None]:
         """None for an INDEX, which has no memory."""
         read = [dtype if leaf == LOAD else None for leaf, dtype in self.inputs]
         return [*read, *map(self.dtype_of, self.stores), *self.result_dtypes]
 
-    @property
+    @functools.cached_property
     def cost(self) -> int:
         return sum(operation.cost for operation in self.operations)
 
-    @property
+    @functools.cached_property
     def is_cheap(self) -> bool:
         return self.cost <= _CHEAP
 
-    @property
+    @functools.cached_property
     def phases(self) -> list[Phase]:
         """More than one if something reads a fold's result."""
         levels: list[int] = []

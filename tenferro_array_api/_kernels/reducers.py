@@ -90,9 +90,9 @@ def reducer(name: str, dtype: DType) -> Reducer:
     function, host = _FOLDED[name]
     operation = function.resolve((dtype, dtype))
     neutral = _extreme(dtype, name == "min") if host.identity is None else host.identity
-    host = None if host.identity is None and dtype.kind in "fc" else host
+    on_host = None if host.identity is None and dtype.kind in "fc" else host
     return Reducer(
-        name, (dtype,), (neutral,), lambda a, b: [operation.trace(a + b)], function, host
+        name, (dtype,), (neutral,), lambda a, b: [operation.trace(a + b)], function, on_host
     )
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
+from .._core import transfer
+from .._core.devices import HOST
+from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._engines.cpu.host import quiet, with_room
 from .._layout import Shape
-from .._tensor import Tensor, transfer
-from .._tensor.devices import HOST
 from ..errors import (
     AxisError,
     DTypeError,
@@ -74,7 +75,7 @@ def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
     return array
 
 
-def as_tensor(op: str, value: Any) -> Tensor:
+def as_tensor(op: str, value: Any) -> Result:
     """An operand. Host data becomes a CPU tensor that is not placed."""
     if isinstance(value, Tensor):
         return value
@@ -91,8 +92,9 @@ def as_tensor(op: str, value: Any) -> Tensor:
 
 
 def _unwrapped(value: Any) -> Any:
-    is_element = isinstance(value, Tensor | np.ndarray | np.generic) and value.ndim == 0
-    return value.item() if is_element else value
+    if isinstance(value, Tensor):
+        return value if value._layout.rank else transfer.item(value)
+    return value.item() if isinstance(value, (np.ndarray, np.generic)) and not value.ndim else value
 
 
 def scalar(op: str, value: Any) -> Any:
@@ -105,9 +107,11 @@ def scalar(op: str, value: Any) -> Any:
 
 def real(op: str, name: str, value: Any) -> int | float:
     value = _unwrapped(value)
+    if isinstance(value, int):
+        return value
     if not isinstance(value, numbers.Real):
         raise DTypeError(op, f"{name} must be a real number, got {value!r}")
-    return value if isinstance(value, int) else float(value)
+    return float(value)
 
 
 def flag(op: str, name: str, value: Any) -> bool:
@@ -182,7 +186,7 @@ def choice(op: str, name: str, value: Any, *allowed: Any) -> None:
         raise InvalidArgumentError(op, f"{name} must be one of {allowed}, got {value!r}")
 
 
-def with_rank(op: str, value: Any, least: int, most: int | None = None) -> Tensor:
+def with_rank(op: str, value: Any, least: int, most: int | None = None) -> Result:
     x = as_tensor(op, value)
     rank = len(x._layout.shape)
     if rank < least or (most is not None and rank > most):

@@ -2,71 +2,94 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
 from .. import _dtypes as dtypes
+from .._core import transfer
+from .._core.tensor import Result, Tensor, composite, remembered
 from .._kernels import functions
 from .._kernels.operation import Function
-from .._tensor import Tensor
-from .._tensor.tensor import composite, remembered
 from ..errors import DivisionByZeroError, NegativeIntegerExponentError
 from . import elementwise, reductions
 from .arguments import as_tensor
-from .dispatch import BINARY, unary, update
+from .elementwise import apply
+from .overloads import Overloads, overloads_of
+
+_POWERS: Final = {power: overloads_of(function) for power, function in functions.POWERS.items()}
 
 
 def _typed(op: str, value: Any) -> tuple[Any, Any]:
+    if isinstance(value, Tensor):
+        return value, value._dtype
     if type(value) in dtypes.OF_PYTHON_TYPE:
         return value, type(value)
     if isinstance(value, np.generic):
         return value, dtypes.as_dtype(op, value.dtype)
-    value = as_tensor(op, value)
-    return value, value._dtype
+    return _typed(op, as_tensor(op, value))
 
 
-@functools.cache
-def _search(comparison: Function) -> Callable[[Tensor], bool]:
-    return lambda x: reductions.any_true(BINARY[comparison](x, 0))
+def _has_zero(x: Tensor) -> bool:
+    return reductions.any_true(apply(functions.equal, x, 0))
 
 
-def _occurs(comparison: Function, value: Any, other: Any) -> bool:
-    """Whether an element of ``value`` that meets one of ``other`` compares so with zero."""
-    if isinstance(other, Tensor) and not other._layout.size:
-        return False
-    if type(value) is int:
-        return value == 0 if comparison is functions.equal else value < 0
-    if isinstance(value, Tensor) and value._small is None:
-        return remembered(_search(comparison), value)
-    return bool(comparison.host(getattr(value, "_small", value), 0).any())
+def _has_negative(x: Tensor) -> bool:
+    return reductions.any_true(apply(functions.less, x, 0))
 
 
-def division(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
-    """floor_divide or remainder."""
-    (a, a_type), (b, b_type) = _typed(function.name, a), _typed(function.name, b)
+def _is_empty(x: object) -> bool:
+    return isinstance(x, Tensor) and not x._layout.size
+
+
+def _number(x: Any) -> Any:
+    """A CPU value as its number, which is checked sooner; else ``x``."""
+    return transfer.item(x) if isinstance(x, Tensor) and x._is_value and x._graph.is_host else x
+
+
+def binary(function: Function, a: object, b: object) -> Result:
+    return operate(overloads_of(function), a, b, False)
+
+
+def operate(function: Overloads, a: object, b: object, in_place: bool) -> Result:
+    if function.is_power:
+        return _power(function, a, b, in_place)
+    if function.is_division:
+        a, b = _checked_division(function, a, b)
+    return _plain(function, a, b, in_place)
+
+
+def _plain(function: Overloads, a: object, b: object, in_place: bool) -> Result:
+    if in_place and isinstance(a, Tensor):
+        return elementwise.update(function, a, [b])
+    return elementwise.apply_to(function, [a, b])
+
+
+def _checked_division(function: Overloads, left: object, right: object) -> tuple[object, object]:
+    (a, a_type), (b, b_type) = _typed(function.name, left), _typed(function.name, right)
     common = dtypes.promote(a_type, b_type)
-    if common.kind in "biu" and _occurs(functions.equal, b, a):
-        raise DivisionByZeroError(function.name, "integer division by zero", dtype=common)
-    return update(function, a, b) if in_place else BINARY[function](a, b)
+    if common.kind in "biu" and not _is_empty(a):
+        divisor = _number(b)
+        if remembered(_has_zero, divisor) if isinstance(divisor, Tensor) else divisor == 0:
+            raise DivisionByZeroError(function.name, "integer division by zero", dtype=common)
+    return a, b
 
 
-def power(function: Function, a: Any, b: Any, in_place: bool = False) -> Tensor:
-    (a, a_type), (b, b_type) = _typed("pow", a), _typed("pow", b)
+def _power(function: Overloads, base: object, exponent: object, in_place: bool) -> Result:
+    (a, a_type), (b, b_type) = _typed("pow", base), _typed("pow", exponent)
     common = dtypes.promote(a_type, b_type)
-    if common.kind in "biu" and _occurs(functions.less, b, a):
-        raise NegativeIntegerExponentError(
-            "pow", "integers cannot take negative integer powers", dtype=common
+    if common.kind in "biu" and not _is_empty(a):
+        power = _number(b)
+        if remembered(_has_negative, power) if isinstance(power, Tensor) else power < 0:
+            message = "integers cannot take negative integer powers"
+            raise NegativeIntegerExponentError("pow", message, dtype=common)
+    cheaper = None if isinstance(b, Tensor) else _POWERS.get(b)
+    if cheaper is not None and isinstance(a, Tensor) and (common is a_type or not in_place):
+        x = elementwise.cast(a, a._graph.engine.fitting(common))
+        return (
+            elementwise.update(cheaper, x, []) if in_place else elementwise.apply_to(cheaper, [x])
         )
-    if isinstance(a, Tensor) and not isinstance(b, Tensor) and b in functions.POWERS:
-        if common is a_type or not in_place:
-            base = elementwise.cast(
-                a, a._storage.graph.engine.fitting(common) if a._storage else common
-            )
-            return (elementwise.update if in_place else unary)(functions.POWERS[b], base)
-    return update(function, a, b) if in_place else BINARY[function](a, b)
+    return _plain(function, a, b, in_place)
 
 
 def saturated(op: str, value: Any, dtype: dtypes.DType) -> Any:
@@ -85,12 +108,12 @@ def saturated(op: str, value: Any, dtype: dtypes.DType) -> Any:
 
 
 @composite
-def clip(x: Tensor, lowest: Any, highest: Any, *, keeps_integers: bool = False) -> Tensor:
+def clip(x: Tensor, lowest: Any, highest: Any, *, keeps_integers: bool = False) -> Result:
     """In the promoted dtype, unless it ``keeps_integers``. Either limit may be None."""
     result = x
     for function, bound in ((functions.maximum, lowest), (functions.minimum, highest)):
         if bound is not None:
             if x._dtype.kind in "iu" and (keeps_integers or type(bound) is int):
                 bound = saturated("clip", bound, x._dtype)
-            result = BINARY[function](result, bound)
+            result = apply(function, result, bound)
     return elementwise.copy(x) if result is x else result

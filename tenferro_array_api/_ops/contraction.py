@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._dtypes import DType
-from .._engines.cpu.engine import CPU
-from .._engines.cpu.host import quiet
+from .._core import tensor, transfer
+from .._core.primitive import Routine
+from .._core.tensor import Result, Tensor
 from .._engines.engine import Engine, View
-from .._kernels import functions, lookups, reducers, totals
+from .._kernels import functions, lookups
 from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
-from .._settings import SMALL_SIZE
-from .._tensor import Tensor, tensor, transfer
 from ..errors import ShapeError
 from . import creation, elementwise, reductions, views
+from .overloads import overloads_of
 
 Labels: TypeAlias = tuple[Hashable, ...]
 
 _SKINNY = 8  # rows and columns of a matrix that one kernel applies to a large tensor
 _SKINNY_INTERLEAVED = 4  # on a CPU, if its vectors must be sorted out by shuffles
-_PLAIN_TERMS = 1 << 16
+_SKINNY_SIZE = 1 << 15  # elements of that tensor, below which its kernel is not worth compiling
+_PLAIN_TERMS = 1 << 16  # that BLAS adds up accurately enough
+# Elements of a matrix that BLAS multiplies by a vector soonest. Below, its call takes too long, and
+# above, our threads read memory faster.
+_BLAS_SIZES = range(1 << 12, 1 << 18)
 _LOOPED_ROWS = 64  # a matrix at least this tall is multiplied where it lies, one slab at a time
 
 
@@ -46,8 +48,6 @@ class _Plan(NamedTuple):
     left: _Side
     right: _Side
     loops: Shape
-    is_vector_product: bool
-    accesses: tuple[Layout, ...]  # of the operands and the result in `_direct`, if that suits
 
 
 def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
@@ -86,7 +86,7 @@ def _side(
 def _method(engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool) -> str:
     """The kind of kernel. ``is_aligned``: the larger operand's fastest axis is the result's too."""
     widest = _SKINNY if is_aligned or engine.is_gpu else _SKINNY_INTERLEAVED
-    if batch == 1 < k and max(min(m, n), k) <= widest and max(m, n) * k >= SMALL_SIZE:
+    if batch == 1 < k and max(min(m, n), k) <= widest and max(m, n) * k >= _SKINNY_SIZE:
         return "skinny"
     is_tiny = max(m, n) <= engine.tiny_matrix
     is_stack = is_tiny and k <= engine.tiny_matrix and batch > 1
@@ -122,11 +122,7 @@ def _plan(
     is_aligned = fastest is not None and on_large[fastest] in (order if any_order else order[-1:])
     method = _method(engine, volume(batch), m, n, k, is_aligned)
     is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
-    is_long_sum = method == "fused" and k > reductions.EXPANDED_TERMS and engine.is_gpu
-    is_direct = (is_brief or is_long_sum) and len(extent) <= _layout.MAX_RANK
-    method = "direct" if is_brief and is_direct else method
-    # BLAS starts sooner than a kernel, though it adds less accurately and takes a stack one by one.
-    is_vector_product = min(m, n) == 1 and 1 < k < _PLAIN_TERMS and volume(batch) * 64 <= m * n * k
+    method = "fused" if is_brief and len(extent) <= _layout.MAX_RANK else method
     if any_order:
         order = (*batch, *(columns + rows if method == "skinny" and m > n else rows + columns))
     # The last labels of the result are a matrix product's; the others are loops around it.
@@ -146,12 +142,20 @@ def _plan(
     left = _side(a, on_a, extent, tuple(loops), rows, summed)
     right = _side(b, on_b, extent, tuple(loops), summed, columns)
     result = _layout.dense(tuple(extent[label] for label in order))
-    labels, accesses = (*order, *summed), []
-    for layout, own in ((a, on_a), (b, on_b), (result, order)) if is_direct else ():
-        shape = tuple(extent[label] for label in labels)
-        accesses.append(_layout.broadcast(op, _spread(layout, own, labels), shape))
-    outer = result.shape[: len(loops)]
-    return _Plan(method, order, result, left, right, outer, is_vector_product, tuple(accesses))
+    is_plain = not loops and left.layout is not None and right.layout is not None
+    if method == "fused" and is_plain and min(m, n) == 1 < max(m, n):
+        method = "vector"
+    return _Plan(method, order, result, left, right, result.shape[: len(loops)])
+
+
+def alike(op: str, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """On one device and of one dtype."""
+    if a._graph is not b._graph:
+        a, b = transfer.together(op, a, b)[2]
+    if a._dtype is b._dtype:
+        return a, b
+    dtype = a._graph.engine.fitting(dtypes.promote(a._dtype, b._dtype))
+    return elementwise.cast(a, dtype), elementwise.cast(b, dtype)
 
 
 def contract(
@@ -162,122 +166,122 @@ def contract(
     on_b: Labels,
     order: Labels,
     any_order: bool = False,
-) -> tuple[Tensor, Labels]:
+) -> tuple[Result, Labels]:
     """Sum the products over the labels that both have and ``order`` lacks.
 
     The result is dense. Its labels, which come with it, are in ``order`` unless any will do.
     """
-    is_small: Any = a._small is not None and b._small is not None
-    graph, placed = tensor.graph_of(a), a._placed or b._placed
-    if not is_small:
-        graph, placed, (a, b) = transfer.together(op, a, b)
-    engine = graph.engine
-    if (dtype := a._dtype) is not b._dtype:
-        # Before planning, since a conversion changes the layout.
-        dtype = engine.fitting(dtypes.promote(dtype, b._dtype))
-        a, b = elementwise.cast(a, dtype), elementwise.cast(b, dtype)
+    a, b = alike(op, a, b)  # before planning, since a conversion changes the layout
+    engine, dtype = a._graph.engine, a._dtype
     with engine.lock:
         plan: _Plan = engine.contractions.get(
             _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine
         )
-    method, order, layout, left, right, _, is_vector_product, accesses = plan
-    if is_vector_product and dtype.kind in "fc" and not is_small:
-        is_small = tensor.is_at_hand(a) and tensor.is_at_hand(b) and left.layout and right.layout
-    if is_small and layout.size < SMALL_SIZE:
-        x = tensor.host_array(a).transpose(left.axes).reshape(left.matrices)
-        y = tensor.host_array(b).transpose(right.axes).reshape(right.matrices)
-        CPU.rest_team()
-        product = np.ascontiguousarray(quiet().run(np.matmul, x, y)).reshape(layout.shape)
-        return tensor.from_small(product, dtype, layout, placed), order
+    order, shape = plan.order, plan.result.shape
     if not (a._layout.size and b._layout.size):
-        return creation.full(creation.Place(graph, placed), layout.shape, 0, dtype), order
-    if accesses and a._storage.node.op is b._storage.node.op is None:
-        method = "direct"  # there is nothing to fuse with
-    if method == "fused" or dtype.kind not in engine.matmul_kinds:
-        return _fused(a, on_a, b, on_b, order, dtype), order
-    if method == "direct":
-        result = _direct(engine, a, b, accesses, layout)
-    elif method == "skinny":
+        at = creation.Place(a._graph, a._placed or b._placed)
+        return creation.full(at, shape, 0, dtype), order
+    if plan.method == "fused" or dtype.kind not in engine.matmul_kinds:
+        return _fused(a, on_a, b, on_b, order), order
+    if plan.method == "skinny":
         operands = (a, on_a, b, on_b) if a._layout.size <= b._layout.size else (b, on_b, a, on_a)
-        result = _skinny(engine, *operands, order, layout)
-    else:
-        result = engine.matmul(_stack(a, left, plan.loops), _stack(b, right, plan.loops))
-    return tensor.from_view(graph, View(result.buffer, dtype, layout), placed), order
+        return _skinny(*operands, order, plan.result), order
+    left, right = _stack(a, plan.left, plan.loops), _stack(b, plan.right, plan.loops)
+    if plan.method == "matmul":
+        return tensor.call(_MATMUL, [left, right], None, dtype, shape), order
+    if right._layout.shape[1] > 1:
+        left, right = views.transpose(right), views.transpose(left)
+    return views.reshape(times_vector(left, views.select(right, 1, 0)), shape), order
 
 
-def _stack(x: Tensor, side: _Side, loops: Shape) -> View:
+def _stack(x: Tensor, side: _Side, loops: Shape) -> Tensor:
     layout = side.layout
     if layout is None:
         x, layout = views.dense_copy(views.permute(x, side.axes)), _layout.dense(side.matrices)
-    buffer, dtype, _, offset = tensor.computed(x, in_place=True)
-    return View(buffer, dtype, _layout.broadcast("", layout, loops + side.matrices[-2:]), offset)
+    stack: Tensor = tensor.alias(
+        x, _layout.broadcast("", layout, loops + side.matrices[-2:]), x._offset
+    )
+    return stack
 
 
-@functools.cache
-def _sum_of_products(dtype: DType) -> Program:
-    steps = (LOAD, dtype), (LOAD, dtype), (functions.multiply.resolve((dtype, dtype)), 0, 1)
-    summing = totals.fold if dtype.kind in "fc" else reducers.reducer
-    return Program(steps, (), ((summing("sum", dtype), 2),))
+def _multiply(engine: Engine, stacks: list[View], _: object) -> View:
+    return engine.matmul(stacks[0], stacks[1])
 
 
-def _direct(
-    engine: Engine, a: Tensor, b: Tensor, accesses: tuple[Layout, ...], layout: Layout
-) -> View:
-    """One kernel that reads both operands where they lie."""
-    left, right = tensor.computed(a, in_place=True), tensor.computed(b, in_place=True)
-    result = View(engine.allocate(layout.size, left.dtype), left.dtype, layout)
-    summed = tuple(range(len(layout.shape), len(accesses[0].shape)))
-    products = _layout.align("", *accesses[:2])[0]
-    buffers, offsets = [left.buffer, right.buffer, result.buffer], [left.offset, right.offset, 0]
-    with engine.lock:
-        engine.run(_sum_of_products(left.dtype), accesses, summed, buffers, offsets, [], products)
-    return result
+_MULTIPLY: Final = overloads_of(functions.multiply)
+_MATMUL: Final = Routine("matmul", _multiply)
+
+
+def is_skinny(matrix: Layout) -> bool:
+    """Whether its product with a vector is better left to `contract`."""
+    return matrix.shape[-1] <= _SKINNY and matrix.size >= _SKINNY_SIZE
 
 
 @tensor.composite
-def _fused(a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, order: Labels, dtype: DType) -> Tensor:
-    labels = (*order, *(label for label in on_a if label not in order))
-    a = tensor.view_of(a, _spread(a._layout, on_a, labels), a._offset)
-    b = tensor.view_of(b, _spread(b._layout, on_b, labels), b._offset)
-    return reductions.fold("sum", a * b, tuple(range(len(order), len(labels))), False, dtype)
+def times_vector(x: Tensor, vector: Tensor) -> Result:
+    """Of a matrix or a vector, and a vector like it that is as long as its rows."""
+    layout, engine = x._layout, x._graph.engine
+    is_blas = layout.rank == 2 and not engine.is_gpu and layout.size in _BLAS_SIZES
+    is_blas = is_blas and 1 in layout.strides and min(*layout.strides, *vector._layout.strides) > 0
+    if is_blas and x._dtype.kind in engine.matmul_kinds and vector._layout.size < _PLAIN_TERMS:
+        column = tensor.alias(vector, _layout.with_axis(vector._layout, 1), vector._offset)
+        return tensor.call(_MATMUL, [x, column], None, x._dtype, layout.shape[:1])
+    products = elementwise.apply_to(_MULTIPLY, [x, vector])
+    return reductions.fold("sum", products, (layout.rank - 1,), False, x._dtype)
+
+
+@tensor.composite
+def _fused(a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, order: Labels) -> Result:
+    labels = (*order, *[label for label in on_a if label not in order])
+    left = tensor.alias(a, _spread(a._layout, on_a, labels), a._offset)
+    right = tensor.alias(b, _spread(b._layout, on_b, labels), b._offset)
+    products = elementwise.apply_to(_MULTIPLY, [left, right])
+    return reductions.fold("sum", products, tuple(range(len(order), len(labels))), False, a._dtype)
+
+
+class _Columns(NamedTuple):
+    """Some views of an array that differ only in where they start."""
+
+    layout: Layout
+    starts: list[int]
+
+
+def _columns(whole: Layout, own: Labels, labels: list[Hashable], free: list[Hashable]) -> _Columns:
+    extents, steps = [whole.shape[own.index(n)] for n in labels], _strides(whole, own, labels)
+    starts = [sum([i * s for i, s in zip(index, steps)]) for index in np.ndindex(*extents)]
+    shape = tuple([whole.shape[own.index(label)] for label in free])
+    return _Columns(_layout.strided(shape, _strides(whole, own, free)), starts)
+
+
+def _apply_rows(engine: Engine, operands: list[View], columns: Any) -> View:
+    """One pass over the large tensor, which reads each element once and writes all its results."""
+    (table, source), (reads, writes) = operands, columns
+    k, m, dtype = len(reads.starts), len(writes.starts), source.dtype
+    steps: list[Any] = [(LOAD, dtype)] * k + [(SCALAR, dtypes.int32)] * m
+    steps += [(lookups.row_product(dtype, k), k + row, *range(k)) for row in range(m)]
+    program = Program(tuple(steps), tuple(range(k + m, k + 2 * m)))
+    result = engine.empty((m * writes.layout.size,), dtype)
+    layouts = [reads.layout] * k + [writes.layout] * m
+    buffers = [source.buffer] * k + [result.buffer] * m + [table.buffer] * m
+    offsets = [source.offset + at for at in reads.starts] + writes.starts
+    rows = list(range(table.offset, table.offset + m * k, k))
+    engine.run(program, layouts, None, buffers, offsets, rows)
+    return result
+
+
+_SKINNY_PRODUCT = Routine("matmul", _apply_rows)
 
 
 def _skinny(
-    engine: Engine,
-    matrix: Tensor,
-    on_matrix: Labels,
-    big: Tensor,
-    on_big: Labels,
-    order: Labels,
-    layout: Layout,
-) -> View:
-    """One pass over the large tensor, which reads each element once and writes all its results."""
+    matrix: Tensor, on_matrix: Labels, big: Tensor, on_big: Labels, order: Labels, layout: Layout
+) -> Result:
     summed = [label for label in on_matrix if label not in order]
     new = [label for label in on_matrix if label not in on_big]
     free = [label for label in order if label in on_big and label not in on_matrix]
     rest = [label for label in on_matrix if label not in summed and label not in new]
     arranged = views.permute(matrix, [on_matrix.index(label) for label in (*rest, *new, *summed)])
-    table, source = tensor.computed(views.dense(arranged)), tensor.computed(big)
-    shape = tuple(layout.shape[order.index(label)] for label in free)
-
-    def accesses(
-        whole: Layout, own: Labels, labels: list[Hashable]
-    ) -> tuple[list[Layout], list[int]]:
-        extents, steps = [whole.shape[own.index(n)] for n in labels], _strides(whole, own, labels)
-        starts = [sum(i * s for i, s in zip(index, steps)) for index in np.ndindex(*extents)]
-        return [_layout.strided(shape, _strides(whole, own, free))] * len(starts), starts
-
-    (reads, read_at), (writes, written_at) = (
-        accesses(source.layout, on_big, summed),
-        accesses(layout, order, new),
+    big = views.dense(big) if big._storage.sharing and not big._layout.is_packed else big
+    columns = _columns(big._layout, on_big, summed, free), _columns(layout, order, new, free)
+    return tensor.call(
+        _SKINNY_PRODUCT, [views.dense(arranged), big], columns, big._dtype, layout.shape
     )
-    k, m, dtype = len(reads), len(writes), source.dtype
-    steps: list[Any] = [(LOAD, dtype)] * k + [(SCALAR, dtypes.int32)] * m
-    steps += [(lookups.row_product(dtype, k), k + row, *range(k)) for row in range(m)]
-    program = Program(tuple(steps), tuple(range(k + m, k + 2 * m)))
-    result = engine.empty(layout.shape, dtype)
-    buffers = [source.buffer] * k + [result.buffer] * m + [table.buffer] * m
-    offsets = [source.offset + at for at in read_at] + written_at
-    with engine.lock:
-        engine.run(program, (*reads, *writes), None, buffers, offsets, list(range(0, m * k, k)))
-    return result

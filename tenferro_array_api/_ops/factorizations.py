@@ -6,17 +6,15 @@ import functools
 import operator
 from typing import Any
 
-import numpy as np
-
 from .. import _dtypes as dtypes
+from .._core import tensor
+from .._core.devices import HOST
 from .._engines.cpu import routines
 from .._engines.dense import stacks
 from .._kernels import exponents, functions
-from .._tensor import Tensor, tensor
-from .._tensor.devices import HOST
 from ..errors import LinAlgError, ShapeError
-from . import arguments, creation, elementwise, portable, reductions, scaling, views
-from .dispatch import unary
+from . import Tensor, arguments, creation, elementwise, portable, reductions, scaling, views
+from .elementwise import apply
 
 _HERMITIAN = frozenset(["eigh", "eigvalsh"])
 _GENERAL = frozenset(["eig", "eigvals"])
@@ -37,20 +35,14 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     last = operands[-1]
     if not (first._layout.size and last._layout.size):
         return _of_nothing(name, last, **options)
-    graph, placed = tensor.graph_of(first), first._placed or last._placed
-    is_small = first._small is not None and last._small is not None
-    if is_small and first._layout.size < routines.FEW_ELEMENTS and hasattr(np.linalg, name):
-        arrays = [x._small for x in operands]
-        if all(map(routines.is_moderate, arrays)):
-            found = routines.lapack(1, name, arrays, options)
-            return [tensor.from_numpy(array, placed) for array in found]
+    graph = first._graph
     is_tiny = name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)
     has_library = not is_tiny and graph.engine.factorizes(name, first.shape)
     if has_library and _suit_library(name, *operands):
         return _by_library(name, *operands, **options)
     if name in _ITERATIVE:
         read = creation.triangle(first, 0, upper=False) if name in _HERMITIAN else first
-        if reductions.any_true(~unary(functions.isfinite, read)):
+        if reductions.any_true(~apply(functions.isfinite, read)):
             raise LinAlgError(name, "the matrix holds NaN or infinity", device=graph.engine.name)
     if has_library and (name in _ITERATIVE or name == "qr"):
         return _scaled_for_library(name, first, **options)
@@ -59,7 +51,7 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
 
 def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
     """Libraries differ in what they make of NaN and infinity, and of entries near the limits."""
-    if tensor.graph_of(a) is HOST:
+    if a._graph is HOST:
         return all(routines.is_moderate(tensor.host_array(x)) for x in (a, *sides))
     if name in _GENERAL:
         return False  # only LAPACK is known to balance
@@ -72,7 +64,7 @@ def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
 
 
 def _by_library(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
-    graph, placed = tensor.graph_of(operands[0]), any(x._placed for x in operands)
+    graph, placed = operands[0]._graph, any(x._placed for x in operands)
     results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
     return [tensor.from_view(graph, view, placed) for view in results]
 
@@ -93,7 +85,7 @@ def _scaled_for_library(name: str, a: Tensor, **options: Any) -> list[Tensor]:
 
 def in_range(a: Tensor, axes: int | tuple[int, ...] = (-2, -1)) -> tuple[Tensor, Tensor | None]:
     """Matrices whose singular values cannot overflow, and what they were divided by, if anything."""
-    is_here, limit = tensor.graph_of(a) is HOST, 2.0 ** exponents.moderate(a.dtype)
+    is_here, limit = a._graph is HOST, 2.0 ** exponents.moderate(a.dtype)
     if not a.size or (is_here and routines.is_moderate(tensor.host_array(a), limit)):
         return a, None
     scale = scaling.unit(a, axes)

@@ -6,10 +6,10 @@ import math
 
 from .. import _dtypes as dtypes
 from .. import _layout
+from .._core import tensor
 from .._engines.gpu import fft
 from .._kernels import butterflies
-from .._tensor import Tensor, tensor
-from . import creation, elementwise, scaling, views
+from . import Tensor, creation, elementwise, scaling, views
 from .products import conjugate, real_part
 
 
@@ -23,7 +23,7 @@ def _resized(x: Tensor, length: int) -> Tensor:
 
 
 def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> Tensor:
-    graph, n = tensor.graph_of(x), x.shape[1]
+    graph, n = x._graph, x.shape[1]
     if found := graph.engine.fft(name, tensor.computed(views.dense(x)), n, 1, norm):
         return tensor.from_view(graph, found, x._placed)
     # Bluestein: a convolution with a chirp, by transforms whose length is a power of two.
@@ -41,7 +41,7 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> 
 
 def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     """NumPy's fft, ifft, rfft or irfft."""
-    primes = tensor.graph_of(x).engine.fft_primes
+    primes = x._graph.engine.fft_primes
     if primes is None or butterflies.factors(n, primes) is not None:
         return _transform(name, x, n, axis, norm)
     # The steps of a convolution are far larger than its result, so each line is brought near 1.
@@ -53,7 +53,7 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
 
 
 def _transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
-    graph = tensor.graph_of(x)
+    graph = x._graph
     if found := graph.engine.fft(name, tensor.computed(x), n, axis, norm):
         return tensor.from_view(graph, found, x._placed)
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
-from .. import _dtypes as dtypes
 from .. import _layout
-from .._layout import Shape
-from .._tensor import Tensor, tensor, transfer
-from .._tensor.devices import HOST
+from .._core import transfer
+from .._core.tensor import Tensor
+from .._layout import Layout
 from ..errors import IndexingError, TenferroError
 from . import views
 from .arguments import as_tensor
-
-_BASIC = frozenset((int, slice, type(None), type(...)))
 
 
 class Selection(NamedTuple):
@@ -27,11 +25,13 @@ class Selection(NamedTuple):
     adjacent: bool = True  # else the arrays' axes go first in the result
 
 
-def _item(item: Any) -> Any:
+def _item(item: Any) -> object:
     """An int, slice, None, Ellipsis or tensor."""
     if isinstance(item, Tensor):
         index = item
-    elif isinstance(item, list | tuple | range | np.ndarray | bool | np.bool_):
+    elif type(item) is int or isinstance(item, slice) or item is None or item is ...:
+        return item
+    elif isinstance(item, (list, tuple, range, np.ndarray, bool, np.bool_)):
         try:
             is_typed = isinstance(item, np.ndarray) or np.size(item)
             index = as_tensor("index", item if is_typed else np.asarray(item, np.int64))
@@ -42,122 +42,136 @@ def _item(item: Any) -> Any:
             return operator.index(item)
         except TypeError:
             raise IndexingError("index", f"{type(item).__name__} is not a valid index") from None
-    if index._dtype.kind not in "biu":
+    format = index._storage.format
+    if format.is_real_float or format.is_complex:
         raise IndexingError(
             "index", f"arrays used as indices must be integer or boolean, got {index._dtype}"
         )
-    return index
+    return transfer.item(index) if index._is_value and format.kind != "b" else index
 
 
-def out_of_bounds(index: Any, axis: int, extent: int) -> IndexingError:
+def out_of_bounds(index: object, axis: int, extent: int) -> IndexingError:
     return IndexingError(
         "index", f"index {index} is out of bounds for axis {axis} with size {extent}"
     )
 
 
-def covered(item: Any) -> int:
+def covered(item: object) -> int:
     if item is None or item is ...:
         return 0
-    return len(item._layout.shape) if isinstance(item, Tensor) and item._dtype.kind == "b" else 1
+    return item._layout.rank if isinstance(item, Tensor) and item._dtype.kind == "b" else 1
 
 
-def _under_mask(shape: Shape, axis: int, mask: Shape) -> Shape:
-    """A mask's extents are the array's, or 0."""
-    if any(own not in (0, extent) for own, extent in zip(mask, shape[axis:])):
-        raise IndexingError("index", f"a mask of shape {mask} does not suit {shape} at axis {axis}")
-    return (*shape[:axis], *mask, *shape[axis + len(mask) :])
+def _integer(bound: Any) -> int:
+    try:
+        return bound if isinstance(bound, int) else operator.index(bound)
+    except TypeError:
+        raise IndexingError("index", f"a slice takes integers or None, not {bound!r}") from None
 
 
-def at_integers(x: Tensor, key: Any) -> Tensor | None:
-    """If all the key's items are integers in bounds, as in a loop over rows or elements."""
-    layout, offset = x._layout, x._offset
-    for item in key if type(key) is tuple else (key,):
-        if type(item) is not int or not layout.shape:
-            return None
-        if not -(extent := layout.shape[0]) <= item < extent:
-            return None
-        offset += item % extent * layout.strides[0]
-        layout = _layout.without(layout, 0)
-    return tensor.view_of(x, layout, offset)
+def _clamped(bound: int, extent: int, lowest: int) -> int:
+    return min(max(bound + extent if bound < 0 else bound, lowest), extent + lowest)
 
 
-def select(x: Tensor, key: Any) -> Selection:
-    if (view := at_integers(x, key)) is not None:
-        return Selection(view, {})
-    given = key if isinstance(key, tuple) else (key,)
-    items = [item if type(item) in _BASIC else _item(item) for item in given]
-    old_shape, old_strides, offset = x._layout.shape, x._layout.strides, x._offset
-    spare = len(old_shape) - sum(map(covered, items))
-    if spare < 0:
-        message = f"too many indices: the array has {len(old_shape)} dimensions"
-        raise IndexingError("index", message)
-    shape: list[int] = []
-    strides: list[int] = []
-    arrays: dict[int, Tensor] = {}
-    advanced, axis, has_ellipsis = [], 0, False
-    for position, item in enumerate(items):
-        taken = 0
-        if type(item) is int:
-            if not -old_shape[axis] <= item < old_shape[axis]:
-                raise out_of_bounds(item, axis, old_shape[axis])
-            offset += item % old_shape[axis] * old_strides[axis]
-            advanced.append(position)
-            axis += 1
-        elif type(item) is slice:
-            try:
-                start, stop, step = item.indices(old_shape[axis])
-            except (TypeError, ValueError) as error:
-                raise IndexingError("index", str(error)) from None
-            shape.append(len(range(start, stop, step)))
-            strides.append(step * old_strides[axis])
-            offset += start * old_strides[axis]
-            axis += 1
-        elif item is ...:
-            if has_ellipsis:
-                raise IndexingError("index", "an index can have only one ellipsis")
-            has_ellipsis, taken = True, spare
+@final
+@mypyc_attr(acyclic=True, free_list_len=1)
+class Key:
+    """Where a key leads in a tensor's storage, and its arrays if it has any."""
+
+    def __init__(self, x: Tensor, key: object) -> None:
+        self.layout, self.offset = x._layout, x._offset
+        self.arrays: dict[int, Tensor] | None = None
+        self.has_ellipsis = False
+        self._axis = self._dropped = 0  # the next axis, and how many before it the tensor had more
+        # How many runs of integers and arrays there are, and whether the latest item is in one.
+        self._runs, self._is_in_run = 0, False
+        if not isinstance(key, tuple):
+            self._take(_item(key))
+            return
+        for place in range(len(key)):
+            if key[place] is ...:
+                self._skip_to([_item(later) for later in key[place + 1 :]])
+            else:
+                self._take(_item(key[place]))
+
+    def selection(self, view: Tensor) -> Selection:
+        return Selection(view, self.arrays or {}, self._runs < 2)
+
+    def _extent(self, count: int = 1) -> int:
+        if self._axis + count > self.layout.rank:
+            rank = self.layout.rank + self._dropped
+            raise IndexingError("index", f"too many indices: the array has {rank} dimensions")
+        return self.layout.shape[self._axis] if count else 1
+
+    def _take(self, item: object) -> None:
+        is_picked = isinstance(item, (int, Tensor))
+        self._runs += int(is_picked and not self._is_in_run)
+        self._is_in_run = is_picked
+        if isinstance(item, int):
+            self._pick(item)
+        elif isinstance(item, slice):
+            self._slice(item)
+        elif isinstance(item, Tensor):
+            self._index_by(item)
+        elif item is None:
+            self._add_axis()
         else:
-            if item is not None:
-                taken = covered(item)
-                if item._dtype.kind == "b":
-                    old_shape = _under_mask(old_shape, axis, item.shape)
-                arrays[len(shape)] = item if taken else views.reshape(item, (1,))
-                advanced.append(position)
-            if not taken:
-                shape.append(1)
-                strides.append(0)
-        if taken:
-            shape += old_shape[axis : axis + taken]
-            strides += old_strides[axis : axis + taken]
-            axis += taken
-    layout = _layout.strided((*shape, *old_shape[axis:]), (*strides, *old_strides[axis:]))
-    adjacent = not arrays or advanced[-1] - advanced[0] < len(advanced)
-    return Selection(tensor.view_of(x, layout, offset), arrays, adjacent)
+            self._skip_to([])
+
+    def _pick(self, index: int) -> None:
+        extent = self._extent()
+        if not -extent <= index < extent:
+            raise out_of_bounds(index, self._axis + self._dropped, extent)
+        self.offset += (index + extent if index < 0 else index) * self.layout.strides[self._axis]
+        self.layout = _layout.without(self.layout, self._axis)
+        self._dropped += 1
+
+    def _slice(self, item: Any) -> None:
+        extent, start, stop, given = self._extent(), item.start, item.stop, item.step
+        if (step := 1 if given is None else _integer(given)) == 0:
+            raise IndexingError("index", "slice step cannot be zero")
+        lowest, first, end = (0, 0, extent) if step > 0 else (-1, extent - 1, -1)
+        first = first if start is None else _clamped(_integer(start), extent, lowest)
+        end = end if stop is None else _clamped(_integer(stop), extent, lowest)
+        length = max(0, (end - first - 1 - 2 * lowest) // step + 1)
+        self.offset += first * self.layout.strides[self._axis]
+        if length != extent or step != 1:
+            self.layout = _layout.narrowed(
+                self.layout, self._axis, length, step if length > 1 else 1
+            )
+        self._axis += 1
+
+    def _add_axis(self) -> None:
+        self.layout = _layout.with_axis(self.layout, self._axis)
+        self._axis += 1
+        self._dropped -= 1
+
+    def _skip_to(self, rest: list[object]) -> None:
+        if self.has_ellipsis:
+            raise IndexingError("index", "an index can have only one ellipsis")
+        count = sum([covered(item) for item in rest])
+        self._extent(count)
+        self.has_ellipsis, self._is_in_run, self._axis = True, False, self.layout.rank - count
+
+    def _index_by(self, index: Tensor) -> None:
+        arrays = self.arrays = self.arrays or {}
+        count, axis = covered(index), self._axis
+        self._extent(count)
+        if not count:
+            arrays[axis] = views.reshape(index, (1,))
+            return self._add_axis()
+        if index._dtype.kind == "b":
+            self.layout = _under_mask(self.layout, axis, index._layout)
+        arrays[axis], self._axis = index, axis + count
+        return None
 
 
-def for_numpy(key: Any) -> tuple[Any, bool]:
-    """The key as NumPy takes it, and whether it has index arrays. KeyError if NumPy cannot."""
-    if type(key) in _BASIC:
-        return key, False
-    items, has_arrays = [], False
-    for item in key if type(key) is tuple else (key,):
-        if type(item) not in _BASIC:
-            # NumPy would wrap a huge uint64 around, and give a view for a 0-d integer.
-            is_small = isinstance(item, Tensor) and item._small is not None
-            if not is_small or not item._layout.shape or item._dtype is dtypes.uint64:
-                raise KeyError
-            item, has_arrays = item._small, True
-        items.append(item)
-    return tuple(items), has_arrays
-
-
-def numpy_key(op: str, selection: Selection) -> tuple[Tensor, tuple[Any, ...]]:
-    """A CPU view, and the key with which NumPy makes the selection from it."""
-    view, arrays, adjacent = selection
-    key: list[Any] = [slice(None)] * len(view._layout.shape)
-    for axis, index in reversed(arrays.items()):
-        key[axis : axis + covered(index)] = [tensor.host_array(transfer.bring(op, index, HOST))]
-    if adjacent:
-        return view, tuple(key)
-    # An integer that separated the arrays has already been applied; a new axis stands in.
-    return views.expand(view, (0,)), (0, ..., *key)
+def _under_mask(layout: Layout, first: int, mask: Layout) -> Layout:
+    """A mask's extents are the array's, or 0."""
+    shape = layout.shape
+    for axis, extent in enumerate(mask.shape, first):
+        if extent not in (0, shape[axis]):
+            message = f"a mask of shape {mask.shape} does not suit {shape} at axis {first}"
+            raise IndexingError("index", message)
+        layout = _layout.narrowed(layout, axis, extent, 1)
+    return layout

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _dtypes as dtypes
+from .._core import tensor, transfer
+from .._core.devices import HOST
 from .._engines.cpu.host import with_room
 from .._kernels import functions, lookups
 from .._kernels.math.floats import HEADROOM
-from .._tensor import Tensor, tensor, transfer
-from .._tensor.devices import HOST
-from . import assignment, creation, elementwise, indexing, reductions, views
-from .dispatch import BINARY
+from . import Tensor, assignment, creation, elementwise, indexing, reductions, views
+from .elementwise import apply
 from .keys import Selection
 from .positions import true_positions
 from .sorting import sort
@@ -31,9 +31,6 @@ def search(op: str, haystack: Tensor, needles: Tensor, right: bool) -> Tensor:
         if needles._dtype.kind == "i":
             return elementwise.where(needles < lowest, 0, found)
         return elementwise.where(needles > highest, haystack.size, found)
-    if haystack._small is not None and needles._small is not None:
-        found = haystack._small.searchsorted(needles._small, "right" if right else "left")
-        return tensor.from_numpy(np.asarray(found, index), placed)
     if not haystack.size:
         return creation.full(creation.Place(graph, placed), needles.shape, 0, index)
     common = graph.engine.fitting(dtypes.promote(haystack._dtype, needles._dtype))
@@ -92,7 +89,7 @@ def is_in(elements: Any, candidates: Tensor) -> Tensor:
         held = flat[(flat >= lowest) & (flat <= highest)]
         return is_in(elements, elementwise.cast(held, elements._dtype))
     ordered = sort(flat, 0)
-    at = BINARY[functions.minimum](search("isin", ordered, elements, False), flat.size - 1)
+    at = apply(functions.minimum, search("isin", ordered, elements, False), flat.size - 1)
     return indexing.take("isin", ordered, at, 0, checked=True) == elements
 
 

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
+from .._core import tensor
 from .._engines.dense import balancing, determinant, householder, jacobi, schur, stacks, triangular
 from .._engines.dense.matrices import PANEL
 from .._engines.dense.stacks import Outcome
 from .._engines.engine import Engine, View
 from .._kernels import exponents, functions
 from .._layout import pieces
-from .._tensor import Tensor, tensor
 from ..errors import LinAlgError
-from . import creation, elementwise, indexing, reductions, scaling, sorting, views
-from .dispatch import unary
-from .elementwise import where
+from . import Tensor, creation, elementwise, indexing, reductions, scaling, sorting, views
+from .elementwise import apply, where
 from .products import adjoint, conjugate, real_part
 from .scaling import over, shifted, times, unit
 
@@ -41,7 +40,7 @@ def _routine(function: Callable[..., list[Tensor]]) -> Callable[..., list[Tensor
 
 
 def _in_place(kernel: Callable[..., Any], *operands: Tensor, **options: Any) -> Any:
-    engine: Engine = tensor.graph_of(operands[0]).engine
+    engine: Engine = operands[0]._graph.engine
     with engine.lock:
         return kernel(engine, *map(tensor.writable, operands), **options)
 
@@ -58,11 +57,11 @@ def _identity(like: Tensor, rows: int, columns: int) -> Tensor:
 
 def _lengths(x: Tensor) -> Tensor:
     """Of rows whose largest entries are about 1."""
-    return unary(functions.sqrt, unary(functions.magnitude_squared, x).sum(2, keepdims=True))
+    return apply(functions.sqrt, apply(functions.magnitude_squared, x).sum(2, keepdims=True))
 
 
 def _tensors(like: Tensor, *found: View) -> list[Tensor]:
-    return [tensor.from_view(tensor.graph_of(like), view, like._placed) for view in found]
+    return [tensor.from_view(like._graph, view, like._placed) for view in found]
 
 
 def _eliminate(x: Tensor, steps: int) -> Tensor:
@@ -72,7 +71,7 @@ def _eliminate(x: Tensor, steps: int) -> Tensor:
 
 def _in_one_kernel(name: str, *operands: Tensor) -> list[Tensor] | None:
     """The results of `stacks.run`, if the matrices are tiny and many."""
-    engine = tensor.graph_of(operands[0]).engine
+    engine = operands[0]._graph.engine
     if not stacks.suit(engine, *[x.shape for x in operands]):
         return None
     return _tensors(operands[0], *stacks.run(engine, name, [*map(tensor.computed, operands)]))
@@ -109,7 +108,7 @@ def _sides(a: Tensor, b: Tensor | None = None) -> Tensor:
 def _lifted(a: Tensor) -> list[Tensor]:
     """New matrices whose rows are alike in size, and the shift of each row."""
     operands = map(tensor.computed, (a, scaling.highest(a, 2)))
-    return _tensors(a, *balancing.lift_rows(tensor.graph_of(a).engine, *operands))
+    return _tensors(a, *balancing.lift_rows(a._graph.engine, *operands))
 
 
 def _equilibrated(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -130,7 +129,7 @@ def _attempt(name: str, a: Tensor, *b: Tensor) -> tuple[Tensor, Outcome]:
     _in_place(triangular.solve, work[..., :n], solution, upper=True)
     pivots = views.diagonal(work[..., :n])[..., None]
     # The first row is solved last, from all the others.
-    is_finite = unary(functions.isfinite, solution[:, :1]).all()
+    is_finite = apply(functions.isfinite, solution[:, :1]).all()
     is_moderate = abs(scaling.exponents_of(pivots)) < exponents.moderate(a.dtype)
     if (is_moderate & is_finite).all():
         return solution, Outcome.SOUND
@@ -172,9 +171,9 @@ def _determinant(a: Tensor) -> list[Tensor]:
 @_routine
 def slogdet(a: Tensor) -> list[Tensor]:
     mantissa, exponent = _determinant(a)
-    logarithm = unary(functions.log, abs(mantissa))
+    logarithm = apply(functions.log, abs(mantissa))
     doublings = elementwise.cast(exponent, logarithm.dtype)
-    return [unary(functions.sign, mantissa), logarithm + doublings * math.log(2)]
+    return [apply(functions.sign, mantissa), logarithm + doublings * math.log(2)]
 
 
 @_routine
@@ -288,7 +287,7 @@ def svd(a: Tensor, full_matrices: bool) -> list[Tensor]:
     q, (values, g, w) = _singular(a, "complete" if full_matrices else "reduced")
     # Normalising G's rows by QR also completes the basis where singular values vanish.
     v, lengths = _finite_qr(adjoint(g))
-    phases = unary(functions.sign, views.diagonal(lengths))[:, None]
+    phases = apply(functions.sign, views.diagonal(lengths))[:, None]
     u = creation.concatenate("svd", [q[..., :n] @ adjoint(w), q[..., n:]], 2)
     return [u, values, adjoint(where(phases == 0, v, v * phases))]
 
@@ -314,7 +313,7 @@ def _unit_rows(x: Tensor, shifts: Tensor) -> Tensor:
     """Along ``x * 2 ** shifts``. As in LAPACK, each one's largest component is real."""
     x = shifted(x, shifts - (scaling.exponents_of(x) + shifts).max(2, keepdims=True))
     largest = _picked(x, abs(x).argmax(2, keepdims=True), 2)
-    return over(x, _lengths(x)) * conjugate(unary(functions.sign, largest))
+    return over(x, _lengths(x)) * conjugate(apply(functions.sign, largest))
 
 
 def _by_schur_form(a: Tensor, has_vectors: bool) -> list[Tensor]:

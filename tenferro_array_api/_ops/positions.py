@@ -8,16 +8,16 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .. import _layout
+from .._core import tensor, transfer
+from .._core.tensor import Result, Tensor
 from .._dtypes import DType
-from .._kernels import lookups
+from .._kernels import functions, lookups
 from .._kernels.operation import Operation
 from .._layout import Shape
-from .._tensor import Tensor, tensor, transfer
 from ..errors import IndexingError, ShapeError
-from . import creation, elementwise, views
+from . import creation, elementwise, reductions, views
+from .elementwise import apply
 from .keys import Selection, out_of_bounds
 
 _JOINT_AXES = 3  # in one operation, whose arrays must all fit one kernel
@@ -31,31 +31,26 @@ class Route(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        layouts = [x._layout for x in self.operands if isinstance(x, Tensor)]
-        return _layout.align("index", *layouts)[0].shape
+        return elementwise.joint_layout("index", self.operands).shape
 
 
-def _true_positions(mask: Tensor) -> Tensor:
-    graph = tensor.graph_of(mask)
-    if mask._small is not None:
-        return tensor.from_numpy(np.flatnonzero(mask._small), False)
+def _true_positions(mask: Tensor) -> Result:
+    graph = mask._graph
     if not mask._layout.size:
         return tensor.uninitialised(graph, (0,), graph.engine.index_dtype, False)
     flat = tensor.computed(views.flatten(views.dense(mask)))
     return tensor.from_view(graph, graph.engine.compact(flat), False)
 
 
-def true_positions(mask: Tensor) -> Tensor:
+def true_positions(mask: Tensor) -> Result:
     """In the flattened mask. The result is shared, so it is only for reading."""
     return tensor.remembered(_true_positions, mask)
 
 
-def nonzero(mask: Tensor) -> list[Tensor]:
-    if mask._small is not None:
-        return [tensor.from_numpy(x, mask._placed) for x in np.nonzero(mask._small)]
+def nonzero(mask: Tensor) -> list[Result]:
     flat, coordinates = elementwise.copy(true_positions(mask)), []
     flat._placed = mask._placed
-    for extent in mask.shape[:0:-1]:
+    for extent in mask._layout.shape[:0:-1]:
         rows = flat // max(1, extent)
         coordinates.append(flat - rows * extent)
         flat = rows
@@ -66,16 +61,28 @@ def _reach(index: Tensor) -> int:
     """The least extent that all these indices suit."""
     if not index._layout.size:
         return 0
-    if index._small is not None:
-        return max(int(index._small.max()) + 1, -int(index._small.min()))
-    return int(elementwise.where(index < 0, ~index, index).max()) + 1
+    forward = elementwise.where(
+        apply(functions.less, index, 0), apply(functions.bitwise_invert, index), index
+    )
+    return int(transfer.item(reductions.reduce("max", forward, None, False))) + 1
 
 
 def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
-    if tensor.remembered(_reach, index) > extent:
-        raise out_of_bounds(
-            int(index.max() if index.max() >= extent else index.min()), axis, extent
-        )
+    """A loop often takes its indices as slices of one array, so the whole of that is tried first."""
+    storage = index._storage
+    if (
+        storage.layout.size != index._layout.size
+        and storage.buffer is not None
+        and not storage.sharing
+    ):
+        if tensor.remembered(_reach, tensor.alias(index, storage.layout, 0)) <= extent:
+            return
+        reach = _reach(index)
+    else:
+        reach = tensor.remembered(_reach, index)
+    if reach > extent:
+        highest, lowest = [int(reductions.reduce(n, index, None, False)) for n in ("max", "min")]
+        raise out_of_bounds(highest if highest >= extent else lowest, axis, extent)
 
 
 def without_masks(selection: Selection) -> Selection:
@@ -87,22 +94,22 @@ def without_masks(selection: Selection) -> Selection:
             require_in_bounds(index, axis, shape[axis])
             indices[axis] = index
             continue
-        merged = (*shape[:axis], index.size, *shape[axis + index.ndim :])
-        if index.ndim == 1:
+        merged = (*shape[:axis], index._layout.size, *shape[axis + index._layout.rank :])
+        if index._layout.rank == 1:
             indices[axis] = true_positions(index)
         elif len(arrays) == 1 and _layout.reshaped(view._layout, merged) is not None:
             view, indices[axis] = views.reshape(view, merged), true_positions(index)
         else:
             indices |= enumerate(nonzero(index), axis)
     try:
-        _layout.align("index", *[index._layout for index in indices.values()])
+        elementwise.joint_layout("index", list(indices.values()))
     except ShapeError as error:
         raise IndexingError("index", f"the index arrays' {error.args[1]}") from None
     return Selection(view, indices, adjacent)
 
 
 def _position_dtype(view: Tensor) -> DType:
-    size = tensor.storage_of(view).node.layout.size
+    size = view._storage.layout.size
     return creation.beside(view).position_dtype(max(size, *view._layout.shape))
 
 
@@ -126,13 +133,13 @@ def in_storage(op: str, selection: Selection) -> Route:
     trailing, moves = 0, []
     if rest:
         before = min(indices) if adjacent else 0
-        rank, trailing = max([index.ndim for index in indices.values()]), len(rest) - before
+        rank, trailing = max([index._layout.rank for index in indices.values()]), len(rest) - before
         others = _layout.expanded(_layout.permuted(layout, rest), (*range(before, before + rank),))
         start = creation.counted(at, dtype, others, start)
     for axis, index in indices.items():
         index = transfer.bring(op, index, at.graph)
         if trailing:
-            index = views.expand(index, range(index.ndim, index.ndim + trailing))
+            index = views.expand(index, range(index._layout.rank, index._layout.rank + trailing))
         moves.append((axis, index, 0))
     return _route(view, dtype, start, moves)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._tensor import Tensor, transfer
-from . import creation, views
+from .._core import transfer
+from . import Tensor, creation, views
 
 
 def text(x: Tensor, separator: str, prefix: str) -> str:

@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 import functools
-import math
 from typing import Any
 
-import numpy as np
-
 from .. import _layout
-from .._engines.cpu.host import quiet
+from .._core.tensor import Result, Tensor
 from .._kernels import functions
 from .._layout import Shape
-from .._settings import SMALL_SIZE
-from .._tensor import Tensor, tensor
 from ..errors import AxisError, ShapeError
 from . import arguments, views
-from .contraction import Labels, contract
-from .dispatch import unary
+from .contraction import Labels, alike, contract, is_skinny, times_vector
+from .elementwise import apply
 
 
-def conjugate(x: Tensor) -> Tensor:
-    return unary(functions.conj, x) if x._dtype.kind == "c" else x
+def conjugate(x: Tensor) -> Result:
+    return apply(functions.conj, x) if x._dtype.kind == "c" else x
 
 
-def real_part(x: Tensor) -> Tensor:
-    return unary(functions.real, x) if x._dtype.kind == "c" else x
+def real_part(x: Tensor) -> Result:
+    return apply(functions.real, x) if x._dtype.kind == "c" else x
 
 
-def adjoint(x: Tensor) -> Tensor:
+def adjoint(x: Tensor) -> Result:
     return views.transpose(conjugate(x))
 
 
@@ -44,7 +39,7 @@ def _batch_labels(op: str, a: Shape, b: Shape) -> tuple[Labels, tuple[tuple[Shap
     return tuple(range(len(shape))), tuple(sides)
 
 
-def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, kept: Labels) -> Tensor:
+def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, kept: Labels) -> Result:
     """Contract the last axes, which have these labels, and broadcast the others."""
     stacks = a._layout.shape[: -len(on_a)], b._layout.shape[: -len(on_b)]
     batch, ((a_repeats, a_batch), (b_repeats, b_batch)) = _batch_labels(op, *stacks)
@@ -53,27 +48,25 @@ def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, kept: La
     return contract(op, a, a_batch + on_a, b, b_batch + on_b, batch + kept)[0]
 
 
-def matmul(a: Any, b: Any) -> Tensor:
+def matmul(a: Any, b: Any) -> Result:
     a, b = arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1)
     left, right = a._layout.shape, b._layout.shape
-    x, y = tensor.borrowed(a)._small, tensor.borrowed(b)._small
-    if x is not None and y is not None and a._dtype is b._dtype:
-        shape = left[:-1] + right[1:]
-        if len(left) < 3 > len(right) and left[-1] == right[0] and math.prod(shape) < SMALL_SIZE:
-            product = np.asarray(quiet().run(np.matmul, x, y))
-            return tensor.from_small(
-                product, a._dtype, _layout.dense(shape), a._placed or b._placed
-            )
+    if len(left) + len(right) <= 3 and left[-1] == right[0]:
+        x, vector = (
+            alike("matmul", a, b) if len(right) == 1 else alike("matmul", views.transpose(b), a)
+        )
+        if not is_skinny(x._layout):
+            return times_vector(x, vector)
     rows, columns = ("m",)[: len(left) - 1], ("n",)[: len(right) - 1]
     return _batched("matmul", a, (*rows, "k"), b, ("k", *columns), rows + columns)
 
 
-def vecdot(a: Any, b: Any, axis: Any) -> Tensor:
+def vecdot(a: Any, b: Any, axis: Any) -> Result:
     a, b = arguments.with_rank("vecdot", a, 1), arguments.with_rank("vecdot", b, 1)
     if type(axis) is not int or axis != -1:
-        a, b = (views.move_axis(x, arguments.axis("vecdot", axis, x.ndim), -1) for x in (a, b))
-    if a._small is not None and b._small is not None and a._layout.shape == b._layout.shape:
-        return tensor.from_numpy(quiet().run(np.vecdot, a._small, b._small), a._placed or b._placed)
+        a, b = (
+            views.move_axis(x, arguments.axis("vecdot", axis, x._layout.rank), -1) for x in (a, b)
+        )
     return _batched("vecdot", conjugate(a), ("k",), b, ("k",), ())
 
 
@@ -93,12 +86,15 @@ def paired_labels(
     return on_a, on_b, (*left[: len(batch[0])], *(n for n in on_a + on_b if n not in left))
 
 
-def tensordot(a: Any, b: Any, axes: Any) -> Tensor:
+def tensordot(a: Any, b: Any, axes: Any) -> Result:
     a, b = arguments.as_tensor("tensordot", a), arguments.as_tensor("tensordot", b)
     if not isinstance(axes, tuple | list):
         count = arguments.count("tensordot", "axes", axes)
-        if count > min(a.ndim, b.ndim):
-            raise AxisError("tensordot", f"shapes {a.shape} and {b.shape} do not have {count} axes")
+        if count > min(a._layout.rank, b._layout.rank):
+            raise AxisError(
+                "tensordot",
+                f"shapes {a._layout.shape} and {b._layout.shape} do not have {count} axes",
+            )
         axes = range(-count, 0), range(count)
     if len(axes) != 2:
         raise ShapeError("tensordot", f"axes must be an integer or two sequences, got {axes}")

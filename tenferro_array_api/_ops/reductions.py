@@ -4,147 +4,137 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
-
-import numpy as np
+from typing import Any, Final
 
 from .. import _dtypes as dtypes
 from .. import _layout
+from .._core import bind, tensor, transfer
+from .._core.costs import MIN_FUSED_ROWS
+from .._core.primitive import Reduce, Routine
+from .._core.tensor import Result, Tensor
 from .._dtypes import DType
-from .._engines.cpu import small
-from .._engines.cpu.engine import CPU
-from .._fusion.nodes import new_storage
+from .._engines.engine import Engine, View
 from .._kernels import reducers, scans, totals
 from .._kernels.folds import Fold, as_fold
-from .._kernels.nest import term_order
+from .._kernels.nest import TermOrder, term_order
 from .._kernels.reducers import Reducer
-from .._layout import Shape
-from .._settings import BRIEF_SIZE, SMALL_SIZE
-from .._tensor import Tensor, tensor, transfer
-from .._tensor.devices import HOST
+from .._layout import Layout, Shape
 from ..errors import DTypeError, ShapeError
 from . import arguments, creation, elementwise, views
-from .dispatch import BINARY
 
-EXPANDED_TERMS = 4  # so few are combined elementwise, which fuses with what follows
-_LONG_ROW = 64
-_SAMPLED_SHARE = 8
-_SHORT_COLUMN = 16  # terms that the second of two passes still finds in the cache
+EXPANDED_TERMS: Final = 4  # so few are combined elementwise, which fuses with what follows
+_SAMPLED_SHARE: Final = 8
+_SHORT_COLUMN: Final = 16  # terms that the second of two passes still finds in the cache
 
 
-@functools.lru_cache(maxsize=1024)
-def shapes(shape: Shape, axes: Shape) -> tuple[Shape, Shape, int]:
-    """The result's shape with and without the reduced axes, and the terms in each element."""
-    kept = _layout.reduced(shape, axes).shape
-    dropped = tuple(n for axis, n in enumerate(shape) if axis not in axes)
-    return kept, dropped, math.prod(shape[axis] for axis in axes)
+def _result_layout(x: Tensor, axes: Shape, keepdims: bool) -> Layout:
+    return _layout.reduced(x._layout, axes) if keepdims else _layout.without_axes(x._layout, axes)
+
+
+def result_shape(x: Tensor, axes: Shape, keepdims: bool) -> Shape:
+    return _result_layout(x, axes, keepdims).shape
 
 
 def sorted_axes(op: str, x: Tensor, axis: Any) -> Shape:
-    axes = arguments.axes(op, axis, len(x._layout.shape))
+    axes = arguments.axes(op, axis, x._layout.rank)
     return axes if len(axes) < 2 else tuple(sorted(axes))
 
 
 def term_count(x: Tensor, axes: Shape) -> int:
-    return shapes(x._layout.shape, axes)[2]
+    count = 1
+    for axis in axes:
+        count *= x._layout.shape[axis]
+    return count
 
 
-def _is_small(x: Tensor) -> bool:
-    return x._small is not None or (x._layout.size < SMALL_SIZE and tensor.graph_of(x) is HOST)
+@functools.cache
+def _primitive(fold: Reducer | Fold, axes: Shape, order: TermOrder, by_rows: bool) -> Reduce:
+    rounded = as_fold(fold).rounded
+    return Reduce(fold, axes, None if rounded is None else (order, rounded), by_rows)
 
 
-def _defer(
-    reducer: Reducer | Fold,
-    x: Tensor,
-    axes: Shape,
-    shape: Shape,
-    *more: Any,
-    divisors: tuple[float, ...] = (),
-) -> Tensor:
-    graph = tensor.graph_of(x)
-    with graph.engine.lock:
-        ref, is_urgent = tensor.ref_of(x, x._layout, 0)
-        node = graph.defer_reduction(reducer, (ref, *more), axes, divisors)
-        is_small = graph is HOST and node.layout.size < SMALL_SIZE
-        if is_urgent or (is_small and x._layout.size < BRIEF_SIZE):
-            graph.evaluate([node])
-            if is_small:
-                array = node.buffer.reshape(shape)
-                return tensor.from_small(array, node.dtype, _layout.dense(shape), x._placed)
-        return tensor.from_storage(new_storage(graph, node), _layout.dense(shape), 0, x._placed)
+def _bind(
+    fold: Reducer | Fold, x: Tensor, axes: Shape, keepdims: bool, more: list[object]
+) -> Result:
+    graph, layout, result = x._graph, x._layout, _result_layout(x, axes, keepdims)
+    order = term_order(layout, axes)
+    is_cached = layout.distinct == layout.size <= result.size * graph.costs.cached_row
+    by_rows = order.along_rows and is_cached and result.size >= MIN_FUSED_ROWS
+    storage = bind.reduce(graph, _primitive(fold, axes, order, by_rows), [x, *more], result)
+    return tensor.of(graph, storage, x._placed)
 
 
-def _is_written_out(x: Tensor, terms: int) -> bool:
-    return terms <= EXPANDED_TERMS and not (x._storage.sharing and x._storage.is_exposed())
+def _is_written_out(x: Tensor, axes: Shape) -> bool:
+    """Each term of exposed memory would be copied, and the bits are the same either way."""
+    is_few = term_count(x, axes) <= EXPANDED_TERMS
+    return is_few and not (x._storage.sharing and x._storage.is_exposed())
 
 
-def _terms(x: Tensor, axes: Shape) -> list[Tensor]:
+def _dropped(x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
+    """``x`` has extent 1 along these axes."""
+    layout = x._layout
+    for axis in () if keepdims else axes[::-1]:
+        layout = _layout.without(layout, axis)
+    part: Tensor = tensor.alias(x, layout, x._offset)
+    return part
+
+
+def _terms(x: Tensor, axes: Shape, keepdims: bool) -> list[Tensor]:
     """A view for each term, in the order in which a kernel would take them."""
     parts = [x]
     for axis in term_order(x._layout, axes).axes:
         extent = x._layout.shape[axis]
         parts = [views.narrow(part, axis, n, 1) for part in parts for n in range(extent)]
-    return parts
+    return [_dropped(part, axes, keepdims) for part in parts]
 
 
 def _total(
     fold: Fold,
     x: Tensor,
     axes: Shape,
-    keepdims: bool,
+    keepdims: object,
     *divisors: float,
     centre: Tensor | None = None,
-) -> Tensor:
+) -> Result:
     """A fold of floats. Its second operand, if it takes one, is a ``centre`` for each result."""
-    layout, more = x._layout, [] if centre is None else [centre]
-    kept, dropped, terms = shapes(layout.shape, axes)
-    shape = kept if arguments.flag(fold.name, "keepdims", keepdims) else dropped
-    if not layout.size:
-        empty = creation.full(creation.beside(x), shape, totals.OF_NOTHING[fold.name], fold.dtype)
-        return tensor.as_value(empty)
-    if _is_small(x):
-        arrays = [*map(tensor.host_array, (x, *more))]
-        array = small.total(CPU, fold, arrays, layout, axes, shape, divisors)
-        return tensor.from_small(array, fold.dtype, _layout.dense(shape), x._placed)
-    if _is_written_out(x, terms):
-        operands = [*(y for term in _terms(x, axes) for y in (term, *more)), *divisors]
-        op, graph = totals.written_out(fold, terms), tensor.graph_of(x)
-        total = elementwise.run(op, operands, graph, x._placed, _layout.dense(kept))
-        return tensor.as_value(views.reshape(total, shape))
-    with tensor.graph_of(x).engine.lock:
-        refs = [
-            tensor.ref_of(y, _layout.broadcast("", y._layout, layout.shape), 0)[0] for y in more
-        ]
-        return _defer(fold, x, axes, shape, *refs, divisors=divisors)
+    keeps, more = (
+        arguments.flag(fold.name, "keepdims", keepdims),
+        [] if centre is None else [centre],
+    )
+    if not x._layout.size:
+        shape = result_shape(x, axes, keeps)
+        return creation.full(creation.beside(x), shape, totals.OF_NOTHING[fold.name], fold.dtype)
+    if not _is_written_out(x, axes):
+        return _bind(fold, x, axes, keeps, [*more, *divisors])
+    terms, more = _terms(x, axes, keeps), [_dropped(y, axes, keeps) for y in more]
+    operands = [*[y for term in terms for y in (term, *more)], *divisors]
+    operation, layout = totals.written_out(fold, len(terms)), _result_layout(x, axes, keeps)
+    return elementwise.run(operation, operands, x._graph, x._placed, layout)
 
 
-def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None = None) -> Tensor:
+def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None = None) -> Result:
     """sum, prod, max, min, any or all over sorted axes, computed in ``dtype``."""
-    dtype = dtype or x._dtype
+    dtype = x._dtype if dtype is None else dtype
     if dtype.kind in "fc" and name in ("sum", "prod"):
         return _total(totals.fold(name, dtype), x, axes, keepdims)
     reducer = reducers.reducer(name, dtype)
-    kept, dropped, terms = shapes(x._layout.shape, axes)
-    shape = kept if keepdims else dropped
     if not x._layout.size:
-        if not terms and name in ("max", "min"):
+        if not term_count(x, axes) and name in ("max", "min"):
             raise ShapeError(name, "a reduction over no elements has no value")
+        shape = result_shape(x, axes, keepdims)
         return creation.full(creation.beside(x), shape, reducer.neutral[0], dtype)
-    if _is_small(x) and reducer.host is None:
-        return _total(as_fold(reducer), x, axes, keepdims)
-    if _is_small(x):
-        array = small.fold(reducer, small.cast(CPU, tensor.host_array(x), dtype), axes, keepdims)
-        return tensor.from_small(array, dtype, _layout.dense(shape), x._placed)
-    if not _is_written_out(x, terms):
-        return _defer(reducer, x, axes, shape)
-    parts = _terms(elementwise.cast(x, dtype), axes)
+    if not _is_written_out(x, axes):
+        return _bind(reducer, x, axes, keepdims, [])
     assert reducer.function is not None
-    total = functools.reduce(BINARY[reducer.function], parts)
-    is_new = total is not x and total._layout.is_dense
-    return tensor.as_value(views.reshape(total if is_new else views.dense_copy(total), shape))
+    total, *others = _terms(elementwise.cast(x, dtype), axes, keepdims)
+    for term in others:
+        total = elementwise.apply(reducer.function, total, term)
+    total = total if others and total._layout.is_dense else views.dense_copy(total)
+    total._is_value = not total._layout.rank
+    return total
 
 
-def reduce(name: str, x: Any, axis: Any, keepdims: bool, dtype: DType | None = None) -> Tensor:
+def reduce(name: str, x: Any, axis: Any, keepdims: object, dtype: DType | None = None) -> Result:
     x = arguments.as_tensor(name, x)
     return fold(
         name, x, sorted_axes(name, x, axis), arguments.flag(name, "keepdims", keepdims), dtype
@@ -152,7 +142,7 @@ def reduce(name: str, x: Any, axis: Any, keepdims: bool, dtype: DType | None = N
 
 
 def any_true(x: Tensor) -> bool:
-    return bool(transfer.download(reduce("any", x, None, False, dtypes.bool_)))
+    return bool(transfer.item(reduce("any", x, None, False, dtypes.bool_)))
 
 
 def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
@@ -160,40 +150,36 @@ def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
     own = x._dtype
     default = own if own.kind in "fc" else dtypes.uint64 if own.kind == "u" else dtypes.int64
     if dtype is None:
-        return default if x._storage is None else x._storage.graph.engine.fitting(default)
+        return x._graph.engine.fitting(default)
     chosen = creation.beside(x).dtype(op, dtype, default)
     if own.kind == "c" and chosen.kind != "c":
         raise DTypeError(op, f"cannot accumulate {own} in {chosen}")
     return chosen
 
 
-def locate(name: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
+def locate(name: str, x: Any, axis: Any, keepdims: object) -> Result:
     """argmax or argmin."""
     x = arguments.as_tensor(name, x)
-    keepdims = arguments.flag(name, "keepdims", keepdims)
+    keeps = arguments.flag(name, "keepdims", keepdims)
     axes = sorted_axes(name, x, axis if axis is None else arguments.integer(name, "axis", axis))
-    kept, dropped, terms = shapes(x._layout.shape, axes)
-    graph, shape = tensor.graph_of(x), kept if keepdims else dropped
-    if not terms:
+    if not term_count(x, axes):
         raise ShapeError(name, "a reduction over no elements has no value")
+    at, index = creation.beside(x), x._graph.engine.index_dtype
     if not x._layout.size:
-        return creation.empty(creation.beside(x), shape, graph.engine.index_dtype)
-    if _is_small(x) or (terms >= _LONG_ROW and tensor.is_at_hand(x) and axes[-1] == x.ndim - 1):
-        found = getattr(tensor.host_array(x), name)(axis if axis is None else axes[0])
-        return tensor.from_numpy(np.asarray(found, np.int64).reshape(shape), x._placed)
-    index = graph.positions(_layout.counting(x._layout.shape, axes))
-    return _defer(reducers.locator(name, x._dtype, graph.engine.index_dtype), x, axes, shape, index)
+        return creation.empty(at, result_shape(x, axes, keeps), index)
+    positions = creation.counted(at, index, _layout.counting(x._layout.shape, axes))
+    return _bind(reducers.locator(name, x._dtype, index), x, axes, keeps, [positions])
 
 
-def as_floating(x: Tensor) -> Tensor:
+def as_floating(x: Tensor) -> Result:
     """Integers become the default float."""
     if x._dtype.kind in "fc":
         return x
-    return elementwise.cast(x, tensor.graph_of(x).engine.fitting(dtypes.float64))
+    return elementwise.cast(x, x._graph.engine.fitting(dtypes.float64))
 
 
 def _float_dtype(x: Tensor) -> DType:
-    return x._dtype if x._dtype.kind in "fc" else tensor.graph_of(x).engine.fitting(dtypes.float64)
+    return x._dtype if x._dtype.kind in "fc" else x._graph.engine.fitting(dtypes.float64)
 
 
 def _is_rounded_as(x: Tensor, dtype: DType) -> bool:
@@ -201,26 +187,26 @@ def _is_rounded_as(x: Tensor, dtype: DType) -> bool:
     return x._dtype.kind in "iu" and x._dtype.itemsize >= dtype.itemsize
 
 
-def mean(x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
+def mean(x: Tensor, axes: Shape, keepdims: object) -> Result:
     dtype = _float_dtype(x)
     is_split = _is_rounded_as(x, dtype)
     fold = totals.integer_mean(x._dtype, dtype) if is_split else totals.fold("mean", dtype)
     return _total(fold, x, axes, keepdims, float(term_count(x, axes)))
 
 
-def norm(x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
+def norm(x: Tensor, axes: Shape, keepdims: bool) -> Result:
     """The root of the sum of the squared magnitudes."""
     return _total(totals.fold("norm", _float_dtype(x)), x, axes, keepdims)
 
 
-def _sample(x: Tensor, axes: Shape) -> Tensor:
+def _sample(x: Tensor, axes: Shape) -> Result:
     """The middle part of each reduction's terms, or all if they can be crossed twice in the cache.
 
     The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one. So the
     squares about it are at most k times too large, and taking out the excess cancels no more.
     """
     order = term_order(x._layout, axes)
-    cached = tensor.graph_of(x).engine.cached_row if order.along_rows else _SHORT_COLUMN
+    cached = x._graph.engine.cached_row if order.along_rows else _SHORT_COLUMN
     for axis in order.axes if term_count(x, axes) > cached else ():
         if (extent := x._layout.shape[axis]) >= _SAMPLED_SHARE:
             length = _layout.pieces(extent, _SAMPLED_SHARE)
@@ -228,20 +214,18 @@ def _sample(x: Tensor, axes: Shape) -> Tensor:
     return x
 
 
-def _floats_to_spread(x: Tensor, axes: Shape) -> Tensor:
+def _floats_to_spread(x: Tensor, axes: Shape) -> Result:
     """Floats with the same variance. Long integers are first measured from the first of them."""
     dtype = _float_dtype(x)
     if not (_is_rounded_as(x, dtype) and x._layout.size):
         return elementwise.cast(x, dtype)
     first = functools.reduce(lambda part, axis: views.narrow(part, axis, 0, 1), axes, x)
     difference = totals.integer_difference(x._dtype, dtype)
-    return elementwise.run(
-        difference, (x, first), tensor.graph_of(x), x._placed, _layout.align("", x._layout)[0]
-    )
+    return elementwise.run(difference, (x, first), x._graph, x._placed, _layout.like(x._layout))
 
 
 @tensor.composite
-def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Tensor:
+def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: object) -> Result:
     """``op`` is var, or std for its root."""
     x = arguments.as_tensor(op, x)
     axes = sorted_axes(op, x, axis)
@@ -255,15 +239,18 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Ten
     )
 
 
-def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:
+def _running_totals(engine: Engine, slabs: list[View], rule: Any) -> View:
+    return engine.scan(rule, slabs[0])
+
+
+_SCAN: Final = Routine("cumulative", _running_totals)
+
+
+def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Result:
     """The running sum or prod."""
-    shape, graph = x._layout.shape, tensor.graph_of(x)
+    shape, engine = x._layout.shape, x._graph.engine
     if not x._layout.size:
         return creation.empty(creation.beside(x), shape, dtype)
-    rule = scans.scan(name, dtype, graph.engine.index_dtype, not graph.engine.is_gpu)
-    if x._small is not None and (array := small.scan(CPU, rule, x._small, axis)) is not None:
-        return tensor.from_numpy(array, x._placed)
+    rule = scans.scan(name, dtype, engine.index_dtype, not engine.is_gpu)
     slabs = views.reshape(x, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
-    with graph.engine.lock:
-        running = graph.engine.scan(rule, tensor.computed(slabs))
-    return tensor.from_view(graph, running._replace(layout=_layout.dense(shape)), x._placed)
+    return tensor.call(_SCAN, [slabs], rule, dtype, shape)

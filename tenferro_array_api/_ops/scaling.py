@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from .._kernels import exponents, functions
-from .._tensor import Tensor, tensor
-from . import elementwise
-from .dispatch import BINARY, unary
+from . import Tensor, elementwise
+from .elementwise import apply
 
 
 def exponents_of(x: Tensor) -> Tensor:
-    return elementwise.run(exponents.extraction(x.dtype), (x,), tensor.graph_of(x), x._placed)
+    return elementwise.run(exponents.extraction(x.dtype), (x,), x._graph, x._placed)
 
 
 def highest(x: Tensor, axes: int | tuple[int, ...]) -> Tensor:
@@ -25,25 +24,25 @@ def is_moderate(x: Tensor, axes: int | tuple[int, ...]) -> Tensor:
 
 def is_all_moderate(x: Tensor) -> Tensor:
     """Whether each element is. One pass tells, and `is_moderate` then holds along any axes."""
-    return elementwise.run(exponents.moderation(x.dtype), (x,), tensor.graph_of(x), x._placed).all()
+    return elementwise.run(exponents.moderation(x.dtype), (x,), x._graph, x._placed).all()
 
 
 def shifted(x: Tensor, by: Tensor) -> Tensor:
     """``x * 2 ** by``."""
-    return elementwise.run(exponents.shift(x.dtype), (x, by), tensor.graph_of(x), x._placed)
+    return elementwise.run(exponents.shift(x.dtype), (x, by), x._graph, x._placed)
 
 
 def unit(x: Tensor, axes: int | tuple[int, ...] = (-2, -1)) -> Tensor:
     """A power of two near the largest magnitude, by which division is exact."""
-    return unary(functions.binade, abs(x).max(axes, keepdims=True))
+    return apply(functions.binade, abs(x).max(axes, keepdims=True))
 
 
 def over(x: Tensor, real: Tensor) -> Tensor:
-    return BINARY[functions.divide_parts](x, real)
+    return apply(functions.divide_parts, x, real)
 
 
 def times(x: Tensor, real: Tensor | float) -> Tensor:
-    return BINARY[functions.multiply_parts](x, real)
+    return apply(functions.multiply_parts, x, real)
 
 
 def by_ratio(x: Tensor, above: Tensor | None, below: Tensor | None) -> Tensor:

@@ -5,20 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .. import _layout
+from .._core import tensor
+from .._core.devices import HOST
+from .._core.primitive import Routine
 from .._kernels import lookups
-from .._tensor import Tensor, tensor
-from .._tensor.devices import HOST
-from . import creation, elementwise, indexing, reductions, views
+from . import Tensor, creation, elementwise, indexing, reductions, views
 from .positions import true_positions
 
-_SORTED_PLAINLY = 256
+_SORT = Routine("sort", lambda engine, rows, positions: engine.sort(rows[0], bool(positions)))
 _PACKED_SIZE = 1 << 12
 
 
 def sort(x: Tensor, axis: int, descending: bool = False, positions: bool = False) -> Tensor:
     """A stable sort, or the positions that give it."""
-    graph, length = tensor.graph_of(x), x.shape[axis]
+    graph, length = x._graph, x.shape[axis]
     if not x._layout.size:
         dtype = graph.engine.index_dtype if positions else x._dtype
         return creation.empty(creation.beside(x), x.shape, dtype)
@@ -27,15 +27,13 @@ def sort(x: Tensor, axis: int, descending: bool = False, positions: bool = False
         found = views.flip(sort(views.flip(x, [axis]), axis, False, positions), [axis])
         return length - 1 - found if positions else elementwise.copy(found)
     rows = views.dense(x if axis == x.ndim - 1 else views.move_axis(x, axis, -1))
-    if rows._small is not None and x._layout.size <= _SORTED_PLAINLY:
-        ordered = (np.argsort if positions else np.sort)(rows._small, stable=True)
-        result = tensor.from_numpy(ordered, x._placed)
-    elif positions and graph is HOST and _is_worth_packing(rows):
+    if positions and graph is HOST and _is_worth_packing(rows):
         result = views.reshape(_order_by_packing(views.reshape(rows, (-1, length))), rows.shape)
     else:
-        matrix = tensor.computed(rows)._replace(layout=_layout.dense((x.size // length, length)))
-        view = graph.engine.sort(matrix, positions)._replace(layout=rows._layout)
-        result = tensor.from_view(graph, view, x._placed)
+        dtype = graph.engine.index_dtype if positions else x._dtype
+        result = tensor.call(
+            _SORT, [views.reshape(rows, (-1, length))], positions, dtype, rows.shape
+        )
     return result if axis == x.ndim - 1 else views.move_axis(result, -1, axis)
 
 

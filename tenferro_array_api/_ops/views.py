@@ -6,37 +6,33 @@ import math
 from collections.abc import Sequence
 
 from .. import _layout
+from .._core.tensor import Result, Tensor, view_of
 from .._layout import Shape
-from .._tensor import Tensor
-from .._tensor.tensor import from_small, view_of
 from ..errors import InvalidArgumentError, ShapeError
 from . import elementwise
 
 
-def permute(x: Tensor, axes: Sequence[int]) -> Tensor:
-    layout = _layout.permuted(x._layout, tuple(axes))
-    if x._small is not None and axes:
-        return from_small(x._small.transpose(axes), x._dtype, layout, x._placed)
-    return view_of(x, layout, x._offset)
+def permute(x: Tensor, axes: Sequence[int]) -> Result:
+    return view_of(x, _layout.permuted(x._layout, tuple(axes)), x._offset)
 
 
-def transpose(x: Tensor) -> Tensor:
+def transpose(x: Tensor) -> Result:
     """Swap the last two axes."""
     rank = len(x._layout.shape)
     return permute(x, (*range(rank - 2), rank - 1, rank - 2))
 
 
-def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
+def move_axis(x: Tensor, source: int, destination: int) -> Result:
     order = list(range(rank := len(x._layout.shape)))
     order.insert(destination % rank, order.pop(source))
     return permute(x, order)
 
 
-def broadcast(op: str, x: Tensor, shape: Shape) -> Tensor:
+def broadcast(op: str, x: Tensor, shape: Shape) -> Result:
     return view_of(x, _layout.broadcast(op, x._layout, shape), x._offset)
 
 
-def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
+def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Result:
     """A view where strides allow one. ``shape`` may hold one -1."""
     size, wanted = x._layout.size, shape
     if shape and min(shape) < 0:
@@ -46,8 +42,6 @@ def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
     if math.prod(shape) != size or (shape and min(shape) < 0):
         raise ShapeError("reshape", f"cannot reshape array of shape {x._layout.shape} to {wanted}")
     layout = None if copy else _layout.reshaped(x._layout, shape)
-    if layout is not None and x._small is not None and shape and not x._is_value:
-        return from_small(x._small.reshape(shape), x._dtype, layout, x._placed)
     if layout is None:
         if copy is False:
             raise InvalidArgumentError("reshape", f"shape {shape} needs a copy, and copy=False")
@@ -55,53 +49,51 @@ def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Tensor:
     return view_of(x, layout, x._offset)
 
 
-def flatten(x: Tensor) -> Tensor:
+def flatten(x: Tensor) -> Result:
     return reshape(x, (x._layout.size,))
 
 
-def dense_copy(x: Tensor) -> Tensor:
+def dense_copy(x: Tensor) -> Result:
     return elementwise.copy(x, None, _layout.dense(x._layout.shape))
 
 
-def dense(x: Tensor) -> Tensor:
+def dense(x: Tensor) -> Result:
     """``x`` in row-major order from the start of its storage, copied if need be."""
-    is_whole = x._storage is None or x._storage.node.layout.size == x._layout.size
+    is_whole = x._storage.layout.size == x._layout.size
     return x if x._layout.is_dense and is_whole and not x._is_value else dense_copy(x)
 
 
-def narrow(x: Tensor, axis: int, start: int, length: int, step: int = 1) -> Tensor:
+def narrow(x: Tensor, axis: int, start: int, length: int, step: int = 1) -> Result:
     """``length`` positions along an axis, from ``start`` on."""
-    shape, strides = list(x._layout.shape), list(x._layout.strides)
-    offset = x._offset + start * strides[axis]
-    shape[axis], strides[axis] = length, strides[axis] * step
-    return view_of(x, _layout.strided(tuple(shape), tuple(strides)), offset)
+    offset = x._offset + start * x._layout.strides[axis]
+    return view_of(x, _layout.narrowed(x._layout, axis, length, step), offset)
 
 
-def flip(x: Tensor, axes: Sequence[int]) -> Tensor:
+def flip(x: Tensor, axes: Sequence[int]) -> Result:
     shape, strides, offset = x._layout.shape, list(x._layout.strides), x._offset
     for axis in axes:
         offset, strides[axis] = offset + (shape[axis] - 1) * strides[axis], -strides[axis]
     return view_of(x, _layout.strided(shape, tuple(strides)), offset)
 
 
-def squeeze(x: Tensor, axes: Sequence[int]) -> Tensor:
+def squeeze(x: Tensor, axes: Sequence[int]) -> Result:
     """Take the first position along each of ``axes``."""
     layout = x._layout
     kept = [axis for axis in range(len(layout.shape)) if axis not in axes]
     return view_of(x, _layout.permuted(layout, tuple(kept)), x._offset)
 
 
-def select(x: Tensor, axis: int, index: int) -> Tensor:
+def select(x: Tensor, axis: int, index: int) -> Result:
     layout = x._layout
     return view_of(x, _layout.without(layout, axis), x._offset + index * layout.strides[axis])
 
 
-def expand(x: Tensor, axes: Sequence[int]) -> Tensor:
+def expand(x: Tensor, axes: Sequence[int]) -> Result:
     """Insert axes of extent 1, at these positions of the result."""
-    return view_of(x, _layout.expanded(x._layout, tuple(axes)), x._offset)
+    return view_of(x, _layout.expanded(x._layout, axes), x._offset)
 
 
-def diagonal(x: Tensor, offset: int = 0) -> Tensor:
+def diagonal(x: Tensor, offset: int = 0) -> Result:
     """Of the last two axes."""
     (*batch, rows, columns), (*steps, down, across) = x._layout.shape, x._layout.strides
     row, column = max(0, -offset), max(0, offset)

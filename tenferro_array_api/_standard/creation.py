@@ -9,14 +9,14 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import dlpack, transfer
+from .._core.devices import HOST, DeviceLike, graph_for
+from .._core.tensor import variable
 from .._dtypes import DType
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, views
 from .._ops.arguments import as_tensor
-from .._ops.dispatch import BINARY, unary
-from .._tensor import dlpack, transfer
-from .._tensor.devices import HOST, DeviceLike, graph_for
-from .._tensor.tensor import variable
+from .._ops.elementwise import apply
 from ..errors import ExchangeError, InvalidArgumentError, ShapeError
 
 
@@ -248,18 +248,15 @@ def linspace(
             values = wide * (float(real.type(span)) / intervals) + first
         if intervals >= num:
             return values
-        if values._small is None:
-            return elementwise.where(steps == intervals, last, values)
-        values[intervals] = last
-        return values
+        return elementwise.where(steps == intervals, last, values)
 
     ends = [dtypes.convert_scalar("linspace", end, dtypes.complex128) for end in ends]
     values = spaced(*(end.real for end in ends))
     if is_complex:
         imag = elementwise.cast(spaced(*(end.imag for end in ends)), dtypes.complex_of(wide.dtype))
-        values = BINARY[functions.complex_pair](values, imag)
+        values = apply(functions.complex_pair, values, imag)
     elif dtype.kind in "iu":
-        values = unary(functions.floor, values)
+        values = apply(functions.floor, values)
     return creation.convert("linspace", values, dtype, None, None)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core.devices import DeviceLike
 from .._dtypes import DType
 from .._ops import creation
 from .._ops.arguments import as_tensor
-from .._tensor.devices import DeviceLike
 from ..errors import InvalidArgumentError
 
 

@@ -7,10 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core.devices import DeviceLike
 from .._dtypes import DType
 from .._ops import arguments, creation, elementwise, fourier, products, reductions
 from .._ops.arguments import as_tensor
-from .._tensor.devices import DeviceLike
 from ..errors import InvalidArgumentError, ShapeError
 from .manipulation import roll
 

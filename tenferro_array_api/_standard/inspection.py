@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _dtypes
+from .._core import devices
+from .._core.devices import Device, DeviceLike
 from .._dtypes import DType
 from .._layout import MAX_RANK
-from .._tensor import devices
-from .._tensor.devices import Device, DeviceLike
 
 _NAMED = {dtype.name: dtype for dtype in _dtypes.ALL}
 

@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
+from .._core import transfer
+from .._core.tensor import composite
 from .._dtypes import DType
 from .._kernels import functions, minors
 from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
 from .._ops.factorizations import in_range, matrices, routine
-from .._tensor import transfer
-from .._tensor.tensor import composite, graph_of
 from ..errors import InvalidArgumentError, ShapeError
 from .data_types import finfo
 from .manipulation import stack, unstack
@@ -63,7 +63,7 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     lengths = [x.shape[arguments.axis("cross", axis, x.ndim)] for x in (a, b)]
     if lengths != [3, 3]:
         raise ShapeError("cross", f"the vectors have {lengths[0]} and {lengths[1]} elements, not 3")
-    if (axis < 0 or a.ndim == b.ndim) and max(a.size, b.size) < graph_of(a).engine.small_size:
+    if (axis < 0 or a.ndim == b.ndim) and max(a.nbytes, b.nbytes) <= a._graph.costs.small_bytes:
         # The number of steps decides the time, so all three components take one.
         u, v = (_rotations(x, axis % x.ndim) for x in (a, b))
         return elementwise.apply(minors.minor, u[0], v[1], u[1], v[0])
@@ -145,7 +145,7 @@ def matrix_power(x: Array, n: int, /) -> Array:
     x, n = with_rank("matrix_power", x, 2), arguments.integer("matrix_power", "n", n)
     matrices("matrix_power", x, square=True)
     if n == 0:
-        identity = creation.eye(creation.beside(x), *x.shape[-2:], x.dtype)  # type: ignore[call-arg, arg-type]
+        identity = creation.eye(creation.beside(x), *x.shape[-2:], x.dtype)  # type: ignore[call-arg]
         return views.dense_copy(views.broadcast("matrix_power", identity, x.shape))
     result = base = inv(x) if n < 0 else x
     for bit in f"{abs(n):b}"[1:]:

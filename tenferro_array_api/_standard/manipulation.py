@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import itertools
 import math
 from collections.abc import Sequence
@@ -13,12 +12,11 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
+from .._core import tensor, transfer
+from .._core.devices import HOST
 from .._engines.cpu.host import with_room
 from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
 from .._ops.arguments import as_tensor
-from .._settings import SMALL_SIZE
-from .._tensor import tensor, transfer
-from .._tensor.devices import HOST
 from ..errors import AxisError, DTypeError, InvalidArgumentError, ShapeError
 
 
@@ -101,17 +99,6 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     x = as_tensor("repeat", x)
     x, axis = (views.flatten(x), 0) if axis is None else (x, arguments.axis("repeat", axis, x.ndim))
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    if x._small is not None:
-        given = repeats._small if isinstance(repeats, Array) else repeats
-        if type(given) is np.ndarray and given.dtype.kind == "i" and given.ndim == 1 and extent:
-            most = int(np.maximum.reduce(given, initial=0))
-        else:
-            most = given if type(given) is int else SMALL_SIZE
-        if most * max(1, x.size) < SMALL_SIZE:
-            # Whatever NumPy refuses, the general path refuses with our error.
-            with contextlib.suppress(OverflowError, ValueError):
-                placed = x._placed or getattr(repeats, "_placed", False)
-                return tensor.from_numpy(x._small.repeat(given, axis), placed)
     counts = as_tensor("repeat", repeats)
     dtypes.require_kind("repeat", counts.dtype, "iu")
     if counts.size == 1:
@@ -185,8 +172,6 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
 def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
     """``x`` repeated so many times along each axis."""
     x, counts = as_tensor("tile", x), arguments.shape("tile", repetitions)
-    if x._small is not None and 0 < x.size * math.prod(counts) < SMALL_SIZE and len(counts) < 3:
-        return tensor.from_numpy(np.tile(x._small, counts), x._placed)
     x = views.expand(x, range(len(counts) - x.ndim))
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, x.shape))
     spread = views.broadcast("tile", views.expand(x, range(0, 2 * x.ndim, 2)), sum(pairs, ()))

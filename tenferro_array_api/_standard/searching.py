@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Literal, overload
 
-import numpy as np
-
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tensor
 from .._ops import arguments, arithmetic, creation, elementwise, ordering, positions, reductions
 from .._ops.arguments import as_tensor
-from .._tensor import tensor
 from ..errors import ShapeError
 from .indexing import take
 
@@ -32,9 +30,6 @@ def count_nonzero(
     """How many elements are not zero."""
     mask = elementwise.cast(as_tensor("count_nonzero", x), dtypes.bool_)
     keepdims = arguments.flag("count_nonzero", "keepdims", keepdims)
-    if axis is None and not keepdims and tensor.is_at_hand(mask):
-        count = np.asarray(np.count_nonzero(tensor.host_array(mask)), dtypes.int64)
-        return tensor.from_numpy(count, mask._placed)
     return reductions.reduce(
         "sum", mask, axis, keepdims, creation.beside(mask).graph.engine.index_dtype
     )

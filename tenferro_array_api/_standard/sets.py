@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._array import Array
+from .._core import transfer
 from .._ops import arguments, ordering
 from .._ops.arguments import as_tensor
-from .._tensor import transfer
 
 _FEW_VALUES = 1 << 16
 

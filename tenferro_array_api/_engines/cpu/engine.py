@@ -7,8 +7,7 @@ import os
 import platform
 import struct
 import threading
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Final, final
 
 import numpy as np
 
@@ -19,40 +18,40 @@ from ..._kernels import ir
 from ..._kernels.nest import Nest
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
-from ..._layout import Layout, Shape
-from ..cache import Cache, Memo
-from ..engine import Buffer, Engine, Kernel, Launch, View
+from ..._layout import Layout
+from ..cache import Cache
+from ..engine import Buffer, Engine, Tiling, View
+from ..fused import Fused, Kernel, Launches, Permit
 from ..pool import Lease
 from ..threads import imported
-from . import fft, interruptible, printer, routines, scan, schedule, selection, small
-from .host import MAX_BYTES, POOL, as_numpy, quiet, with_room
+from . import fft, interpreter, interruptible, printer, routines, scan, schedule, selection
+from .host import POOL, as_numpy, quiet, with_room
 from .schedule import Stores
+from .team import Team
 
-if TYPE_CHECKING:
-    from .team import Team
-
-_POOLED_BYTES = 1 << 17  # the C library reuses smaller blocks well by itself
-_MAX_FFT_TABLES = 32
-_INTERPRETED_SHARE = 8  # a program that is this far below the small size is not worth compiling
+_POOLED_BYTES: Final = 1 << 17  # the C library reuses smaller blocks well by itself
+_MAX_FFT_TABLES: Final = 32
+_LONG_SIZE: Final[int] = interruptible.MIN_SIZE
+_new_array: Final = np.empty
 
 
+@functools.cache
 def _compiler() -> Any:
     """Importing LLVM takes long, and small arrays may never need it."""
     return imported(f"{__package__}.compiler")
 
 
+@final
 class CpuEngine(Engine):
-    matmul_kinds = "fc"
-    tiny_matrix = 6
-    cached_row = 1 << 15
-    cached_bytes = 1 << 21
-    small_size = _settings.SMALL_SIZE
-    launch_cost = 1 << 20
-    max_bytes = MAX_BYTES
-    dlpack_device = (1, 0)
+    matmul_kinds: ClassVar[str] = "fc"
+    tiny_matrix: ClassVar[int] = 6
+    cached_row: ClassVar[int] = 1 << 15
+    cached_bytes: ClassVar[int] = 1 << 21
+    launch_cost: ClassVar[int] = 1 << 20
 
     def __init__(self) -> None:
         super().__init__("cpu", f"{platform.machine()} processor", POOL)
+        self.dlpack_device, self.max_threads = (1, 0), 1
         self.thread_count = _settings.thread_count()
         self._team: Team | None = None
         self.fft_tables = Cache(_MAX_FFT_TABLES, lambda found: sum(x.nbytes for x in found[1]))
@@ -64,7 +63,8 @@ class CpuEngine(Engine):
             )
 
     def _after_fork(self) -> None:
-        self.lock, self.pool.lock, self._team = threading.RLock(), threading.RLock(), None
+        self.renew_lock()
+        self.pool.lock, self._team = threading.RLock(), None
 
     def target(self) -> ir.Target:
         return ir.Target(_compiler().HAS_FUSED_MULTIPLY_ADD)
@@ -83,13 +83,25 @@ class CpuEngine(Engine):
         if (team := self._team) is not None:
             team.rest()
 
-    def allocate(self, size: int, dtype: DType) -> np.ndarray:
-        if size * dtype.itemsize < _POOLED_BYTES:
-            return with_room("allocate", np.empty, size, dtype)
+    def allocate(self, size: int, dtype: DType) -> Buffer:
+        if size * int(dtype.itemsize) < _POOLED_BYTES:
+            try:
+                return _new_array(size, dtype)
+            except MemoryError:
+                return with_room("allocate", _new_array, size, dtype)
         lease: Lease = super().allocate(size, dtype)
         interface = {"data": (lease.block[1], False), "shape": (size,), "typestr": dtype.str}
         lease.__array_interface__ = interface
         return np.asarray(lease)
+
+    def copy(self, source: View, target: View) -> None:
+        if source.dtype is target.dtype and source.layout.size < routines.PARALLEL_SIZE:
+            as_numpy(target)[...] = as_numpy(source)
+        else:
+            super().copy(source, target)
+
+    def may_share(self, a: Buffer, b: Buffer) -> bool:
+        return bool(np.may_share_memory(a, b))
 
     def upload(self, host: np.ndarray) -> Buffer:
         buffer = self.allocate(host.size, host.dtype)
@@ -99,42 +111,38 @@ class CpuEngine(Engine):
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
         return self.upload(as_numpy(View(buffer, dtype, _layout.dense((count,)), start)))
 
-    def run(
+    def execute(
         self,
-        program: Program,
-        layouts: tuple[Layout, ...],
-        reduced: Shape | None,
+        fused: Fused,
+        layouts: list[Layout],
+        operand: Layout | None,
         buffers: list[Buffer],
         offsets: list[int],
         scalars: list[Any],
-        operand: Layout | None = None,
-        start: Callable[..., None] | None = None,
+        permit: Permit | None,
     ) -> None:
-        size = layouts[0].size
-        if size * _INTERPRETED_SHARE < self.small_size and small.can_interpret(program):
-            small.interpret(self, program, layouts, reduced, buffers, offsets, scalars)
-        elif size < interruptible.MIN_SIZE or start is not None:
-            super().run(program, layouts, reduced, buffers, offsets, scalars, operand, start)
+        size, rounds = layouts[0].size, 1
+        if size >= _LONG_SIZE:
+            rounds = interruptible.round_count(fused, size, self.thread_count, permit is not None)
+        if rounds == 1:
+            self.start(fused, layouts, operand, buffers, offsets, scalars, permit)
         else:
-            interruptible.run(self, program, layouts, reduced, buffers, offsets, scalars, operand)
+            interruptible.execute(
+                self, rounds, fused, layouts, operand, buffers, offsets, scalars, permit
+            )
 
-    def will_overwrite(self, buffer: Buffer) -> None:
-        if type(buffer.base) is Lease:
-            buffer.base.is_overwritten = True
-
-    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Stores:
-        end = len(offsets) - sum([len(fold[0].dtypes) for fold in program.folds])
-        first = offsets[end - 1]
-        for n in range(end - len(program.stores), end):
+    def placement(self, fused: Fused, size: int, buffers: list[Buffer], offsets: list[int]) -> int:
+        if size * fused.moved_bytes < schedule.STREAMING_BYTES or not fused.store_count:
+            return Stores.ANYWHERE
+        first = offsets[fused.first_store]
+        for n in range(fused.first_store, fused.first_store + fused.store_count):
             if offsets[n] != first or type(buffers[n].base) is not Lease:
                 return Stores.ANYWHERE
         return Stores.ALIKE if first else Stores.ALIGNED
 
-    def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
-        chosen = schedule.schedule(
-            program, loops, span, placement, _compiler().VECTOR_BYTES, self.thread_count
-        )
-        return Launch(self.kernel(*chosen.recipe), *chosen[1:])
+    def tile(self, program: Program, loops: Nest, span: int, placement: int) -> Tiling:
+        vector_bytes = _compiler().VECTOR_BYTES
+        return schedule.schedule(program, loops, span, placement, vector_bytes, self.thread_count)
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
         code = _compiler().load(printer.Printer(kernel).source(), "kernel")
@@ -142,37 +150,31 @@ class CpuEngine(Engine):
         return Kernel((code.symbols["kernel"], code), parameters, code.size)
 
     def launch(
-        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
-    ) -> None:
-        self.kernels_launched += 1
-        packed = kernel.parameters.pack(*map(id, buffers), *arguments)
-        (self._team or self._new_team()).run(kernel.handle[0], packed, 0, groups)
-
-    def launch_in_rounds(
         self,
-        rounds: int,
         kernel: Kernel,
         groups: int,
-        buffers: Sequence[Buffer],
-        arguments: Sequence[Any],
+        buffers: list[Buffer],
+        arguments: list[Any],
+        permit: Permit | None = None,
     ) -> None:
-        """Python handles signals between the rounds. If a handler raises, the rest is not run."""
+        values: list[object] = [id(buffer) for buffer in buffers]
+        values.extend(arguments)
+        address, packed = kernel.handle[0], kernel.parameters.pack(*values)
+        team = self._team or self._new_team()
         self.kernels_launched += 1
-        packed = kernel.parameters.pack(*map(id, buffers), *arguments)
-        step = _layout.pieces(groups, rounds * self.thread_count) * self.thread_count
-        for first in range(0, groups, step):
-            team = self._team or self._new_team()
-            team.run(kernel.handle[0], packed, first, min(step, groups - first))
+        if permit is not None and permit.rounds:
+            run = functools.partial(team.run, address, packed)
+            return interruptible.in_rounds(run, groups, permit.rounds, self.thread_count)
+        return team.run(address, packed, 0, groups, permit)
 
     def _new_team(self) -> Team:
-        team: Team = imported(f"{__package__}.team").Team(self.thread_count)
-        self._team = team
+        team = self._team = Team(self.thread_count)
         return team
 
     def scan(self, rule: Scan, source: View) -> View:
-        is_small = source.layout.size < self.small_size
-        if is_small and (totals := small.scan(self, rule, as_numpy(source), 1)) is not None:
-            return View(totals, rule.dtype, _layout.dense(totals.shape))
+        is_short = source.layout.size < scan.ONE_CHUNK
+        if is_short and (totals := interpreter.scan(self, rule, as_numpy(source), 1)) is not None:
+            return View(totals.reshape(-1), rule.dtype, _layout.dense(totals.shape))
         result = self.empty(source.layout.shape, rule.dtype)
         scan.run(self, rule, source, result)
         return result
@@ -203,7 +205,7 @@ class CpuEngine(Engine):
         with_room(name, routines.in_slabs, threads, apply, across or 0, *arrays)
         return result
 
-    def caches(self) -> list[Cache | Memo]:
+    def caches(self) -> list[Cache | Launches]:
         return [*super().caches(), self.fft_tables]
 
     def clear_caches(self) -> None:

@@ -46,13 +46,13 @@ def layout_of(array: Any) -> Layout:
     return _layout.strided(array.shape, tuple(step // array.itemsize for step in array.strides))
 
 
-def spanned(array: np.ndarray, layout: Layout) -> tuple[np.ndarray, Layout]:
-    """A buffer from the array's lowest element to its highest, and a packed layout for it."""
+def spanned(array: np.ndarray, layout: Layout) -> np.ndarray:
+    """A flat view from the array's lowest element to its highest."""
     if layout.is_packed:
-        return array, layout
+        return array.ravel("K")
     lowest = array[(*(slice(-1, None) if s < 0 else slice(1) for s in layout.strides), ...)]
     span = (layout.high - layout.low + 1,)
-    return np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,)), _layout.dense(span)
+    return np.lib.stride_tricks.as_strided(lowest, span, (array.itemsize,))
 
 
 def _create_block(capacity: int) -> tuple[np.ndarray, int]:

@@ -12,7 +12,7 @@ from ...errors import LinAlgError
 from ..threads import started
 from .host import quiet, with_room
 
-_PARALLEL_SIZE = 1 << 17
+PARALLEL_SIZE = 1 << 17
 _SMALL_SIDE = 64
 _MODERATE = 2.0**128  # above every float32, since NumPy factorizes those in float64
 _TINY = 2.0**-900  # below this a pivot may be subnormal, and LAPACK takes its reciprocal
@@ -38,7 +38,7 @@ def _spread(count: int, apply: Callable[..., Any], axis: int, arrays: Sequence[n
 
 def in_slabs(threads: int, apply: Callable[..., object], axis: int, *arrays: np.ndarray) -> None:
     """Call ``apply`` on the arrays, which are cut along ``axis`` if they are large."""
-    count = min(threads, arrays[0].shape[axis], 1 + arrays[0].size // _PARALLEL_SIZE)
+    count = min(threads, arrays[0].shape[axis], 1 + arrays[0].size // PARALLEL_SIZE)
     if count < 2:
         quiet().run(apply, *arrays)
     else:
@@ -56,7 +56,7 @@ def matmul(threads: int, left: np.ndarray, right: np.ndarray, out: np.ndarray) -
     def multiply(product: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
         np.matmul(a, b.copy() if is_gram else b, product)
 
-    threads = min(threads, 1 + out.size // (8 * _PARALLEL_SIZE))
+    threads = min(threads, 1 + out.size // (8 * PARALLEL_SIZE))
     in_slabs(threads, multiply, int(np.argmax(out.shape[:-2])), out, left, right)
 
 
@@ -82,7 +82,7 @@ def _factorize(
     first = stacks[0]
     # BLAS has no use for threads on small matrices, so they share out the stack instead.
     if threads > 1 and first.ndim > 2 and max(first.shape[-2:]) <= _SMALL_SIDE:
-        if (count := min(1 + first.size * 8 // _PARALLEL_SIZE, threads, len(first))) > 1:
+        if (count := min(1 + first.size * 8 // PARALLEL_SIZE, threads, len(first))) > 1:
             slabs = map(_each, _spread(count, functools.partial(routine, **options), 0, stacks))
             return [np.ascontiguousarray(np.concatenate(parts)) for parts in zip(*slabs)]
     return [np.asarray(x, order="C") for x in _each(quiet().run(routine, *stacks, **options))]
@@ -94,7 +94,7 @@ def _each(results: Any) -> tuple[np.ndarray, ...]:
 
 def _sort_in_parts(threads: int, row: np.ndarray) -> None:
     """Splits at a rank, so that the parts can be sorted side by side."""
-    if threads < 2 or row.size < 4 * _PARALLEL_SIZE:
+    if threads < 2 or row.size < 4 * PARALLEL_SIZE:
         row.sort()
         return
     own = threads // 2

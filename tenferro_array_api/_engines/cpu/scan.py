@@ -10,7 +10,7 @@ import functools
 import math
 from collections.abc import Sequence
 
-from ... import _layout, _settings
+from ... import _layout
 from ..._dtypes import DType, int64
 from ..._kernels import element, ir, scans
 from ..._kernels.element import Element, Elements
@@ -19,6 +19,7 @@ from ..._layout import pieces
 from ..engine import Engine, View
 from .loops import MAX_COLUMNS
 
+ONE_CHUNK = 1 << 15  # a shorter line is added up in NumPy's order, so NumPy may do that
 _TILE = 1 << 15  # elements that are worth a group of their own
 _COLUMN_LANES = 16
 _ROW_LANES = 8
@@ -26,8 +27,7 @@ _FEW_COLUMNS = 4
 
 
 def _chunk_length(length: int) -> int:
-    """A line that a small array can hold is one chunk, as it is for NumPy."""
-    if length < _settings.SMALL_LIMIT:
+    if length < ONE_CHUNK:
         return length
     # Near the root, which keeps both loops short; odd, so that chunks use different cache sets.
     return 16 * (math.isqrt(length) // 2 | 1)

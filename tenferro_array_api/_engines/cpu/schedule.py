@@ -6,47 +6,48 @@ The order of a float sum follows from its dtype, its number of terms and `Nest.a
 
 from __future__ import annotations
 
-import enum
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ... import _dtypes as dtypes
 from ..._kernels.folds import rounded_dtype
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
 from ..._kernels.program import Program
 from ..._layout import pieces, power_of_two_above
-from ..engine import Schedule
+from ..engine import Tiling
 from . import folds, loops
 from .folds import Order
 from .loops import Vectors
 
-TILE_WORK = 1 << 20  # float32 additions: about ten microseconds
-BYTE_COST = 3
-_TILES_PER_THREAD = 32  # enough to even out the work; long tiles suit the prefetcher
-_LONGEST_TILE = 4096  # times TILE_WORK; an interrupt waits for the tiles that have started
-SHUFFLED_STRIDES = (0, 1, -1, 2, -2, 3, 4)
-_TINY_AXIS = 4
-_TRANSPOSED_COLUMNS = 256
-_ALIASED_STRIDE = 256  # lines a multiple of this apart compete for a few of the cache's sets
-_STREAMING_BYTES = 16 << 20
-_PLAIN_TERMS = 16  # of a chain, which is added up without compensation
-_FEW_CHAINS = 4  # so few are cheap whichever way the vectors run
-_LONG_COLUMN = 1 << 14  # terms from which a few columns are worth taking with vectors down them
-_MIN_ROW_CHUNK = 1 << 14  # terms; beside so many, bringing the lanes together costs little
-_MIN_COLUMN_CHUNK = 256  # terms; beside so many, writing a partial total costs little
-_MIN_CHUNKS = 4  # tiles of work; fewer save less than merging them costs
-_MAX_CHUNKS = 128
-_ENOUGH_GROUPS = 64  # to keep the threads busy without sharing out an output's terms
-_STREAMS = 32  # rows that the prefetcher can follow at once
-_CACHED_ELEMENTS = 1 << 15  # so few are read quickly in any order
-_PEELED_BYTES = 1024  # of a row, for its partial vectors at both ends to matter little
+TILE_WORK: Final = 1 << 20  # float32 additions: about ten microseconds
+BYTE_COST: Final = 3
+_TILES_PER_THREAD: Final = 32  # enough to even out the work; long tiles suit the prefetcher
+_LONGEST_TILE: Final = 4096  # times TILE_WORK; an interrupt waits for the tiles that have started
+SHUFFLED_STRIDES: Final = (0, 1, -1, 2, -2, 3, 4)
+_TINY_AXIS: Final = 4
+_TRANSPOSED_COLUMNS: Final = 256
+_ALIASED_STRIDE: Final = 256  # lines a multiple of this apart compete for a few of the cache's sets
+STREAMING_BYTES: Final = 16 << 20
+_PLAIN_TERMS: Final = 16  # of a chain, which is added up without compensation
+_FEW_CHAINS: Final = 4  # so few are cheap whichever way the vectors run
+_LONG_COLUMN: Final = (
+    1 << 14
+)  # terms from which a few columns are worth taking with vectors down them
+_MIN_ROW_CHUNK: Final = 1 << 14  # terms; beside so many, bringing the lanes together costs little
+_MIN_COLUMN_CHUNK: Final = 256  # terms; beside so many, writing a partial total costs little
+_MIN_CHUNKS: Final = 4  # tiles of work; fewer save less than merging them costs
+_MAX_CHUNKS: Final = 128
+_ENOUGH_GROUPS: Final = 64  # to keep the threads busy without sharing out an output's terms
+_STREAMS: Final = 32  # rows that the prefetcher can follow at once
+_CACHED_ELEMENTS: Final = 1 << 15  # so few are read quickly in any order
+_PEELED_BYTES: Final = 1024  # of a row, for its partial vectors at both ends to matter little
 
 
-class Stores(enum.IntEnum):
+class Stores:
     """Where a program's stores start."""
 
-    ANYWHERE = 0
-    ALIKE = 1  # equally far from a cache line
-    ALIGNED = 2
+    ANYWHERE: Final = 0
+    ALIKE: Final = 1  # equally far from a cache line
+    ALIGNED: Final = 2
 
 
 def _even_size(total: int, at_most: int, multiple: int = 1) -> int:
@@ -56,9 +57,7 @@ def _even_size(total: int, at_most: int, multiple: int = 1) -> int:
 
 def full_lanes(program: Program, vector_bytes: int) -> int:
     """Two of the processor's vectors, which hides the latency of dependent arithmetic."""
-    used = [program.dtype_of(n) for n in range(len(program.steps))] + program.result_dtypes
-    used += [dtype for operation in program.operations for dtype in operation.operands]
-    return min(64, 2 * vector_bytes // max(dtypes.component(d).itemsize for d in used))
+    return min(64, 2 * vector_bytes // program.widest)
 
 
 def _vectors(lanes: int, axis: Axis, is_only_axis: bool, may_be_exact: bool) -> Vectors:
@@ -85,32 +84,32 @@ def _reads_far(program: Program, axes: list[Axis]) -> bool:
     """Whether an operand is too large for the cache."""
     dtypes_read = program.access_dtypes[: len(program.inputs)]
     return any(
-        volume([axis for axis in axes if axis.strides[access]]) * dtype.itemsize >= _STREAMING_BYTES
+        volume([axis for axis in axes if axis.strides[access]]) * dtype.itemsize >= STREAMING_BYTES
         for access, dtype in enumerate(dtypes_read)
         if dtype is not None
     )
 
 
-def _can_stream(program: Program, axes: list[Axis], lanes: int, stores: Stores) -> bool:
+def _can_stream(program: Program, axes: list[Axis], lanes: int, stores: int) -> bool:
     """Whether the stores are too large for the cache, and whole vectors fill whole cache lines.
 
     A map peels the start of a long row to make them so.
     """
     first = len(program.inputs)
     sizes = _stored_sizes(program)
-    if stores is Stores.ANYWHERE or volume(axes) * sum(sizes) < _STREAMING_BYTES:
+    if stores == Stores.ANYWHERE or volume(axes) * sum(sizes) < STREAMING_BYTES:
         return False
     peels = _can_peel(program, axes[-1])
     for access, size in enumerate(sizes, first):
         steps = [axis.strides[access] - axis.strides[first] * peels for axis in axes[:-1]]
         if axes[-1].strides[access] != 1 or any(step * size % 64 for step in (lanes, *steps)):
             return False
-    return peels or stores is Stores.ALIGNED
+    return peels or stores == Stores.ALIGNED
 
 
 def schedule(
-    program: Program, nest: Nest, span: int, stores: Stores, vector_bytes: int, threads: int
-) -> Schedule:
+    program: Program, nest: Nest, span: int, stores: int, vector_bytes: int, threads: int
+) -> Tiling:
     sizes = [dtype.itemsize if dtype else 0 for dtype in program.access_dtypes]
     moved = range(len(sizes) - len(program.result_dtypes))
     cost = program.cost + 2 * len(program.folds) + BYTE_COST * sum(sizes[: len(moved)])
@@ -178,8 +177,8 @@ def _share(terms: int, chunk: int, may_split: bool, is_ordered: bool, span: int)
 
 
 def _map(
-    program: Program, axes: list[Axis], tile: int, lanes: int, in_memory: list[int], stores: Stores
-) -> Schedule:
+    program: Program, axes: list[Axis], tile: int, lanes: int, in_memory: list[int], stores: int
+) -> Tiling:
     columns, tall = _even_size(axes[-1].extent, tile, 64), 1
     if len(axes) > 1 and (crossing := _scattered(axes[-1], in_memory)):
         # Walk a transposed operand's own rows next, so that its cache lines are used whole.
@@ -199,7 +198,7 @@ def _map(
     known = pattern(axes, SHUFFLED_STRIDES)
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     values = [*arguments(axes, known), columns, rows]
-    return Schedule((loops.map_tiles, program, known, vectors), groups, values)
+    return Tiling((loops.map_tiles, program, known, vectors), groups, values)
 
 
 def _rows(
@@ -210,8 +209,8 @@ def _rows(
     least_tile: int,
     lanes: int,
     span: int,
-    stores: Stores,
-) -> Schedule:
+    stores: int,
+) -> Tiling:
     inner, all_outputs, terms = nest.reduced[-1], volume(nest.kept), volume(nest.reduced)
     axes, is_flat, is_phased = (
         nest.kept + nest.reduced,
@@ -230,16 +229,16 @@ def _rows(
         lanes, streaming=streams, fetching=not is_phased and _reads_far(program, axes)
     )
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, SHUFFLED_STRIDES)
-    program = program._replace(is_partial=share.groups > 1)
+    program = program.partial if share.groups > 1 else program
     recipe = folds.fold_rows, program, kept, reduced, vectors, order, share.is_serial
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced)]
     groups = pieces(all_outputs, outputs) * share.groups
-    return Schedule(recipe, groups, [*values, outputs, *share.arguments], share.groups)
+    return Tiling(recipe, groups, [*values, outputs, *share.arguments], share.groups)
 
 
 def _columns(
     program: Program, nest: Nest, order: Order | None, tile: int, lanes: int, span: int
-) -> Schedule:
+) -> Tiling:
     inner, all_rows, terms = nest.kept[-1], volume(nest.kept[:-1]), volume(nest.reduced)
     columns = _even_size(inner.extent, loops.MAX_COLUMNS, 64)
     width = min(columns, inner.extent)
@@ -254,7 +253,7 @@ def _columns(
     is_wide = terms > _STREAMS and width > vectors.lanes and terms * width > _CACHED_ELEMENTS
     order = order or Order(1, _PLAIN_TERMS * is_wide)
     kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
-    program = program._replace(is_partial=share.groups > 1)
+    program = program.partial if share.groups > 1 else program
     recipe = folds.fold_columns, program, kept, reduced, vectors, order, share.is_serial, is_wide
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced), columns, rows]
-    return Schedule(recipe, groups * share.groups, [*values, *share.arguments], share.groups)
+    return Tiling(recipe, groups * share.groups, [*values, *share.arguments], share.groups)

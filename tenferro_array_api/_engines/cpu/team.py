@@ -1,4 +1,4 @@
-"""The threads that run a kernel's groups. The caller leads; none of them holds the GIL.
+"""The threads that run a kernel's groups. The caller leads, and keeps the GIL only for one group.
 
 Each member starts on its own stretch of the groups, whose data its cache may still hold from the
 last kernel, and then helps the others.
@@ -16,8 +16,9 @@ import sys
 import threading
 from typing import Any
 
+from ..fused import Permit
 from ..lifetimes import keep_forever
-from . import compiler
+from ..threads import imported
 
 _SPINS = 4000
 _SLOT = 8  # words in a cache line
@@ -28,6 +29,11 @@ _SLOT = 8  # words in a cache line
 _SOURCE = """
 declare i32 @acquire(ptr, i32)
 declare void @release(ptr)
+declare i64 @to_number(ptr)
+declare ptr @from_number(i64)
+declare ptr @contents(ptr)
+declare ptr @drop_gil()
+declare void @take_gil(ptr)
 {declare_pause}
 
 define internal void @drain(ptr %team, i64 %me) nounwind {{
@@ -64,7 +70,7 @@ done:
   ret void
 }}
 
-define void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %from, i64 %groups, i64 %workers) nounwind {{
+define internal void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %from, i64 %groups, i64 %workers) nounwind {{
 start:
   %arguments.at = getelementptr i64, ptr %team, i64 1
   %members.at = getelementptr i64, ptr %team, i64 2
@@ -126,6 +132,40 @@ linger:
   br label %wait
 done:
   ret void
+}}
+
+; A Python function of the team's address, and then the kernel's, its arguments, the first group,
+; the number of groups and of workers. Through ctypes, the call would outlast a small kernel.
+define ptr @enter(ptr %self, ptr %given, i64 %count) nounwind {{
+start:
+  %objects = load [5 x ptr], ptr %given
+  %kernel.object = extractvalue [5 x ptr] %objects, 0
+  %arguments.object = extractvalue [5 x ptr] %objects, 1
+  %from.object = extractvalue [5 x ptr] %objects, 2
+  %groups.object = extractvalue [5 x ptr] %objects, 3
+  %workers.object = extractvalue [5 x ptr] %objects, 4
+  %kernel.number = call i64 @to_number(ptr %kernel.object)
+  %kernel = inttoptr i64 %kernel.number to ptr
+  %arguments = call ptr @contents(ptr %arguments.object)
+  %from = call i64 @to_number(ptr %from.object)
+  %groups = call i64 @to_number(ptr %groups.object)
+  %single = icmp eq i64 %groups, 1
+  br i1 %single, label %alone, label %together
+alone:
+  %group = trunc i64 %from to i32
+  call void %kernel(ptr %arguments, i32 %group)
+  br label %done
+together:
+  %team.number = call i64 @to_number(ptr %self)
+  %team = inttoptr i64 %team.number to ptr
+  %workers = call i64 @to_number(ptr %workers.object)
+  %thread = call ptr @drop_gil()
+  call void @lead(ptr %team, ptr %kernel, ptr %arguments, i64 %from, i64 %groups, i64 %workers)
+  call void @take_gil(ptr %thread)
+  br label %done
+done:
+  %result = call ptr @from_number(i64 0)
+  ret ptr %result
 }}
 
 define void @serve(ptr %team, ptr %slot) nounwind {{
@@ -191,19 +231,34 @@ def _python_function(name: str, result: Any, *arguments: Any) -> Any:
 
 _new_lock = _python_function("PyThread_allocate_lock", ctypes.c_void_p)
 _acquire = _python_function("PyThread_acquire_lock", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
-_release = _python_function("PyThread_release_lock", None, ctypes.c_void_p)
+
+
+_IMPORTED = {
+    **{"acquire": "PyThread_acquire_lock", "release": "PyThread_release_lock"},
+    **{"to_number": "PyLong_AsLongLong", "from_number": "PyLong_FromLongLong"},
+    **{"drop_gil": "PyEval_SaveThread", "take_gil": "PyEval_RestoreThread"},
+    "contents": "PyBytes_AsString",
+}
+_FAST_CALL = 0x80  # METH_FASTCALL
+_new_function = _python_function(
+    "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+)
 
 
 @functools.cache
 def _native() -> tuple[Any, Any]:
+    """The `PyMethodDef` of `enter`, and `serve`."""
+    compiler = imported(f"{__package__}.compiler")
     pause = "void @llvm.x86.sse2.pause()" if compiler.IS_X86 else "void @llvm.donothing()"
     source = _SOURCE.format(declare_pause=f"declare {pause}", pause=f"call {pause}", spins=_SPINS)
-    locks = {"acquire": _acquire, "release": _release}
-    imported = {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in locks.items()}
-    symbols = keep_forever(compiler.load(source, "lead", "serve", imported=imported)).symbols
-    pointer, word = ctypes.c_void_p, ctypes.c_int64
-    lead = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, word, word, word)
-    return lead(symbols["lead"]), ctypes.CFUNCTYPE(None, pointer, pointer)(symbols["serve"])
+    addresses = {
+        name: ctypes.cast(getattr(ctypes.pythonapi, function), ctypes.c_void_p).value
+        for name, function in _IMPORTED.items()
+    }
+    symbols = keep_forever(compiler.load(source, "enter", "serve", imported=addresses)).symbols
+    name, pointer = keep_forever(ctypes.create_string_buffer(b"kernel")), ctypes.c_void_p
+    method = (pointer * 4)(ctypes.addressof(name), symbols["enter"], _FAST_CALL, None)
+    return keep_forever(method), ctypes.CFUNCTYPE(None, pointer, pointer)(symbols["serve"])
 
 
 class Team:
@@ -213,17 +268,29 @@ class Team:
         self._size, self._workers = size, 0
         self._words = keep_forever((ctypes.c_int64 * (_SLOT * (size + 2)))())
         self._address = ctypes.addressof(self._words)
-        self._lead, self._serve = _native()
+        method, self._serve = _native()
+        self._enter = _new_function(method, self._address, None)
         for number in range(1, size):
             slot = _SLOT * (number + 2)
             self._words[slot + 1], self._words[slot + 4] = _new_lock(), number
             _acquire(self._words[slot + 1], 1)
 
-    def run(self, kernel: int, arguments: bytes, first: int, groups: int) -> None:
+    def run(
+        self,
+        kernel: object,
+        arguments: object,
+        first: int,
+        groups: int,
+        permit: Permit | None = None,
+    ) -> None:
         helpers = min(groups, self._size) - 1
         if self._workers < helpers:
             self._hire(helpers)
-        self._lead(self._address, kernel, arguments, first, groups, helpers)
+        if permit is not None:
+            if permit.is_void:
+                return
+            permit.is_used = True
+        self._enter(kernel, arguments, first, groups, helpers)
 
     def _hire(self, count: int) -> None:
         """No thread starts at shutdown or without memory; the others then take its stretch."""
@@ -241,4 +308,4 @@ class Team:
 
     def retire(self) -> None:
         self._words[5] = 1
-        self._lead(self._address, None, None, 0, 0, self._workers)
+        self._enter(0, b"", 0, 0, self._workers)

@@ -15,6 +15,7 @@ from cuda.bindings import driver
 
 from ..._layout import pieces
 from ...errors import ProviderError
+from ..fused import Permit
 from ..lifetimes import Keeper
 
 _MAX_ARGUMENT_BYTES = 32 << 10
@@ -147,13 +148,22 @@ class Queue:
             driver.cuLibraryUnload(library)
 
     def launch(
-        self, module: Module, groups: int, packer: struct.Struct, values: Sequence[Any]
+        self,
+        module: Module,
+        groups: int,
+        packer: struct.Struct,
+        values: Sequence[Any],
+        permit: Permit | None,
     ) -> None:
         try:
             arguments = self._arguments.pop()
         except IndexError:
             arguments = _Arguments()
         packer.pack_into(arguments.memory, 0, *values)
+        if permit is not None:
+            if permit.is_void:
+                return
+            permit.is_used = True
         (status,) = driver.cuLaunchKernel(
             module.function,
             groups,

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import math
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import cupy
@@ -21,10 +21,11 @@ from ..._kernels import butterflies, functions, ir
 from ..._kernels.operation import Operation
 from ..._kernels.program import LOAD, SCALAR, Program, single_step
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
-from ..cache import Cache, Memo
+from ..cache import Cache
 from ..cpu.engine import CPU
 from ..cpu.host import layout_of
-from ..engine import Buffer, Kernel, View
+from ..engine import Buffer, View
+from ..fused import Kernel, Launches, Permit
 from ..gpu import fft
 from ..gpu.engine import GpuEngine
 from ..gpu.schedule import NARROW_INDICES
@@ -68,7 +69,6 @@ def device_count() -> int:
 class CudaEngine(GpuEngine):
     """Listing devices opens them all, so the context waits for the first work."""
 
-    max_accesses = 48
     fft_primes = range(2, 128)
 
     def __init__(self, number: int) -> None:
@@ -79,7 +79,7 @@ class CudaEngine(GpuEngine):
         self._architecture = f"sm_{capability}"
         pool = Pool(name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
         pool.destroy = self._destroy_blocks
-        self.max_bytes, self._is_backward = 1 << 47, False
+        self.max_accesses, self._is_backward = 48, False
         self._fft_plans = Cache(_MAX_FFT_PLANS, lambda plan: plan.work_area.mem.size)
         # Memory that we share, ours or not, goes back to its pool only behind a fence.
         self._shared = Keeper(soon(self._release_shared))
@@ -136,7 +136,7 @@ class CudaEngine(GpuEngine):
         with self._context.current():
             blocks.clear()
 
-    def caches(self) -> list[Cache | Memo]:
+    def caches(self) -> list[Cache | Launches]:
         return [*super().caches(), self._fft_plans]
 
     def clear_caches(self) -> None:
@@ -211,7 +211,12 @@ class CudaEngine(GpuEngine):
         return Kernel(module, struct.Struct(fields), len(cubin))
 
     def launch(
-        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
+        self,
+        kernel: Kernel,
+        groups: int,
+        buffers: list[Buffer],
+        arguments: list[Any],
+        permit: Permit | None = None,
     ) -> None:
         if self.failure:
             self.require_usable()
@@ -221,7 +226,7 @@ class CudaEngine(GpuEngine):
         # A long pass starts where the last one ended, and finds that end in the cache.
         self._is_backward ^= groups >= _LONG_PASS
         values.append(self._is_backward)
-        self._queue.launch(kernel.handle, groups, kernel.parameters, values)
+        self._queue.launch(kernel.handle, groups, kernel.parameters, values, permit)
 
     def synchronize(self) -> None:
         self.require_usable()

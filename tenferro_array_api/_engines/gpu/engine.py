@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import threading
-from typing import Any
 
 from ... import _layout
 from ..._kernels import butterflies
@@ -13,7 +12,8 @@ from ..._kernels.nest import Nest
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
 from ...errors import DeviceUnavailableError
-from ..engine import Buffer, Engine, Launch, View
+from ..engine import Buffer, Engine, Tiling, View
+from ..fused import Fused
 from ..pool import Pool
 from . import fft, gemm, scan, scatter, schedule, sort
 from .fused import THREADS
@@ -25,7 +25,7 @@ class GpuEngine(Engine):
     cached_row = 1 << 13
     cached_bytes = 1 << 23
     launch_cost = 1 << 28
-    max_threads = 1024
+    fused_threads = THREADS
     fft_primes = range(2, max(fft.RADICES) + 1)
 
     def __init__(self, name: str, description: str, pool: Pool) -> None:
@@ -35,7 +35,8 @@ class GpuEngine(Engine):
             os.register_at_fork(after_in_child=self._after_fork)
 
     def _after_fork(self) -> None:
-        self.lock, self.pool.lock = threading.RLock(), threading.RLock()
+        self.renew_lock()
+        self.pool.lock = threading.RLock()
         self.pool.abandon()
         self.failure = "it was opened before a fork; start processes with the 'spawn' method"
 
@@ -47,19 +48,12 @@ class GpuEngine(Engine):
         message = f"the device is unusable: {self.failure}"
         return DeviceUnavailableError(self.name, message, device=self.name)
 
-    def placement(self, program: Program, buffers: list[Buffer], offsets: list[int]) -> Any:
-        """The fields of a `Placement`, as a plain tuple is far quicker to make."""
-        farthest = max(offsets)
-        if not farthest:
-            return None, False
-        return tuple([n & 3 for n in offsets]), farthest >= schedule.NARROW_INDICES
+    def placement(self, fused: Fused, size: int, buffers: list[Buffer], offsets: list[int]) -> int:
+        return schedule.placement(offsets)
 
-    def schedule(self, program: Program, loops: Nest, span: int, placement: Any) -> Launch:
+    def tile(self, program: Program, loops: Nest, span: int, placement: int) -> Tiling:
         self.require_usable()
-        chosen = schedule.schedule(
-            program, loops, span, schedule.Placement(*placement), self.has_64_bits
-        )
-        return Launch(self.kernel(*chosen.recipe, threads=THREADS), *chosen[1:])
+        return schedule.schedule(program, loops, span, placement, self.has_64_bits)
 
     def scan(self, rule: Scan, source: View) -> View:
         return scan.scan(self, rule, source)

@@ -10,7 +10,7 @@ from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
 from ..._kernels.program import Program
 from ..._layout import pieces, power_of_two_above
 from ...errors import ResourceLimitError
-from ..engine import Schedule
+from ..engine import Tiling
 from . import fused
 from .fused import MAX_PLAIN, THREADS, TILE, Packing
 
@@ -34,19 +34,23 @@ _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
 
-class Placement(NamedTuple):
-    misalignments: tuple[int, ...] | None  # each offset modulo 4, if any is not zero
-    is_far: bool
+def placement(offsets: list[int]) -> int:
+    """A bit that says whether any offset is too far for 32 bits, and then each offset modulo 4."""
+    found = is_far = 0
+    for access in range(len(offsets) - 1, -1, -1):
+        found, is_far = (
+            found << 2 | offsets[access] & 3,
+            is_far | int(offsets[access] >= NARROW_INDICES),
+        )
+    return found << 1 | is_far
 
 
-def schedule(
-    program: Program, nest: Nest, span: int, placement: Placement, has_64_bits: bool
-) -> Schedule:
+def schedule(program: Program, nest: Nest, span: int, placement: int, has_64_bits: bool) -> Tiling:
     axes = nest.kept + nest.reduced
     reach = max(
         sum(abs(a.strides[n]) * (a.extent - 1) for a in axes) for n in range(len(axes[0].strides))
     )
-    is_wide = placement.is_far or max(reach, volume(axes) // 2) >= NARROW_INDICES
+    is_wide = placement & 1 or max(reach, volume(axes) // 2) >= NARROW_INDICES
     if is_wide and not has_64_bits:
         raise ResourceLimitError("launch", "a device without 64-bit types indexes 2**30 elements")
     index = dtypes.uint64 if is_wide else dtypes.uint32
@@ -77,7 +81,7 @@ def _packing(
     program: Program,
     along: Axis,
     others: list[Axis],
-    placement: Placement,
+    placement: int,
     index: dtypes.DType,
     may_be_ragged: bool,
 ) -> Packing:
@@ -85,9 +89,7 @@ def _packing(
     widest, narrowest = max(sizes.values(), default=4), min(sizes.values(), default=4)
     full = 4 if narrowest < 4 else max(1, 16 // widest)
     starts = [axis.strides[access] for axis in others for access in sizes]
-    starts += (
-        [placement.misalignments[access] for access in sizes] if placement.misalignments else []
-    )
+    starts += [placement >> 2 * access + 1 & 3 for access in sizes]
     # Stores with gaps fill their cache lines sooner if neighbouring threads make neighbouring ones.
     stored = along.strides[len(program.inputs) :][: len(program.stores)]
     width = full if all(step == 1 for step in stored) else 1
@@ -97,7 +99,7 @@ def _packing(
     return Packing(index, width, repeats, may_be_ragged and width > 1)
 
 
-def _map(program: Program, axes: list[Axis], placement: Placement, index: dtypes.DType) -> Schedule:
+def _map(program: Program, axes: list[Axis], placement: int, index: dtypes.DType) -> Tiling:
     row, known = axes[-1], pattern(axes, (0, 1))
     packing = _packing(program, row, axes[:-1], placement, index, may_be_ragged=True)
     packs = pieces(row.extent, packing.width)
@@ -110,10 +112,10 @@ def _map(program: Program, axes: list[Axis], placement: Placement, index: dtypes
         packs = volume(axes) // packing.width
         groups = pieces(packs, THREADS * packing.repeats)
     recipe = fused.map_packs, program, known, packing, by_rows
-    return Schedule(recipe, groups, [*arguments(axes, known), packs])
+    return Tiling(recipe, groups, [*arguments(axes, known), packs])
 
 
-def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Schedule | None:
+def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Tiling | None:
     """If an operand runs fastest along another axis than the result does."""
     sizes = {a: n for a, n in _moved(program).items() if a < len(program.inputs)}
     crossing = [a for a, size in sizes.items() if abs(axes[-1].strides[a]) * size > 32]
@@ -148,7 +150,7 @@ def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Schedule 
     values = [value for part, fixed in zip(parts, known) for value in arguments(part, fixed)]
     groups = volume(rest) * pieces(volume(down), TILE) * pieces(volume(across), TILE)
     recipe = fused.map_tiles, program, known, tuple(staged), index
-    return Schedule(recipe, groups, [*values, volume(down), volume(across)])
+    return Tiling(recipe, groups, [*values, volume(down), volume(across)])
 
 
 def _fits_registers(program: Program, row: Axis, elements: int) -> bool:
@@ -184,7 +186,7 @@ def _order(terms: int, item_size: int, along_rows: bool) -> Order:
 
 
 def _fold_packing(
-    program: Program, nest: Nest, by_rows: bool, placement: Placement, index: dtypes.DType
+    program: Program, nest: Nest, by_rows: bool, placement: int, index: dtypes.DType
 ) -> Packing:
     kept, reduced, _ = nest
     loops = any(operation.iterations for operation in program.operations)
@@ -208,9 +210,7 @@ def _fitted(packing: Packing, order: Order, by_rows: bool) -> tuple[Packing, int
     return Packing(packing.index_dtype, width, repeats, packing.is_ragged and width > 1), order.run
 
 
-def _fold(
-    program: Program, nest: Nest, span: int, placement: Placement, index: dtypes.DType
-) -> Schedule:
+def _fold(program: Program, nest: Nest, span: int, placement: int, index: dtypes.DType) -> Tiling:
     kept, reduced, along_rows = nest
     outputs, terms = volume(kept), volume(reduced)
 
@@ -239,6 +239,6 @@ def _fold(
     values = [*arguments(kept, outer), *arguments(reduced, inner)]
     values += [outputs, outputs * chunks, terms, chunk_size, span, span * chunks]
     values += [line_shift, per_group, share_shift, shares]
-    program = program._replace(is_partial=chunks > 1)
+    program = program.partial if chunks > 1 else program
     recipe = fused.fold, program, outer, inner, packing, run, order.block, by_rows, is_held
-    return Schedule(recipe, pieces(outputs * chunks, per_group), values, chunks)
+    return Tiling(recipe, pieces(outputs * chunks, per_group), values, chunks)

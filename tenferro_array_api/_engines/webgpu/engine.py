@@ -6,7 +6,7 @@ import contextlib
 import functools
 import struct
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from ... import _dtypes as dtypes
 from ... import _settings
 from ..._dtypes import DType
 from ..._kernels import element, ir
-from ..._kernels.operation import Operation
 from ...errors import (
     DeviceUnavailableError,
     ExchangeError,
@@ -26,7 +25,8 @@ from ...errors import (
     ResourceLimitError,
     TenferroError,
 )
-from ..engine import Buffer, Kernel, View
+from ..engine import Buffer, View
+from ..fused import Kernel, Permit
 from ..gpu import capsules
 from ..gpu.engine import GpuEngine
 from ..gpu.schedule import most_iterations
@@ -163,8 +163,7 @@ class WebGpuEngine(GpuEngine):
         with self._provider("create_buffer"):
             return self._queue.create_buffer(capacity)
 
-    def may_stop_early(self, operations: Iterable[Operation], passes: int) -> bool:
-        iterations = sum([operation.iterations for operation in operations])
+    def may_stop_early(self, iterations: int, passes: int) -> bool:
         return bool(iterations) and most_iterations(iterations, passes) > _MAX_ITERATIONS
 
     def target(self) -> ir.Target:
@@ -192,7 +191,12 @@ class WebGpuEngine(GpuEngine):
         return Kernel(_Handle(pipeline, written), parameters, len(source))
 
     def launch(
-        self, kernel: Kernel, groups: int, buffers: Sequence[Buffer], arguments: Sequence[Any]
+        self,
+        kernel: Kernel,
+        groups: int,
+        buffers: list[Buffer],
+        arguments: list[Any],
+        permit: Permit | None = None,
     ) -> None:
         self.require_usable()
         pipeline, written = kernel.handle
@@ -201,7 +205,9 @@ class WebGpuEngine(GpuEngine):
         self.kernels_launched += 1
         parameters = kernel.parameters.pack(0, groups, *arguments)
         try:
-            self._queue.dispatch(pipeline, groups, [buffer.block for buffer in buffers], parameters)
+            self._queue.dispatch(
+                pipeline, groups, [buffer.block for buffer in buffers], parameters, permit
+            )
         except wgpu.GPUError as error:
             raise self._failed("dispatch", error) from error
         finally:

@@ -17,6 +17,7 @@ import wgpu
 from ..._dtypes import uint8
 from ..._layout import pieces
 from ..cpu.engine import CPU
+from ..fused import Permit
 from ..lifetimes import Handle, Keeper
 from ..threads import Worker
 from . import native
@@ -62,8 +63,17 @@ class Queue:
         return pipeline
 
     def dispatch(
-        self, pipeline: Handle, groups: int, buffers: Sequence[Handle], parameters: bytes
+        self,
+        pipeline: Handle,
+        groups: int,
+        buffers: Sequence[Handle],
+        parameters: bytes,
+        permit: Permit | None,
     ) -> None:
+        if permit is not None:
+            if permit.is_void:
+                return
+            permit.is_used = True
         self._noted.append((self._dispatch, pipeline, groups, buffers, parameters))
         self._noted_groups += groups
         if len(self._noted) >= _BATCH or self._noted_groups >= _BATCH_GROUPS:

@@ -10,11 +10,12 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .._engines.engine import View
 from .._engines.gpu import capsules
-from .._fusion.graph import Graph
-from .._fusion.nodes import Sharing
 from ..errors import ExchangeError, InvalidArgumentError
-from . import Tensor, devices, tensor, transfer
+from . import devices, tensor, transfer
 from .devices import HOST
+from .graph import Graph
+from .storage import ALWAYS
+from .tensor import Result, Tensor
 
 _CPU = (1, 0)
 _HOST_TYPES = (1, 3)  # ordinary and page-locked memory
@@ -23,7 +24,7 @@ _VERSION = (1, 0)
 
 
 def _copy(x: Tensor) -> View:
-    graph = tensor.graph_of(x)
+    graph = x._graph
     target = graph.engine.empty(x._layout.shape, x._dtype)
     with graph.engine.lock:
         graph.engine.copy(tensor.computed(x), target)
@@ -31,7 +32,7 @@ def _copy(x: Tensor) -> View:
 
 
 def export(x: Tensor, stream: Any, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
-    engine = tensor.graph_of(x).engine
+    engine = x._graph.engine
     wanted = engine.dlpack_device if dl_device is None else tuple(map(int, dl_device))
     if wanted not in (engine.dlpack_device, _CPU):
         raise ExchangeError("__dlpack__", f"cannot export from {engine.name} to device {wanted}")
@@ -83,7 +84,7 @@ class _Producer:
         return capsule
 
 
-def _on_host(capsule: Any, may_copy: bool) -> Tensor:
+def _on_host(capsule: Any, may_copy: bool) -> Result:
     holder: Any = types.SimpleNamespace(__dlpack__=lambda **_: capsule)
     host = np.from_dlpack(holder)
     if transfer.is_shareable(host):
@@ -100,7 +101,7 @@ def _home(kind: int, number: int) -> Graph | None:
     return next((g for g in devices.opened() if g.engine.dlpack_device == (kind, number)), None)
 
 
-def receive(source: Any, wanted: Graph | None, may_copy: bool) -> Tensor:
+def receive(source: Any, wanted: Graph | None, may_copy: bool) -> Result:
     """A tensor on the memory of another library's array, or on a host copy if ``wanted`` needs one."""
     kind, number = map(int, source.__dlpack_device__())
     producer = _Producer(source, may_copy)
@@ -110,8 +111,8 @@ def receive(source: Any, wanted: Graph | None, may_copy: bool) -> Tensor:
         home = None if wanted is HOST else _home(kind, number)
         if home is not None:
             view = home.engine.receive(producer.request)
-            x = transfer.adopt(home, view, Sharing.ALWAYS, True)
-            x._storage.read_only = producer.is_read_only
+            x = transfer.adopt(home, view, ALWAYS, True)
+            x._storage.is_read_only = producer.is_read_only
             return x
         if wanted is None:
             raise BufferError(
@@ -126,22 +127,22 @@ def receive(source: Any, wanted: Graph | None, may_copy: bool) -> Tensor:
 
 def _pinned(x: Tensor) -> View:
     """The memory, which stays in its place and shared for as long as the array lives."""
-    storage = tensor.storage_of(x)
-    with storage.graph.engine.lock:
+    storage = x._storage
+    with x._graph.engine.lock:
         view = transfer.expose(x)
-        storage.sharing = Sharing.ALWAYS
+        storage.sharing = ALWAYS
     return view
 
 
 def ctypes_of(x: Tensor) -> Any:
-    if (graph := tensor.graph_of(x)) is not HOST:
+    if (graph := x._graph) is not HOST:
         raise AttributeError(f"an array on {graph.engine.name} has no ctypes; move it to the CPU")
     _pinned(x)
     return transfer.export(x).ctypes
 
 
 def cuda_array_interface(x: Tensor) -> dict[str, Any]:
-    engine = tensor.graph_of(x).engine
+    engine = x._graph.engine
     if engine.dlpack_device[0] not in _CUDA_TYPES:
         raise AttributeError(f"an array on {engine.name} has no __cuda_array_interface__")
     return engine.array_interface(_pinned(x), x._storage, transfer.is_read_only(x))

@@ -14,8 +14,8 @@ from .. import _settings
 from .._engines.cpu.engine import CPU as _CPU_ENGINE
 from .._engines.engine import Engine
 from .._engines.threads import started
-from .._fusion.graph import Graph
 from ..errors import DeviceUnavailableError, InvalidArgumentError
+from .graph import Graph
 
 _INSTALL = {
     "cuda": 'pip install "tenferro-array-api[cuda13]" (or [cuda12])',

@@ -1,0 +1,53 @@
+"""Compiles the hot path with mypyc. Without a C compiler the same modules run interpreted."""
+
+import os
+import re
+from pathlib import Path
+
+from mypyc.build import mypycify
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError, ExecError, PlatformError
+
+PACKAGE = Path("tenferro_array_api")
+HOT = """
+    _dtypes _layout _operators _kernels/nest
+    _core/analysis _core/bind _core/cones _core/constants _core/costs _core/executor _core/fusion
+    _core/geometry _core/graph _core/parking _core/planner _core/primitive _core/schedule
+    _core/storage _core/tape _core/tensor _core/tiers _core/trace _core/transfer
+    _engines/cache _engines/engine _engines/fused _engines/pool _engines/watching _engines/gpu/schedule
+    _engines/cpu/engine _engines/cpu/host _engines/cpu/interpreter _engines/cpu/schedule
+    _engines/cpu/team
+    _ops/arguments _ops/arithmetic _ops/assignment _ops/contraction _ops/creation _ops/elementwise
+    _ops/indexing _ops/overloads _ops/keys _ops/positions _ops/products _ops/reductions _ops/views
+""".split()
+# Other packages count as untyped here, so that no version of their types can stop a build.
+OPTIONS = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
+OPTIONS += ["--follow-imports=silent", f"--cache-dir={os.devnull}"]
+
+
+class AllOrNothing(build_ext):
+    """The modules share one library, so some of them without the others would not import."""
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except (CCompilerError, ExecError, PlatformError) as error:
+            self.warn(f"the hot path stays interpreted, and small arrays will be slow: {error}")
+            for extension in self.extensions:
+                Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
+            self.extensions.clear()
+
+
+def without_trashcan(extensions: list[Extension]) -> list[Extension]:
+    """mypyc puts off deeply nested frees through a header that acyclic classes lack, which corrupts
+    memory. Every long chain of our objects passes through a list, which puts them off itself.
+    """
+    for source in [Path(name) for extension in extensions for name in extension.sources]:
+        source.write_text(re.sub(r"CPy_TRASHCAN_\w+\(self.*\)", "", source.read_text()))
+    return extensions
+
+
+modules = [str(PACKAGE / f"{name}.py") for name in HOT]
+compiled = mypycify([*OPTIONS, *modules], debug_level="0", group_name=f"{PACKAGE}._hot")
+setup(ext_modules=without_trashcan(compiled), cmdclass={"build_ext": AllOrNothing})

@@ -1,0 +1,1 @@
+"""Recording operations, planning them and running the plans. See docs/architecture.md."""

@@ -1,0 +1,66 @@
+"""The cost model: every threshold of recording and planning. Costs are in float32 additions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final, final
+
+from .._engines.engine import Engine
+
+# When a graph is cut. A node weighs 1, or more if its operation is heavy.
+SOFT_WEIGHT: Final = 96  # from here on, where one was cut before: so a loop settles on few plans
+HARD_WEIGHT: Final = 160  # from here on anywhere, which bounds a kernel and its time to compile
+MAX_CUT_SITES: Final = 256  # that are remembered; more than the statements of any loop
+MAX_TRIE_STEPS: Final = 1 << 18  # some 20 MiB of traces, or thousands of plans
+# Pending nodes may keep alive this many arrays that nothing else names, or this many bytes.
+ORPHAN_COUNT: Final = 3
+ORPHAN_BYTES: Final = 1 << 20
+
+BYTE_COST: Final = 4  # of moving one byte from or to memory
+HEAVY: Final = 100  # arithmetic for each element that outweighs any memory traffic
+MAX_KERNEL_STEPS: Final = 400  # beyond which compilers slow down and registers spill
+MAX_PARKED_WEIGHT: Final = 48  # half a graph, so that what reads it still fits beside it
+EXPANSION: Final = 4  # a result this much larger than what it reads is a broadcast
+MAX_PARKED_SHARE: Final = 2  # of a parked result's bytes, in any array that it holds or has copied
+UNREAD_PATIENCE: Final = 3  # a result that may never be read again must be this much dearer
+SLIVER: Final = 8  # a view this much smaller than a pending result is computed alone
+MIN_FUSED_ROWS: Final = 32  # with fewer, a kernel that keeps to one row leaves threads idle
+MIN_STENCIL_COST: Final = 4  # below this, computing neighbours again is as quick as loading them
+STENCIL_QUARTERS: Final = 5  # views that read more of a result than this overlap
+
+
+@final
+class Costs:
+    """Those that differ between devices."""
+
+    def __init__(self, engine: Engine) -> None:
+        # Of one more kernel, with its share of the planning: 0.5 µs on a CPU, and 4 on a GPU.
+        self.launch = 1 << 26 if engine.is_gpu else 1 << 16
+        # A pass over so few bytes costs about as much as a launch, so they are always stored.
+        self.small_bytes = 1 << 19 if engine.is_gpu else 1 << 15
+        self.cached_bytes: int = engine.cached_bytes
+        self.max_bytes: int = engine.max_bytes
+        self.max_accesses: int = engine.max_accesses
+        # From here on, one more pass costs more than a kernel for each border of a box.
+        self.rebuilt_bytes = 1 << 22 if engine.is_gpu else 1 << 18
+        self.may_stop_early: Callable[[int, int], bool] = engine.may_stop_early
+        self.cached_row: int = engine.cached_row
+
+    def storing(self, byte_count: int) -> int:
+        """Of writing a result and reading it back."""
+        return 2 * BYTE_COST * byte_count
+
+
+# Tiers. Their times are in nanoseconds.
+LOOP_KERNELS: Final = 24  # a program that is back within so many is in a loop with a short body
+LOOP_STEPS: Final = 48  # of such a program, after which the loop is taken to go on
+FORESEEN_RUNS: Final = 8
+
+
+def interpreting(steps: int, cost: int, size: int) -> int:
+    """Each step is a call into NumPy or a stock kernel, and a pass over memory."""
+    return steps * (2000 + size) + cost * size // 32
+
+
+def compiling(steps: int, cost: int) -> int:
+    return 5_000_000 + 200_000 * steps + 20_000 * cost

@@ -1,0 +1,54 @@
+"""Large results that wait off the tape, so that they fuse with what reads them later."""
+
+from __future__ import annotations
+
+import weakref
+from typing import final
+
+from .storage import Definition, Storage, Window
+from .tape import Tape
+
+
+def record(tape: Tape, storage: Storage, definition: Definition) -> None:
+    tape.note_line(definition.line)
+    tape.define(storage, definition.primitive, definition.operands, definition.space)
+    storage.definition = None
+
+
+def resume(tape: Tape, wanted: Storage) -> None:
+    """Put a parked result back on the tape, after the parked results that it reads."""
+    waiting = [wanted]
+    while waiting:
+        definition = waiting[-1].definition
+        if definition is None:
+            waiting.pop()
+        elif parked := [one for one in definition.sources() if one.definition is not None]:
+            waiting += parked
+        else:
+            record(tape, waiting[-1], definition)
+
+
+@final
+class Parked:
+    """Finds the parked readers of a storage. It keeps none of them alive."""
+
+    def __init__(self) -> None:
+        self._definitions: list[weakref.ref[Definition]] = []
+        self._pruned_length = 0
+
+    def add(self, definition: Definition) -> None:
+        if len(self._definitions) > 2 * self._pruned_length:
+            self._definitions = [one for one in self._definitions if one() is not None]
+            self._pruned_length = len(self._definitions)
+        self._definitions.append(weakref.ref(definition))
+        for source in definition.sources():
+            source.has_parked_readers = True
+
+    def windows_on(self, storage: Storage) -> list[Window]:
+        if not storage.has_parked_readers:
+            return []
+        alive = [found for one in self._definitions if (found := one()) is not None]
+        operands = [x for definition in alive for x in definition.operands]
+        windows = [x for x in operands if isinstance(x, Window) and x._storage is storage]
+        storage.has_parked_readers = bool(windows)
+        return windows

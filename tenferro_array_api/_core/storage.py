@@ -1,0 +1,145 @@
+"""Storages, which arrays and their views share."""
+
+from __future__ import annotations
+
+import sys
+from typing import Final, final
+
+import numpy as np
+from mypy_extensions import mypyc_attr
+
+from .._dtypes import Format
+from .._layout import Layout
+from .primitive import Primitive
+
+# When code outside the library can write a storage.
+NEVER: Final = 0
+WHILE_REFERENCED: Final = 1
+ALWAYS: Final = 2
+
+_NUMPY_ARRAY: Final = np.ndarray
+_count_references: Final = sys.getrefcount
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Access:
+    """A view on the tape: the layout and offset of a `trace.Read`."""
+
+    def __init__(
+        self, number: int, slot: int, layout: Layout, offset: int, earlier: Access | None
+    ) -> None:
+        self.number, self.slot, self.layout, self.offset = number, slot, layout, offset
+        self.earlier = earlier  # of the same storage
+
+
+@final
+@mypyc_attr(acyclic=True, weakrefs=True)  # its life bounds that of an address that was handed out
+class Storage:
+    """Flat contents in a packed ``layout``.
+
+    They are in a ``buffer``, are one ``number`` that the host knows, or are parked as a
+    ``definition``. With none of those, they are the result of a node on the tape.
+    """
+
+    def __init__(self, format: Format, layout: Layout, buffer: object = None) -> None:
+        self.format, self.layout, self.buffer = format, layout, buffer
+        self.number: object = None
+        self.definition: Definition | None = None
+        self.counts = False  # it has no contents: reading it gives the position read
+        self.sharing = NEVER
+        self.is_read_only = False
+        self.finding: Finding | None = None  # a write drops it
+        self.rent = 0  # how much it has been computed without being stored
+        self.has_parked_readers = False
+        # Its number on the tape, and what that knows of it, if the tape has it under that number.
+        self.slot = 0
+        self.latest: Access | None = None
+        self.is_written = False
+
+    @property
+    def byte_count(self) -> int:
+        return self.layout.size * self.format.itemsize
+
+    def is_exposed(self) -> bool:
+        if self.sharing == WHILE_REFERENCED and not self.is_buffer_shared():
+            self.sharing = NEVER
+        return self.sharing != NEVER
+
+    def is_buffer_shared(self) -> bool:
+        """Every export holds the buffer or, in NumPy, the array that owns its memory."""
+        if _holders(self) > _SOLE_HOLDER:
+            return True
+        owner = Storage(self.format, self.layout, getattr(self.buffer, "base", None))
+        return isinstance(owner.buffer, _NUMPY_ARRAY) and _holders(owner) > _SOLE_HOLDER + 1
+
+    def exchange(self, other: Storage) -> None:
+        """Swap contents. There is no call here, so no signal handler sees half of it."""
+        self.layout, other.layout = other.layout, self.layout
+        self.buffer, other.buffer = other.buffer, self.buffer
+        self.number, other.number = other.number, self.number
+        self.definition, other.definition = other.definition, self.definition
+        self.finding, other.finding = other.finding, self.finding
+        self.rent, other.rent = other.rent, self.rent
+        self.slot, other.slot = other.slot, self.slot
+        self.latest, other.latest = other.latest, self.latest
+        self.is_written, other.is_written = other.is_written, self.is_written
+
+
+@final
+class Finding:
+    """Something that was dear to work out from a view of a storage."""
+
+    def __init__(self, question: object, answer: object) -> None:
+        self.question, self.answer = question, answer
+
+
+@mypyc_attr(acyclic=True, weakrefs=True)
+class Window:
+    """A storage seen through a layout."""
+
+    _storage: Storage
+    _layout: Layout
+    _offset: int
+
+
+def window(storage: Storage, layout: Layout, offset: int) -> Window:
+    made = Window()
+    made._storage, made._layout, made._offset = storage, layout, offset
+    return made
+
+
+@final
+@mypyc_attr(weakrefs=True)
+class Definition:
+    """A node that is off the tape. Its operands are windows, and the options of a routine."""
+
+    def __init__(
+        self, primitive: Primitive, operands: list[object], space: Layout, line: str
+    ) -> None:
+        self.primitive, self.operands, self.space, self.line = primitive, operands, space, line
+
+    def sources(self) -> list[Storage]:
+        return [x._storage for x in self.operands if isinstance(x, Window)]
+
+
+def _holders(storage: Storage) -> int:
+    return _count_references(storage.buffer)
+
+
+def _references(storages: list[Storage], slot: int) -> int:
+    return _count_references(storages[slot])
+
+
+def is_named(storages: list[Storage], slot: int) -> bool:
+    """Whether anything but this list refers to a storage: an array, or a parked reader."""
+    return _references(storages, slot) > _SOLE_REFERENCE
+
+
+def _sample() -> Storage:
+    return Storage(Format(np.dtype(bool)), Layout((), ()), object())
+
+
+# Interpreters and the compiled build differ in the references that a call itself holds.
+_SOLE_HOLDER: Final[int] = _holders(_sample())
+_SOLE_REFERENCE: Final[int] = _references([_sample()], 0)

@@ -1,1 +1,0 @@
-"""Pending expressions, and how they become kernels."""
