@@ -23,6 +23,7 @@ from ._dtypes import (
 from ._extensions.dot_general import DotGeneralConfig, dot_general
 from ._extensions.einsum import einsum
 from ._extensions.manipulation import diag, diagonal, pad, put_along_axis, swapaxes, transpose
+from ._extensions.profiling import Profile, profile
 from ._extensions.sessions import Session, session, synchronize
 from ._extensions.statistics import (
     bincount,
@@ -174,6 +175,7 @@ __all__ = [
     "Array",
     "Device",
     "DotGeneralConfig",
+    "Profile",
     "Session",
     "__array_api_version__",
     "__array_namespace_info__",
@@ -308,6 +310,7 @@ __all__ = [
     "positive",
     "pow",
     "prod",
+    "profile",
     "put_along_axis",
     "quantile",
     "random",

@@ -7,7 +7,7 @@ from pathlib import Path
 import tenferro_array_api as xp
 from tenferro_array_api import _dtypes
 
-CLASSES = (xp.Array, xp.DotGeneralConfig, xp.runtime.Engine, xp.random.Generator)
+CLASSES = (xp.Array, xp.DotGeneralConfig, xp.Profile, xp.runtime.Engine, xp.random.Generator)
 
 
 def row(name, member):

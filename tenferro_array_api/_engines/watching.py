@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeAlias
 
 _PACKAGE: Final = __name__.partition(".")[0]
 
@@ -27,32 +27,73 @@ class Total:
     byte_count: int = 0
 
 
-class Watcher:
+Totals: TypeAlias = dict[Event, Total]
+
+
+class _Place:
+    """Of one thread among the events that it is timing."""
+
     def __init__(self) -> None:
-        self.totals: dict[Event, Total] = collections.defaultdict(Total)
-        self._counted = 0.0  # seconds so far, so that an event can leave out those inside it
+        self.counted = 0.0  # seconds so far, so that an event can leave out those inside it
+        self.kernel: Event | None = None
+
+
+class Watcher:
+    """Adds each event to the totals of every open profile."""
+
+    def __init__(self) -> None:
+        self._open: list[Totals] = []
+        self._thread = threading.local()
+        self.lock: Any = threading.RLock()
+
+    def open(self, totals: Totals) -> None:
+        with self.lock:
+            self._open = [*self._open, totals]
+            WATCH.watcher = self
+
+    def close(self, totals: Totals) -> None:
+        with self.lock:
+            self._open = [other for other in self._open if other is not totals]
+            WATCH.watcher = self if self._open else None
 
     @contextlib.contextmanager
     def timing(
         self, event: Event, byte_count: int = 0, wait: Callable[[], None] = lambda: None
-    ) -> Iterator[None]:
-        start, counted = time.perf_counter(), self._counted
-        yield
-        wait()
-        own = time.perf_counter() - start - (self._counted - counted)
-        self._counted += own
-        total = self.totals[event]
-        total.calls += 1
-        total.seconds += own
-        total.byte_count += byte_count
+    ) -> Iterator[Total]:
+        """The block may amend what it adds. Only a wait's time includes the events inside it."""
+        place: _Place = self._thread.__dict__.setdefault("place", _Place())
+        outer, added = place.kernel, Total(1, 0.0, byte_count)
+        if event.kind == "compile" and outer is not None:
+            event = Event(event.kind, event.device, outer.operations, outer.line)
+        start, counted = time.perf_counter(), place.counted
+        try:
+            place.kernel = event if event.kind == "kernel" else outer
+            yield added
+            wait()
+        finally:
+            place.kernel, added.seconds = outer, time.perf_counter() - start
+        if added.calls:
+            if event.kind != "wait":
+                added.seconds -= place.counted - counted
+                place.counted += added.seconds
+            self._add(event, added)
+
+    def _add(self, event: Event, added: Total) -> None:
+        with self.lock:
+            for totals in self._open:
+                total = totals.setdefault(event, Total())
+                total.calls += added.calls
+                total.seconds += added.seconds
+                total.byte_count += added.byte_count
 
 
 class Watch:
     def __init__(self) -> None:
-        self.watcher: Watcher | None = None
+        self.watcher: Watcher | None = None  # while a profile is open
 
 
 WATCH: Final = Watch()
+WATCHER: Final = Watcher()
 _UNWATCHED: Final = contextlib.nullcontext()
 
 
@@ -67,7 +108,9 @@ def calling_line() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def timing(kind: str, device: str, byte_count: int = 0) -> contextlib.AbstractContextManager[None]:
+def timing(
+    kind: str, device: str, byte_count: int = 0
+) -> contextlib.AbstractContextManager[object]:
     if (watcher := WATCH.watcher) is None:
         return _UNWATCHED
     return watcher.timing(Event(kind, device, (), calling_line()), byte_count)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import inspect
 
-from .._core import devices
+from .._core import bind, devices
 from .._core.devices import Device, DeviceLike
 from .._core.graph import Graph
 from .._engines.cache import CacheStats
@@ -89,3 +90,8 @@ _engine_of = functools.cache(Engine)
 def engine(device: DeviceLike | None = None) -> Engine:
     """The engine of a device, or of the default one."""
     return _engine_of(devices.destination(device)[0])
+
+
+def is_compiled() -> bool:
+    """Whether the hot path was compiled when the package was installed, which needs a C compiler."""
+    return not inspect.isfunction(bind.bind)

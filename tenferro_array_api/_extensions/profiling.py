@@ -1,0 +1,74 @@
+"""Profiles: what a block of code launched, compiled and waited for."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Self
+
+from .._core import devices
+from .._engines import watching
+from ..errors import DeviceUnavailableError, InvalidArgumentError
+from .profile_report import ProfileRow, report
+
+
+def _finish_pending_work() -> None:
+    for graph in devices.opened():
+        with contextlib.suppress(DeviceUnavailableError), graph.engine.lock:
+            graph.flush([])
+            graph.engine.synchronize()
+
+
+class Profile:
+    """The kernels, compiling, waits and transfers of a ``with`` block. Get one from `profile`."""
+
+    def __init__(self) -> None:
+        self._totals: watching.Totals = {}
+        self._start: float | None = None
+        self._seconds = 0.0
+
+    def __enter__(self) -> Self:
+        if self._start is not None:
+            raise InvalidArgumentError("profile", "it is already open; make another to nest")
+        _finish_pending_work()
+        self._start = time.perf_counter()
+        watching.WATCHER.open(self._totals)
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None:  # an error or Ctrl-C must not wait for more work
+                _finish_pending_work()
+        finally:
+            watching.WATCHER.close(self._totals)
+            self._seconds, self._start = self.seconds, None
+
+    @property
+    def seconds(self) -> float:
+        """How long it has been open. Entering it again adds to this and to the rows."""
+        return self._seconds + (0.0 if self._start is None else time.perf_counter() - self._start)
+
+    @property
+    def rows(self) -> list[ProfileRow]:
+        """Named tuples of kind, device, operations, file, line, calls, seconds and bytes, the slowest first."""
+        with watching.WATCHER.lock:
+            rows = [ProfileRow.of(event, total) for event, total in list(self._totals.items())]
+        return sorted(rows, key=lambda row: -row.seconds)
+
+    def __repr__(self) -> str:
+        return report(self.rows, self.seconds)
+
+
+def profile() -> Profile:
+    """A context manager that times each kernel, compilation, wait and transfer. Print it afterwards.
+
+    It sees all threads and devices. Pending work is run when the block begins, uncounted, and again
+    when it ends. The host waits for each GPU kernel, so the block runs slower than usual.
+
+    >>> x = ones(1000)
+    >>> with profile() as p:
+    ...     total = float(sum(x * x))
+    >>> [row.operations for row in p.rows if row.kind == "kernel"]
+    [('multiply', 'sum')]
+    """
+    return Profile()

@@ -1,0 +1,124 @@
+"""What a profile counts, and how it is printed."""
+
+import concurrent.futures
+import linecache
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+
+from .helpers import put
+
+SMALL, LARGE = 100, 1 << 20
+
+
+def of_kind(p, kind):
+    return [row for row in p.rows if row.kind == kind]
+
+
+def operations(p):
+    return sorted(name for row in of_kind(p, "kernel") for name in row.operations * row.calls)
+
+
+def source(row):
+    return linecache.getline(row.file, row.line).strip()
+
+
+def test_a_kernel_has_its_operations_line_calls_and_bytes(device):
+    x = put(np.ones(LARGE, np.float32))
+    with xp.profile() as p:
+        for _ in range(3):
+            total = float(xp.sum(xp.exp(x) * x))
+    (kernel,) = of_kind(p, "kernel")
+    assert kernel.operations == ("exp", "multiply", "sum")
+    assert (kernel.device, kernel.file) == (x.device, __file__)
+    assert source(kernel) == "total = float(xp.sum(xp.exp(x) * x))"
+    assert (kernel.calls, kernel.bytes) == (3, 3 * 4 * (LARGE + 1))
+    assert 0 < sum(row.seconds for row in p.rows if row.kind != "wait") <= p.seconds
+    assert total == pytest.approx(np.e * LARGE)
+
+
+def test_compiling_is_counted_once_and_names_its_kernel(device):
+    x = put(np.ones(LARGE, np.float32))
+    xp.runtime.engine().clear_runtime_caches()
+
+    def compiled():
+        with xp.profile() as p:
+            float(xp.max(xp.tan(x)))
+        return {(row.operations, source(row)) for row in of_kind(p, "compile")}
+
+    assert (("tan", "max"), "float(xp.max(xp.tan(x)))") in compiled()
+    assert not [compiled() for _ in range(3)][-1]
+
+
+def test_transfers_have_their_lines_and_bytes(gpu):
+    with xp.profile() as p:
+        x = xp.asarray(np.ones(SMALL, np.float32))
+        float(xp.sum(x))
+    (up,), (down,) = of_kind(p, "to device"), of_kind(p, "to host")
+    assert (source(up), up.bytes) == ("x = xp.asarray(np.ones(SMALL, np.float32))", 4 * SMALL)
+    assert (source(down), down.bytes) == ("float(xp.sum(x))", 4)
+
+
+def test_a_nested_profile_counts_its_own_block(device):
+    x = put(np.ones(SMALL))
+    with xp.profile() as outer:
+        y = x + 1
+        with xp.profile() as inner:
+            y = y * 3
+        y = y - 2
+    assert operations(inner) == ["multiply"]
+    assert operations(outer) == ["add", "multiply", "subtract"]
+    assert inner.seconds < outer.seconds and float(y[0]) == 4
+
+
+def test_profiles_may_overlap_and_be_entered_again(device):
+    x, first, second = put(np.ones(SMALL)), xp.profile(), xp.profile()
+    first.__enter__()
+    with second:
+        with pytest.raises(xp.errors.InvalidArgumentError, match="already open"):
+            second.__enter__()
+        first.__exit__(None, None, None)
+        x += 1
+    x *= 2
+    with second:
+        x -= 1
+    assert (operations(first), operations(second)) == ([], ["add", "subtract"])
+
+
+def test_an_error_ends_the_profile_and_leaves_the_rest_pending(device):
+    x = put(np.ones(SMALL))
+    with pytest.raises(KeyError), xp.profile() as p:
+        xp.synchronize(x + 1)
+        y = x * 3
+        raise KeyError
+    seconds = p.seconds
+    assert float(y[0]) == 3
+    assert (operations(p), p.seconds) == (["add"], seconds)
+
+
+def test_other_threads_are_counted(device):
+    def work(x):
+        for _ in range(20):
+            xp.synchronize(x + 1)
+
+    arrays = [put(np.ones(SMALL)) for _ in range(3)] + [xp.arange(9.0, device="cpu")]
+    with xp.profile() as p, concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, arrays))
+    assert operations(p) == ["add"] * 80
+    assert all(row.seconds > 0 for row in p.rows)
+
+
+def test_the_report_shows_the_slowest_rows(device):
+    x = put(np.ones(SMALL))
+    with xp.profile() as p:
+        for _ in range(120):
+            xp.synchronize(x * x + x + 1)
+    (line,) = [line for line in str(p).splitlines() if "multiply, 2 add" in line and "kB" in line]
+    assert " 120 " in line and " 192.0 kB " in line and str(x.device) in line
+    assert line.endswith(f"test_profile.py:{p.rows[0].line}  xp.synchronize(x * x + x + 1)")
+    with xp.profile() as p:
+        exec("xp.synchronize(x + 1)\n" * 40)
+    assert len(of_kind(p, "kernel")) == 40 and "and 25 more" in str(p)
+    assert str(xp.profile()).startswith("0.00 ms")
