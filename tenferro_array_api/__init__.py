@@ -4,7 +4,7 @@ from math import e, inf, nan, pi
 
 from . import errors, fft, linalg, random, runtime, special
 from ._array import Array, _unpickle  # noqa: F401
-from ._core.devices import Device
+from ._core.devices import Device, _unpickle_device  # noqa: F401
 from ._dtypes import bool_ as bool
 from ._dtypes import (
     complex64,

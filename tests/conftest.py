@@ -47,5 +47,5 @@ def gpu(device):
 
 @pytest.fixture(params=[7, 40_003], ids=["small", "fused"])
 def n(request):
-    """A length on each side of the size at which the CPU starts to defer."""
+    """A length on each side of the size up to which results are always stored."""
     return request.param

@@ -186,14 +186,17 @@ def test_fork(device):
     )
 
 
-@pytest.mark.parametrize(("mode", "expected"), [("off", "2 2"), ("always", "0 1"), ("auto", "0 0")])
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("off", "2 2 0"), ("always", "0 1 1"), ("auto", "0 1 0")]
+)
 def test_fusion_modes(mode, expected):
+    """Launches before and after the result is needed, and then kernels compiled."""
     source = f"""
         engine, x = xp.runtime.engine(), xp.asarray(np.ones({LARGE if mode == "off" else 5}))
         y = x * 2 + 1
         print(engine.stats().kernels_launched, end=" ")
         xp.synchronize(y)
-        print(engine.stats().kernels_launched)
+        print(engine.stats().kernels_launched, engine.stats().kernels_compiled)
     """
     assert run_python(source, TENFERRO_FUSION=mode, TENFERRO_DEVICE="cpu") == expected
 
@@ -268,7 +271,7 @@ def test_rolled_arrays_fuse_and_see_no_later_write(device, shape, dtype):
 def test_stacked_components_share_a_kernel(device):
     host = random((LARGE, 3))
     x = put(host)
-    assert launches(lambda: xp.stack([x[:, 0] * x[:, 1], -x[:, 0]], axis=1)) == 1
+    assert launches(lambda: xp.synchronize(xp.stack([x[:, 0] * x[:, 1], -x[:, 0]], axis=1))) == 1
     assert_close(xp.linalg.cross(x, x[::-1] + 1), np.cross(host, host[::-1] + 1))
     many = [x[:, n % 3] * n for n in range(30)]
     assert_same(xp.stack(many, axis=1), np.stack([host[:, n % 3] * n for n in range(30)], 1))

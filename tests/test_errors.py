@@ -9,6 +9,8 @@ import pytest
 import tenferro_array_api as xp
 from tenferro_array_api import errors
 from tenferro_array_api._core import devices
+from tenferro_array_api._engines.cpu import interruptible
+from tenferro_array_api._kernels import ir
 
 from .helpers import assert_same, put, random, run_python
 
@@ -176,29 +178,41 @@ def test_running_out_of_memory_leaves_the_array_pending():
     assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["BACKEND_FAILURE", "2.0"]
 
 
-@pytest.mark.parametrize("step", ["compile", "launch", "allocate"])
+@pytest.fixture(params=["compile", "launch", "allocate"])
+def step(request, device):
+    """An object and the name of what it calls for that step. Compiled methods cannot be replaced."""
+    engine = devices.graph_for(device).engine
+    launch = (engine, "launch") if engine.is_gpu else (interruptible, "round_count")
+    steps = {"compile": (ir, "trace"), "launch": launch, "allocate": (engine.pool, "_create")}
+    return steps[request.param]
+
+
 @pytest.mark.parametrize(
     "fault", [KeyboardInterrupt, errors.OutOfMemoryError("allocate")], ids=["interrupt", "memory"]
 )
-def test_a_fault_during_evaluation_loses_nothing(device, monkeypatch, step, fault):
-    host, engine = random((600, 500), "int32"), devices.graph_for(device).engine
-    x = put(host)
-    pending = xp.sum((x - xp.max(x, axis=0)) * 3, axis=1)
+def test_a_fault_during_evaluation_loses_nothing(monkeypatch, step, fault):
+    host = random((interruptible.MIN_SIZE // 500 + 2, 500), "float32")
+    x, expected = put(host), host.copy()
+    expected[1:] = np.floor(host[:-1] * 2)
+    xp.runtime.engine().clear_runtime_caches()
+    pending = xp.sum(xp.floor((x - xp.max(x, axis=0)) * 3), axis=1)
 
     def fail(*_):
         raise fault
 
-    xp.runtime.engine().clear_runtime_caches()
+    def write():
+        x[1:] = xp.floor(x[:-1] * 2)
+        written.append(True)
+        xp.synchronize(x, pending)
+
+    written = []
     with monkeypatch.context() as patch:
-        patch.setattr(engine, step, fail)
-        for attempt in (
-            lambda: xp.synchronize(pending),
-            lambda: x.__setitem__(slice(1, None), x[:-1] * 2),
-        ):
+        patch.setattr(*step, fail)
+        for attempt in (lambda: xp.synchronize(pending, x - 1), write):
             with pytest.raises((KeyboardInterrupt, errors.OutOfMemoryError)):
                 attempt()
-    assert_same(x, host)
-    assert_same(pending, ((host - host.max(0)) * 3).sum(1))
+    assert_same(x, expected if written else host)
+    assert_same(pending, np.floor((host - host.max(0)) * 3).sum(1))
 
 
 def test_absurd_input_is_refused_under_a_memory_cap():

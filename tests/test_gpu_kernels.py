@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tenferro_array_api._tensor import devices
 
 import tenferro_array_api as xp
 from tenferro_array_api import _layout
+from tenferro_array_api._core import devices
 from tenferro_array_api._engines.engine import copying
 from tenferro_array_api._engines.gpu import fused, schedule
 from tenferro_array_api._kernels import ir, reducers
@@ -16,7 +16,7 @@ from tenferro_array_api._kernels.program import LOAD, Program
 
 from .helpers import put, random, run_python
 
-ALIGNED = schedule.Placement(None, False)
+ALIGNED = schedule.placement([0, 0])
 SUM = Program(((LOAD, xp.float32),), (), ((reducers.reducer("sum", xp.float32), 0),))
 
 
@@ -153,7 +153,7 @@ def test_a_lost_device_is_a_typed_error(device):
         pytest.skip("about WebGPU")
     source = """
         import wgpu
-        from tenferro_array_api._tensor import devices
+        from tenferro_array_api._core import devices
 
         def lose(*_):
             raise wgpu.GPUValidationError("Parent device is lost")

@@ -65,6 +65,14 @@ def test_round_trips(device, dtype, n):
     assert_same(np.from_dlpack(x, device="cpu"), host)
 
 
+def test_devices_and_functions_are_pickled_by_name(device):
+    own = xp.ones(1).device
+    assert pickle.loads(pickle.dumps(own)) is own and b"._" not in pickle.dumps(own)
+    for module in (xp, xp.linalg, xp.fft, xp.special):
+        for function in filter(callable, (getattr(module, name) for name in module.__all__)):
+            assert pickle.loads(pickle.dumps(function)) is function
+
+
 def test_a_stored_pickle_opens_without_its_gpu():
     x = pickle.loads(FORMAT_1)
     assert x.device == "cpu"

@@ -1,6 +1,10 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
-from tenferro_array_api._fusion import writes
+import tenferro_array_api as xp
 
 from . import random_formulas, random_programs, random_statistics
 from .helpers import run_python
@@ -17,11 +21,27 @@ def test_other_fusion_modes(mode):
 
 
 @pytest.mark.parametrize(
-    ("name", "bug"), [("dependents", lambda _: []), ("_overlaps", lambda *_: False)]
+    "bug",
+    [
+        "geometry.may_overlap = lambda *_: False",
+        "parking.Parked.windows_on = lambda *_: []",
+        "analysis.Analysis._overwritten = lambda *_: analysis.NEVER",
+    ],
 )
-def test_a_planted_hazard_is_caught(monkeypatch, name, bug):
-    monkeypatch.setattr(writes, name, bug)
-    assert any(random_programs.failures([seed], "cpu") for seed in range(2000))
+def test_a_planted_hazard_is_caught(tmp_path, bug):
+    """In a copy of the source, since compiled code cannot be patched."""
+    package = Path(xp.__file__).parent
+    shutil.copytree(
+        package, tmp_path / package.name, ignore=shutil.ignore_patterns("*.so", "*.pyd")
+    )
+    source = f"""
+        from tenferro_array_api._core import analysis, geometry, parking
+        from tests import random_programs
+        {bug}
+        print(any(random_programs.failures([seed], "cpu") for seed in range(2000)))
+    """
+    path = os.pathsep.join([str(tmp_path), str(Path(__file__).parents[1])])
+    assert run_python(source, PYTHONPATH=path, PYTHONSAFEPATH="1") == "True"
 
 
 def test_random_statistics_keep_their_properties(device):

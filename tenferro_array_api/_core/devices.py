@@ -49,7 +49,7 @@ class Device:
         return hash(str(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return named, (str(self),)
+        return _unpickle_device, (str(self),)
 
 
 DeviceLike: TypeAlias = Device | str
@@ -104,6 +104,14 @@ def _open(kind: str, number: int) -> Graph:
 
 def named(name: DeviceLike) -> Device:
     return device_of(graph_for(name))
+
+
+def _unpickle_device(name: str) -> Device:
+    return named(name)
+
+
+# Pickles name it by the package, so that the modules are free to change.
+_unpickle_device.__module__ = __package__.partition(".")[0]
 
 
 @functools.cache

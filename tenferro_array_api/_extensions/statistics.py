@@ -8,7 +8,7 @@ from typing import Any
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import transfer
-from .._core.tensor import as_value, composite
+from .._core.tensor import as_value
 from .._dtypes import DType
 from .._kernels import functions
 from .._kernels.math.floats import HEADROOM
@@ -25,6 +25,7 @@ from .._ops import (
 )
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, where
+from .._standard.composites import composite
 from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
 from ..errors import InvalidArgumentError, ShapeError
 

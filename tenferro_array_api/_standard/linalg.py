@@ -10,13 +10,13 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
 from .._core import transfer
-from .._core.tensor import composite
 from .._dtypes import DType
 from .._kernels import functions, minors
 from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
 from .._ops.factorizations import in_range, matrices, routine
 from ..errors import InvalidArgumentError, ShapeError
+from .composites import composite
 from .data_types import finfo
 from .manipulation import stack, unstack
 
@@ -60,6 +60,7 @@ def _rotations(x: Array, axis: int) -> tuple[Array, ...]:
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The cross products of vectors of three elements."""
     a, b = (with_rank("cross", x, 1) for x in (x1, x2))
+    axis = arguments.integer("cross", "axis", axis)
     lengths = [x.shape[arguments.axis("cross", axis, x.ndim)] for x in (a, b)]
     if lengths != [3, 3]:
         raise ShapeError("cross", f"the vectors have {lengths[0]} and {lengths[1]} elements, not 3")

@@ -10,6 +10,7 @@ from .._core import tensor
 from .._ops import arguments, arithmetic, creation, elementwise, ordering, positions, reductions
 from .._ops.arguments import as_tensor
 from ..errors import ShapeError
+from .composites import composite
 from .indexing import take
 
 
@@ -23,7 +24,7 @@ def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> A
     return reductions.locate("argmin", x, axis, keepdims)
 
 
-@tensor.composite
+@composite
 def count_nonzero(
     x: Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False
 ) -> Array:
