@@ -11,6 +11,7 @@ from .._engines.watching import Event, Total
 
 _SHOWN_ROWS = 15  # of a section, so that a report fits on a screen or two
 _TEXT_WIDTH = 60  # of a list of operations, and of a line of source
+_PLAINER_NAMES = {"astype": "copy"}  # most are assignments, with no change of dtype
 _TRANSFERS = ("to host", "to device")
 _NUMBERS = ("ms", "calls", "bytes")
 _SECTIONS = {
@@ -35,7 +36,8 @@ class ProfileRow(NamedTuple):
     @classmethod
     def of(cls, event: Event, total: Total) -> ProfileRow:
         file, _, line = event.line.rpartition(":")
-        where = event.kind, event.device, event.operations, file, int(line or 0)
+        operations = tuple(_PLAINER_NAMES.get(name, name) for name in event.operations)
+        where = event.kind, event.device, operations, file, int(line or 0)
         return cls(*where, total.calls, total.seconds, total.byte_count)
 
 
