@@ -12,7 +12,7 @@ COMPILED := .venv-test/compiled
 # What differs when interpreted: reference counts, and where a signal handler can run.
 SAMPLE := build deferral errors indexing interchange profile runtime signals values
 
-.PHONY: demo test test-compiled test-interpreted test-neighbours compiled-tests lint clean
+.PHONY: demo test test-compiled test-interpreted test-neighbours compiled lint clean
 
 demo: .venv-demo/compiled/built
 	PYTHONPATH=.venv-demo/compiled .venv-demo/bin/python examples/demo.py
@@ -20,7 +20,7 @@ demo: .venv-demo/compiled/built
 test: test-compiled
 	TENFERRO_TEST_DEVICES=cpu $(MAKE) test-interpreted TESTS="$(SAMPLE:%=tests/test_%.py)"
 
-test-compiled: compiled-tests
+test-compiled: compiled
 	cd $(COMPILED) && TENFERRO_TEST_BUILD=compiled PYTHONPATH=$$PWD \
 		../bin/python -m pytest -q -n auto $(TESTS)
 
@@ -28,7 +28,7 @@ test-interpreted: .venv-test/installed
 	TENFERRO_TEST_BUILD=interpreted .venv-test/bin/python -m pytest -q -n auto $(TESTS)
 
 # A fixed sample of the tests of SciPy, scikit-learn and array-api-extra.
-test-neighbours: compiled-tests
+test-neighbours: compiled
 	cd $(COMPILED) && export PYTHONPATH=$$PWD && for device in cpu webgpu; do \
 		../bin/python -m conformance scipy --device $$device --sample 100 -m "not slow" \
 			--modules scipy.stats scipy.fft scipy.optimize scipy.integrate || exit; \
@@ -47,7 +47,7 @@ clean:
 	find tenferro_array_api \( -name '*.so' -o -name '*.pyd' \) -delete
 
 # Tests import the package that lies beside them.
-compiled-tests: $(COMPILED)/built
+compiled: $(COMPILED)/built
 	cd $(COMPILED) && rm -rf $(BESIDE_THE_TESTS)
 	cp -R $(BESIDE_THE_TESTS) $(COMPILED)
 
