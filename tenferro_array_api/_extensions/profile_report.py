@@ -10,10 +10,11 @@ from typing import NamedTuple
 from .._engines.watching import Event, Total
 
 _SHOWN_ROWS = 15  # of a section, so that a report fits on a screen or two
-_TEXT_WIDTH = 60  # of a list of operations, and of a line of source
+_OPERATIONS_WIDTH, _SOURCE_WIDTH = 56, 36  # characters, so that a row fits a wide terminal
 _PLAINER_NAMES = {"astype": "copy"}  # most are assignments, with no change of dtype
 _TRANSFERS = ("to host", "to device")
 _NUMBERS = ("ms", "calls", "bytes")
+_SHARES = {"kernels": ("kernel",), "compiling": ("compile",), "transfers": _TRANSFERS}
 _SECTIONS = {
     "Kernels": ("kernel",),
     "Compiling": ("compile",),
@@ -41,8 +42,8 @@ class ProfileRow(NamedTuple):
         return cls(*where, total.calls, total.seconds, total.byte_count)
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."
+def _shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def _milliseconds(seconds: float) -> str:
@@ -59,10 +60,10 @@ def _size(byte_count: int) -> str:
 def _cells(row: ProfileRow) -> list[str]:
     counts = collections.Counter(row.operations).items()
     what = ", ".join(name if count == 1 else f"{count} {name}" for name, count in counts)
-    source = _shortened(linecache.getline(row.file, row.line).strip())
+    source = _shortened(linecache.getline(row.file, row.line).strip(), _SOURCE_WIDTH)
     place = f"{os.path.basename(row.file)}:{row.line}  {source}" if row.file else "before the block"
     numbers = _milliseconds(row.seconds), f"{row.calls:,}", _size(row.bytes)
-    return [*numbers, row.device, _shortened(what or row.kind), place]
+    return [*numbers, row.device, _shortened(what or row.kind, _OPERATIONS_WIDTH), place]
 
 
 def _section(title: str, rows: list[ProfileRow]) -> str:
@@ -81,9 +82,8 @@ def _section(title: str, rows: list[ProfileRow]) -> str:
 
 def report(rows: list[ProfileRow], seconds: float) -> str:
     """``rows`` has the slowest first."""
-    kinds = {"kernels": ("kernel",), "compiling": ("compile",), "transfers": _TRANSFERS}
     shares = {
-        name: sum(row.seconds for row in rows if row.kind in own) for name, own in kinds.items()
+        name: sum(row.seconds for row in rows if row.kind in own) for name, own in _SHARES.items()
     }
     shares["Python and the rest"] = max(0.0, seconds - sum(shares.values()))
     summary = ", ".join(f"{name} {_milliseconds(share)}" for name, share in shares.items())
