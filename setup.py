@@ -17,7 +17,7 @@ HOT = """
     _core/storage _core/tape _core/tensor _core/tiers _core/trace _core/transfer
     _engines/cache _engines/engine _engines/fused _engines/pool _engines/watching _engines/gpu/schedule
     _engines/cpu/engine _engines/cpu/host _engines/cpu/interpreter _engines/cpu/schedule
-    _engines/cpu/team
+    _engines/cpu/routines _engines/cpu/team
     _ops/arguments _ops/arithmetic _ops/assignment _ops/contraction _ops/creation _ops/elementwise
     _ops/indexing _ops/overloads _ops/keys _ops/positions _ops/products _ops/reductions _ops/views
 """.split()
@@ -50,4 +50,7 @@ def without_trashcan(extensions: list[Extension]) -> list[Extension]:
 
 modules = [str(PACKAGE / f"{name}.py") for name in HOT]
 compiled = mypycify([*OPTIONS, *modules], debug_level="0", group_name=f"{PACKAGE}._hot")
+for extension in compiled if os.name == "posix" else []:
+    # Hidden functions can be inlined; and a new compiler's new warning must not stop a build.
+    extension.extra_compile_args += ["-fvisibility=hidden", "-Wno-error"]
 setup(ext_modules=without_trashcan(compiled), cmdclass={"build_ext": AllOrNothing})

@@ -36,7 +36,7 @@ MAX_RENT: Final = 2
 
 
 def _size_class(bits: i64) -> i64:
-    return _SMALLEST_CLASS if 0 < bits < _SMALLEST_CLASS else bits
+    return i64(_SMALLEST_CLASS) if 0 < bits < _SMALLEST_CLASS else bits
 
 
 def slot_token(format: Format, layout: Layout, kind: i64) -> i64:
@@ -83,10 +83,10 @@ def node_token(primitive: Primitive, target: i64, space: i64, is_write: bool) ->
     return fields << _TAG_BITS | _NODE
 
 
-def fate_token(is_named: bool, is_demanded: bool, is_exposed: bool, rent: i64) -> i64:
+def fate_token(is_named: bool, is_demanded: bool, is_exposed: bool, rent: int) -> i64:
     flags = i64(is_named) << 2 | i64(is_demanded) << 1 | i64(is_exposed)
-    paid = rent // RENT_UNIT
-    return ((paid if paid < MAX_RENT else MAX_RENT) << 3 | flags) << _TAG_BITS | _FATE
+    paid: i64 = min(rent // RENT_UNIT, MAX_RENT)
+    return (paid << 3 | flags) << _TAG_BITS | _FATE
 
 
 @final

@@ -213,7 +213,7 @@ class Engine(abc.ABC):
 
         ``operand`` is the layout of what is reduced, even if the program computes that; without
         it, the largest load's. It sets the order of the terms, so folds that round must agree on
-        its `term_order` and on their `rounded` dtype. A program with folds may store twice, so it
+        its `TermOrder` and on their `rounded` dtype. A program with folds may store twice, so it
         must not store to what it loads.
         """
         self.start(fused, layouts, operand, buffers, offsets, scalars, permit)

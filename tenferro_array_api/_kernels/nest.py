@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, final
 
 from .._dtypes import DType
 from .._layout import Layout, Shape, fastest_axis, memory_order, merge_axes
@@ -29,25 +28,22 @@ class Nest(NamedTuple):
     along_rows: bool = False  # of the `TermOrder`
 
 
-class TermOrder(NamedTuple):
+@final
+class TermOrder:
     """All that a reduction's operand has to say about the order in which its terms are combined."""
 
-    axes: Shape  # the reduced ones that are longer than 1, slowest first
-    along_rows: bool  # the operand's fastest axis is among them
+    def __init__(self, operand: Layout, reduced: Shape) -> None:
+        fastest = fastest_axis(operand)
+        self.axes = _walking_order(operand, reduced)  # those longer than 1, slowest first
+        self.along_rows = fastest is None or fastest in reduced
 
 
-def _walking_order(layout: Layout, axes: Sequence[int]) -> Shape:
+def _walking_order(layout: Layout, axes: Shape) -> Shape:
     """In memory order, unless the layout repeats along one of them."""
     long = [axis for axis in axes if layout.shape[axis] > 1]
     if layout.is_row_major or not all(layout.strides[axis] for axis in long):
         return tuple(long)
     return tuple([axis for axis in memory_order(layout) if axis in long])
-
-
-@functools.lru_cache(maxsize=4096)
-def term_order(operand: Layout, reduced: Shape) -> TermOrder:
-    fastest = fastest_axis(operand)
-    return TermOrder(_walking_order(operand, reduced), fastest is None or fastest in reduced)
 
 
 def nest(
@@ -61,11 +57,11 @@ def nest(
         runs = [Axis(*run) for run in merge_axes(shape, strides, axes)]
         return runs or [Axis(1, (0,) * len(layouts))]
 
-    order = _walking_order(lead, range(len(shape)))
+    order = _walking_order(lead, tuple(range(len(shape))))
     kept = merged([axis for axis in order if axis not in (reduced or ())])
     if reduced is None:
         return Nest(kept, [])
-    terms = term_order(operand or lead, reduced)
+    terms = TermOrder(operand or lead, reduced)
     return Nest(kept, merged(terms.axes), terms.along_rows)
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import Any, Final, NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Final, NamedTuple, TypeAlias, final
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .. import _layout
 from .._core import tensor, transfer
 from .._core.primitive import Routine
 from .._core.tensor import Result, Tensor
+from .._dtypes import DType
 from .._engines.engine import Engine, View
 from .._kernels import functions, lookups
 from .._kernels.program import LOAD, SCALAR, Program
@@ -33,21 +34,27 @@ _BLAS_SIZES = range(1 << 12, 1 << 18)
 _LOOPED_ROWS = 64  # a matrix at least this tall is multiplied where it lies, one slab at a time
 
 
-class _Side(NamedTuple):
-    """How an operand becomes a stack of matrices."""
+@final
+class _Side:
+    """How an operand is read: as a stack of matrices, or with an axis for each label."""
 
-    axes: Shape  # the order of its axes
-    matrices: Shape  # its shape then, with 1 for the loops that it does not take part in
-    layout: Layout | None  # that of the stack, if no copy is needed
+    def __init__(self, layout: Layout, copied_as: Layout | None = None) -> None:
+        self.layout = layout
+        self.copied_as = copied_as  # the view of it whose dense copy has that layout, if it has not
+
+    def of(self, x: Tensor) -> Tensor:
+        if self.copied_as is not None:
+            x = views.dense_copy(tensor.alias(x, self.copied_as, x._offset))
+        found: Tensor = tensor.alias(x, self.layout, x._offset)
+        return found
 
 
-class _Plan(NamedTuple):
-    method: str
-    order: Labels  # of the result's axes
-    result: Layout
-    left: _Side
-    right: _Side
-    loops: Shape
+@final
+class Plan:
+    def __init__(self, method: str, order: Labels, result: Layout, a: _Side, b: _Side) -> None:
+        self.method, self.result, self.a, self.b = method, result, a, b
+        self.order = order  # of the result's axes
+        self.options: object = None  # of the skinny method's routine
 
 
 def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
@@ -68,19 +75,20 @@ def _unmerged(layout: Layout, own: Labels, labels: list[Hashable]) -> int:
     return next(n for n, runs in enumerate(merged) if len(runs) < 2)
 
 
-def _side(
+def _stacked(
     layout: Layout, own: Labels, extent: dict[Any, int], loops: Labels, *groups: Any
 ) -> _Side:
     axes = tuple(own.index(label) for label in (*loops, *groups[0], *groups[1]) if label in own)
-    sizes = [math.prod(extent[label] for label in group) for group in groups]
+    sizes = tuple([math.prod(extent[label] for label in group) for group in groups])
     matrices = (*(extent[label] if label in own else 1 for label in loops), *sizes)
-    stack = _layout.reshaped(_layout.permuted(layout, axes), matrices) if layout.size else None
-    if stack is not None:
-        (rows, columns), (down, across) = matrices[-2:], stack.strides[-2:]
+    permuted, whole = _layout.permuted(layout, axes), (*[extent[n] for n in loops], *sizes)
+    if (stack := _layout.reshaped(permuted, matrices)) is not None:
+        (rows, columns), (down, across) = sizes, stack.strides[-2:]
         by_rows = (across == 1 or columns == 1) and (down >= columns or rows == 1)
         by_columns = (down == 1 or rows == 1) and (across >= rows or columns == 1)
-        stack = stack if (by_rows or by_columns) and min(stack.strides) >= 0 else None
-    return _Side(axes, matrices, stack)
+        if (by_rows or by_columns) and min(stack.strides) >= 0:
+            return _Side(_layout.broadcast("", stack, whole))
+    return _Side(_layout.broadcast("", _layout.dense(matrices), whole), permuted)
 
 
 def _method(engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool) -> str:
@@ -94,7 +102,7 @@ def _method(engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool
     return "fused" if min(m, n, k) == 1 or is_stack or is_covariance else "matmul"
 
 
-def _plan(
+def plan(
     op: str,
     a: Layout,
     on_a: Labels,
@@ -102,8 +110,13 @@ def _plan(
     on_b: Labels,
     order: Labels,
     any_order: bool,
+    dtype: DType,
     engine: Engine,
-) -> _Plan:
+) -> Plan:
+    """For the sum of the products over the labels that both operands have and ``order`` lacks.
+
+    The result is dense. Its labels are in ``order`` unless any will do.
+    """
     extent = dict(zip(on_a, a.shape))
     if any(extent.setdefault(label, n) != n for label, n in zip(on_b, b.shape)):
         raise ShapeError(op, f"the paired axes of shapes {a.shape} and {b.shape} differ in extent")
@@ -139,13 +152,22 @@ def _plan(
             loops += group[:split]
             del group[:split]
     order = (*loops, *rows, *columns)
-    left = _side(a, on_a, extent, tuple(loops), rows, summed)
-    right = _side(b, on_b, extent, tuple(loops), summed, columns)
     result = _layout.dense(tuple(extent[label] for label in order))
-    is_plain = not loops and left.layout is not None and right.layout is not None
-    if method == "fused" and is_plain and min(m, n) == 1 < max(m, n):
-        method = "vector"
-    return _Plan(method, order, result, left, right, result.shape[: len(loops)])
+    if not (a.size and b.size):
+        return Plan("empty", order, result, _Side(a), _Side(b))
+    if method == "skinny" and dtype.kind in engine.matmul_kinds:
+        return _skinny_plan(a, on_a, b, on_b, order, result)
+    if dtype.kind in engine.matmul_kinds:
+        left = _stacked(a, on_a, extent, tuple(loops), rows, summed)
+        right = _stacked(b, on_b, extent, tuple(loops), summed, columns)
+        if method == "matmul":
+            return Plan(method, order, result, left, right)
+        is_plain = not loops and left.copied_as is None and right.copied_as is None
+        if is_plain and min(m, n) == 1 < max(m, n):
+            return Plan("vector", order, result, left, right)
+    labels = (*order, *[label for label in on_a if label not in order])
+    left, right = _Side(_spread(a, on_a, labels)), _Side(_spread(b, on_b, labels))
+    return Plan("fused", order, result, left, right)
 
 
 def alike(op: str, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -167,41 +189,35 @@ def contract(
     order: Labels,
     any_order: bool = False,
 ) -> tuple[Result, Labels]:
-    """Sum the products over the labels that both have and ``order`` lacks.
-
-    The result is dense. Its labels, which come with it, are in ``order`` unless any will do.
-    """
+    """The result of a `plan`, and its labels."""
     a, b = alike(op, a, b)  # before planning, since a conversion changes the layout
-    engine, dtype = a._graph.engine, a._dtype
+    found = planned(a, plan, op, a._layout, on_a, b._layout, on_b, order, any_order)
+    return carry_out(found, a, b), found.order
+
+
+def planned(x: Tensor, make: Callable[..., Plan], *key: Hashable) -> Plan:
+    """``make(*key, dtype, engine)`` for operands like ``x``."""
+    engine = x._graph.engine
     with engine.lock:
-        plan: _Plan = engine.contractions.get(
-            _plan, op, a._layout, on_a, b._layout, on_b, order, any_order, engine
-        )
-    order, shape = plan.order, plan.result.shape
-    if not (a._layout.size and b._layout.size):
-        at = creation.Place(a._graph, a._placed or b._placed)
-        return creation.full(at, shape, 0, dtype), order
-    if plan.method == "fused" or dtype.kind not in engine.matmul_kinds:
-        return _fused(a, on_a, b, on_b, order), order
-    if plan.method == "skinny":
-        operands = (a, on_a, b, on_b) if a._layout.size <= b._layout.size else (b, on_b, a, on_a)
-        return _skinny(*operands, order, plan.result), order
-    left, right = _stack(a, plan.left, plan.loops), _stack(b, plan.right, plan.loops)
+        found: Plan = engine.contractions.get(make, *key, x._dtype, engine)
+    return found
+
+
+def carry_out(plan: Plan, a: Tensor, b: Tensor) -> Result:
+    shape, dtype = plan.result.shape, a._dtype
+    if plan.method == "empty":
+        return creation.full(creation.Place(a._graph, a._placed or b._placed), shape, 0, dtype)
+    left, right = plan.a.of(a), plan.b.of(b)
     if plan.method == "matmul":
-        return tensor.call(_MATMUL, [left, right], None, dtype, shape), order
+        return tensor.call(_MATMUL, [left, right], None, dtype, shape)
+    if plan.method == "fused":
+        return _fused(left, right, plan.result.rank)
+    if plan.method == "skinny":
+        operands = [left, right] if a._layout.size <= b._layout.size else [right, left]
+        return tensor.call(_SKINNY_PRODUCT, operands, plan.options, dtype, shape)
     if right._layout.shape[1] > 1:
         left, right = views.transpose(right), views.transpose(left)
-    return views.reshape(times_vector(left, views.select(right, 1, 0)), shape), order
-
-
-def _stack(x: Tensor, side: _Side, loops: Shape) -> Tensor:
-    layout = side.layout
-    if layout is None:
-        x, layout = views.dense_copy(views.permute(x, side.axes)), _layout.dense(side.matrices)
-    stack: Tensor = tensor.alias(
-        x, _layout.broadcast("", layout, loops + side.matrices[-2:]), x._offset
-    )
-    return stack
+    return views.reshape(times_vector(left, views.select(right, 1, 0)), shape)
 
 
 def _multiply(engine: Engine, stacks: list[View], _: object) -> View:
@@ -231,12 +247,11 @@ def times_vector(x: Tensor, vector: Tensor) -> Result:
 
 
 @tensor.composite
-def _fused(a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, order: Labels) -> Result:
-    labels = (*order, *[label for label in on_a if label not in order])
-    left = tensor.alias(a, _spread(a._layout, on_a, labels), a._offset)
-    right = tensor.alias(b, _spread(b._layout, on_b, labels), b._offset)
-    products = elementwise.apply_to(_MULTIPLY, [left, right])
-    return reductions.fold("sum", products, tuple(range(len(order), len(labels))), False, a._dtype)
+def _fused(left: Tensor, right: Tensor, kept: int) -> Result:
+    """The axes after the first ``kept`` are summed."""
+    products: Tensor = elementwise.apply_to(_MULTIPLY, [left, right])
+    summed = tuple([axis for axis in range(kept, products._layout.rank)])
+    return reductions.fold("sum", products, summed, False, left._dtype)
 
 
 class _Columns(NamedTuple):
@@ -253,9 +268,10 @@ def _columns(whole: Layout, own: Labels, labels: list[Hashable], free: list[Hash
     return _Columns(_layout.strided(shape, _strides(whole, own, free)), starts)
 
 
-def _apply_rows(engine: Engine, operands: list[View], columns: Any) -> View:
+def _apply_rows(engine: Engine, operands: list[View], options: Any) -> View:
     """One pass over the large tensor, which reads each element once and writes all its results."""
-    (table, source), (reads, writes) = operands, columns
+    (table, source), (labels, writes) = operands, options
+    reads = _columns(source.layout, *labels)  # a snapshot has a layout of its own
     k, m, dtype = len(reads.starts), len(writes.starts), source.dtype
     steps: list[Any] = [(LOAD, dtype)] * k + [(SCALAR, dtypes.int32)] * m
     steps += [(lookups.row_product(dtype, k), k + row, *range(k)) for row in range(m)]
@@ -272,16 +288,19 @@ def _apply_rows(engine: Engine, operands: list[View], columns: Any) -> View:
 _SKINNY_PRODUCT = Routine("matmul", _apply_rows)
 
 
-def _skinny(
-    matrix: Tensor, on_matrix: Labels, big: Tensor, on_big: Labels, order: Labels, layout: Layout
-) -> Result:
+def _skinny_plan(
+    a: Layout, on_a: Labels, b: Layout, on_b: Labels, order: Labels, result: Layout
+) -> Plan:
+    is_left = a.size <= b.size
+    matrix, on_matrix, big, on_big = (a, on_a, b, on_b) if is_left else (b, on_b, a, on_a)
     summed = [label for label in on_matrix if label not in order]
     new = [label for label in on_matrix if label not in on_big]
     free = [label for label in order if label in on_big and label not in on_matrix]
     rest = [label for label in on_matrix if label not in summed and label not in new]
-    arranged = views.permute(matrix, [on_matrix.index(label) for label in (*rest, *new, *summed)])
-    big = views.dense(big) if big._storage.sharing and not big._layout.is_packed else big
-    columns = _columns(big._layout, on_big, summed, free), _columns(layout, order, new, free)
-    return tensor.call(
-        _SKINNY_PRODUCT, [views.dense(arranged), big], columns, big._dtype, layout.shape
-    )
+    axes = tuple([on_matrix.index(label) for label in (*rest, *new, *summed)])
+    rows = _layout.permuted(matrix, axes)
+    table = _Side(rows.plain(), None if rows.is_dense else rows)
+    sides = (table, _Side(big)) if is_left else (_Side(big), table)
+    found = Plan("skinny", order, result, *sides)
+    found.options = (on_big, summed, free), _columns(result, order, new, free)
+    return found

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, Final
 
 from .. import _layout
 from .._core.tensor import Result, Tensor
+from .._dtypes import DType
+from .._engines.engine import Engine
 from .._kernels import functions
-from .._layout import Shape
+from .._layout import Layout, Shape
 from ..errors import AxisError, ShapeError
-from . import arguments, views
-from .contraction import Labels, alike, contract, is_skinny, times_vector
+from . import arguments, contraction, views
+from .contraction import Labels, Plan, alike, contract, is_skinny, times_vector
 from .elementwise import apply
+
+_VECTOR: Final[Labels] = ("k",)
+_ROWS: Final[Labels] = ("m", "k")
+_COLUMNS: Final[Labels] = ("k", "n")
 
 
 def conjugate(x: Tensor) -> Result:
@@ -27,38 +33,41 @@ def adjoint(x: Tensor) -> Result:
     return views.transpose(conjugate(x))
 
 
-@functools.lru_cache(maxsize=1024)
-def _batch_labels(op: str, a: Shape, b: Shape) -> tuple[Labels, tuple[tuple[Shape, Labels], ...]]:
-    """The labels of broadcast stacks; and of each operand, the axes to drop and the other labels."""
-    shape = _layout.broadcast_shapes(op, (a, b))
-    sides = []
-    for own in (a, b):
-        labels = range(len(shape) - len(own), len(shape))
-        repeated = tuple(axis for axis, n in enumerate(labels) if own[axis] != shape[n])
-        sides.append((repeated, tuple(n for axis, n in enumerate(labels) if axis not in repeated)))
-    return tuple(range(len(shape))), tuple(sides)
+def _unrepeated(layout: Layout, own: Labels, stack: Shape) -> tuple[Layout, Labels]:
+    """Without the axes along which it is broadcast to a stack, whose axes are labelled by number."""
+    added = len(stack) - (layout.rank - len(own))
+    for axis in reversed(range(layout.rank - len(own))):
+        if layout.shape[axis] == stack[axis + added]:
+            own = (axis + added, *own)
+        else:
+            layout = _layout.without(layout, axis)
+    return layout, own
 
 
-def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels, kept: Labels) -> Result:
-    """Contract the last axes, which have these labels, and broadcast the others."""
-    stacks = a._layout.shape[: -len(on_a)], b._layout.shape[: -len(on_b)]
-    batch, ((a_repeats, a_batch), (b_repeats, b_batch)) = _batch_labels(op, *stacks)
-    a = views.squeeze(a, a_repeats) if a_repeats else a
-    b = views.squeeze(b, b_repeats) if b_repeats else b
-    return contract(op, a, a_batch + on_a, b, b_batch + on_b, batch + kept)[0]
+def _batched_plan(
+    op: str, a: Layout, on_a: Labels, b: Layout, on_b: Labels, dtype: DType, engine: Engine
+) -> Plan:
+    stack = _layout.broadcast_shapes(op, (a.shape[: -len(on_a)], b.shape[: -len(on_b)]))
+    order = (*range(len(stack)), *on_a[:-1], *on_b[1:])
+    sides = *_unrepeated(a, on_a, stack), *_unrepeated(b, on_b, stack)
+    return contraction.plan(op, *sides, order, False, dtype, engine)
+
+
+def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels) -> Result:
+    """The last axes have these labels, and meet in one that is summed. The others are broadcast."""
+    found = contraction.planned(a, _batched_plan, op, a._layout, on_a, b._layout, on_b)
+    return contraction.carry_out(found, a, b)
 
 
 def matmul(a: Any, b: Any) -> Result:
-    a, b = arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1)
-    left, right = a._layout.shape, b._layout.shape
-    if len(left) + len(right) <= 3 and left[-1] == right[0]:
-        x, vector = (
-            alike("matmul", a, b) if len(right) == 1 else alike("matmul", views.transpose(b), a)
-        )
-        if not is_skinny(x._layout):
-            return times_vector(x, vector)
-    rows, columns = ("m",)[: len(left) - 1], ("n",)[: len(right) - 1]
-    return _batched("matmul", a, (*rows, "k"), b, ("k", *columns), rows + columns)
+    x, y = alike("matmul", arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1))
+    left, right = x._layout, y._layout
+    if left.rank + right.rank <= 3 and left.shape[-1] == right.shape[0]:
+        rows, vector = (x, y) if right.rank == 1 else (views.transpose(y), x)
+        if not is_skinny(rows._layout):
+            return times_vector(rows, vector)
+    on_x, on_y = _ROWS if left.rank > 1 else _VECTOR, _COLUMNS if right.rank > 1 else _VECTOR
+    return _batched("matmul", x, on_x, y, on_y)
 
 
 def vecdot(a: Any, b: Any, axis: Any) -> Result:
@@ -67,7 +76,8 @@ def vecdot(a: Any, b: Any, axis: Any) -> Result:
         a, b = (
             views.move_axis(x, arguments.axis("vecdot", axis, x._layout.rank), -1) for x in (a, b)
         )
-    return _batched("vecdot", conjugate(a), ("k",), b, ("k",), ())
+    a, b = alike("vecdot", conjugate(a), b)
+    return _batched("vecdot", a, _VECTOR, b, _VECTOR)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -16,7 +16,7 @@ from .._dtypes import DType
 from .._engines.engine import Engine, View
 from .._kernels import reducers, scans, totals
 from .._kernels.folds import Fold, as_fold
-from .._kernels.nest import TermOrder, term_order
+from .._kernels.nest import TermOrder
 from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from ..errors import DTypeError, ShapeError
@@ -48,25 +48,29 @@ def term_count(x: Tensor, axes: Shape) -> int:
 
 
 @functools.cache
-def _primitive(fold: Reducer | Fold, axes: Shape, order: TermOrder, by_rows: bool) -> Reduce:
+def _primitive(
+    fold: Reducer | Fold, axes: Shape, walked: Shape, along_rows: bool, by_rows: bool
+) -> Reduce:
     rounded = as_fold(fold).rounded
-    return Reduce(fold, axes, None if rounded is None else (order, rounded), by_rows)
+    return Reduce(fold, axes, None if rounded is None else (walked, along_rows, rounded), by_rows)
 
 
 def _bind(
     fold: Reducer | Fold, x: Tensor, axes: Shape, keepdims: bool, more: list[object]
 ) -> Result:
     graph, layout, result = x._graph, x._layout, _result_layout(x, axes, keepdims)
-    order = term_order(layout, axes)
+    order = TermOrder(layout, axes)
     is_cached = layout.distinct == layout.size <= result.size * graph.costs.cached_row
     by_rows = order.along_rows and is_cached and result.size >= MIN_FUSED_ROWS
-    storage = bind.reduce(graph, _primitive(fold, axes, order, by_rows), [x, *more], result)
+    primitive = _primitive(fold, axes, order.axes, order.along_rows, by_rows)
+    storage = bind.reduce(graph, primitive, [x, *more], result)
     return tensor.of(graph, storage, x._placed)
 
 
 def _is_written_out(x: Tensor, axes: Shape) -> bool:
     """Each term of exposed memory would be copied, and the bits are the same either way."""
-    is_few = term_count(x, axes) <= EXPANDED_TERMS
+    terms = term_count(x, axes)
+    is_few = terms <= EXPANDED_TERMS and (terms == 1 or x._layout.size >= terms * MIN_FUSED_ROWS)
     return is_few and not (x._storage.sharing and x._storage.is_exposed())
 
 
@@ -82,7 +86,7 @@ def _dropped(x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
 def _terms(x: Tensor, axes: Shape, keepdims: bool) -> list[Tensor]:
     """A view for each term, in the order in which a kernel would take them."""
     parts = [x]
-    for axis in term_order(x._layout, axes).axes:
+    for axis in TermOrder(x._layout, axes).axes:
         extent = x._layout.shape[axis]
         parts = [views.narrow(part, axis, n, 1) for part in parts for n in range(extent)]
     return [_dropped(part, axes, keepdims) for part in parts]
@@ -205,7 +209,7 @@ def _sample(x: Tensor, axes: Shape) -> Result:
     The mean of a share 1/k of the terms lies within sqrt(k - 1) deviations of the true one. So the
     squares about it are at most k times too large, and taking out the excess cancels no more.
     """
-    order = term_order(x._layout, axes)
+    order = TermOrder(x._layout, axes)
     cached = x._graph.engine.cached_row if order.along_rows else _SHORT_COLUMN
     for axis in order.axes if term_count(x, axes) > cached else ():
         if (extent := x._layout.shape[axis]) >= _SAMPLED_SHARE:

@@ -223,9 +223,8 @@ class CpuEngine(Engine):
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
         self.rest_team()
-        with_room(
-            "matmul", routines.matmul, self.thread_count, *map(as_numpy, (left, right, result))
-        )
+        a, b, product = as_numpy(left), as_numpy(right), as_numpy(result)
+        with_room("matmul", routines.matmul, self.thread_count, a, b, product)
         return result
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
