@@ -44,6 +44,10 @@ def _merged_into_its_base(methods: type[_Class]) -> type[_Class]:
     for name, member in vars(methods).items():
         if name not in ("__dict__", "__weakref__"):
             setattr(base, name, member)
+    # mypyc makes it only a mapping. A Python method fills the slot of a sequence too, which stays
+    # when the fast one is back. `reversed`, `bisect` and NumPy's shape arguments look for that.
+    for method in (lambda self, key: None, base.__getitem__):
+        base.__getitem__ = method
     base.__name__ = base.__qualname__ = methods.__name__
     return base
 
@@ -126,9 +130,6 @@ class Array(Operators):
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
-
-    def __contains__(self, value: Any) -> bool:
-        return reductions.any_true(self == value)
 
     def item(self) -> Any:
         """The only element, as a Python scalar."""

@@ -12,8 +12,8 @@ from . import _dtypes as dtypes
 from ._core import transfer
 from ._core.tensor import Maker, Result, Tensor, make_all_with
 from ._kernels import functions
-from ._ops import arithmetic, assignment, elementwise, indexing, products
-from ._ops.arguments import is_array_subclass, overrides_ufuncs
+from ._ops import arithmetic, assignment, elementwise, indexing, products, reductions
+from ._ops.arguments import as_tensor, is_array_subclass, overrides_ufuncs
 from ._ops.overloads import Overloads, overloads_of, scalar_code
 from .errors import DTypeError, ShapeError, TenferroError
 
@@ -280,6 +280,10 @@ class Operators(Tensor):
             assignment.setitem(self, key, value)
         except TenferroError as error:
             raise error.about(self, value) from error.__cause__
+
+    def __contains__(self, value: Any, /) -> bool:
+        """Without it a compiled class has no table for the methods of a sequence."""
+        return reductions.any_true(as_tensor("in", self == value))
 
     def __bool__(self, /) -> bool:
         if self._layout.size != 1:

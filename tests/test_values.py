@@ -1,9 +1,11 @@
 """Where NumPy gives a scalar, the result is a value: a 0-d array that shares nothing."""
 
+import bisect
 import copy
 import math
 import pickle
 import random as python_random
+import weakref
 
 import numpy as np
 import pytest
@@ -167,3 +169,11 @@ def test_other_arrays_have_no_hash(device):
     for x in (xp.zeros(()), xp.zeros(1)):
         with pytest.raises(TypeError, match="unhashable"):
             hash(x)
+
+
+def test_an_array_is_a_sequence(device):
+    x = xp.asarray([[2, 3], [4, 5]])
+    assert 4 in x and 6 not in x and None not in x
+    assert [row.tolist() for row in reversed(x)] == [[4, 5], [2, 3]]
+    assert np.zeros(x[0]).shape == (2, 3) and bisect.bisect(x[1], 4) == 1
+    assert weakref.ref(x)() is x
