@@ -61,6 +61,60 @@ def test_transfers_have_their_lines_and_bytes(gpu):
     assert (source(down), down.bytes) == ("float(xp.sum(x))", 4)
 
 
+@pytest.mark.parametrize("length", [SMALL, LARGE])
+def test_only_the_work_of_the_block_is_counted_and_all_of_it(device, length):
+    x = put(np.ones(length, np.float32))
+    before = x - 3
+    earlier = -before
+    with xp.profile() as p:
+        unread = earlier * before + 1
+        summed = x / 2
+        total = xp.sum(summed)
+    assert operations(p) == ["add", "divide", "multiply", "sum"]
+    assert (float(unread[0]), float(total)) == (-3, length / 2)
+    assert operations(p) == ["add", "divide", "multiply", "sum"]
+
+
+def test_a_broadcast_that_only_fits_when_fused_is_left_pending(device):
+    x = put(np.arange(1 << 15, dtype=np.float32))
+    differences = x[:, None] - x
+    with xp.profile() as p:
+        squares = differences * differences
+    assert not p.rows and float(squares[5, 2]) == 9
+
+
+def test_waits_have_their_lines(device):
+    x = put(np.ones(SMALL))
+    with xp.profile() as p:
+        for _ in range(2):
+            float(xp.sum(x))
+        xp.synchronize(x + 1)
+    calls = {source(row): row.calls for row in of_kind(p, "wait")}
+    assert calls == {"float(xp.sum(x))": 2, "xp.synchronize(x + 1)": 1}
+    with xp.profile() as p:
+        xp.synchronize()
+    assert x.device in [row.device for row in of_kind(p, "wait")]
+
+
+HEAVY = {
+    "sort": lambda a: xp.sort(a),
+    "cumulative": lambda a: xp.cumulative_sum(a, axis=1),
+    "matmul": lambda a: a @ a,
+    "fft": lambda a: xp.fft.fft(a),
+    "cholesky": lambda a: xp.linalg.cholesky(a),
+    "nonzero": lambda a: xp.nonzero(a)[0],
+}
+
+
+@pytest.mark.parametrize("name", HEAVY)
+def test_heavy_operations_are_kernels(device, name):
+    a = put(np.eye(128))
+    with xp.profile() as p:
+        xp.synchronize(HEAVY[name](a))
+    (row,) = [row for row in of_kind(p, "kernel") if row.operations == (name,)]
+    assert row.calls == 1 and row.bytes >= a.size and source(row).startswith(f'"{name}": lambda')
+
+
 def test_a_nested_profile_counts_its_own_block(device):
     x = put(np.ones(SMALL))
     with xp.profile() as outer:

@@ -225,7 +225,7 @@ class Graph:
             node = schedule.parked[place]
             storage = tape.storages[schedule.trace.target_of(node)]
             definition = tape.definition(node, schedule.trace)
-            self.parked.add(definition)
+            self.parked.add(storage, definition)
             if not run.permit.is_void:
                 storage.definition = definition
                 storage.rent += schedule.rents[place]
@@ -279,8 +279,14 @@ class Graph:
         if storage.number is not None:
             self._store_number(storage)
         elif not self.is_ready(storage):
-            self.flush([storage])
+            self._wait_for([storage])
         return storage.buffer
+
+    def _wait_for(self, demanded: list[Storage]) -> None:
+        if watching.WATCH.watcher is None:
+            return self.flush(demanded)
+        with watching.timing("wait", self.engine.name):
+            return self.flush(demanded)
 
     def is_unread(self, storage: Storage) -> bool:
         """Whether it has a buffer on which nothing pending depends."""

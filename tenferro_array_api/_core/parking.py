@@ -34,15 +34,28 @@ class Parked:
 
     def __init__(self) -> None:
         self._definitions: list[weakref.ref[Definition]] = []
+        self._results: list[weakref.ref[Storage]] = []
         self._pruned_length = 0
 
-    def add(self, definition: Definition) -> None:
+    def add(self, storage: Storage, definition: Definition) -> None:
         if len(self._definitions) > 2 * self._pruned_length:
             self._definitions = [one for one in self._definitions if one() is not None]
+            self._results = [weakref.ref(one) for one in self._still_parked()]
             self._pruned_length = len(self._definitions)
         self._definitions.append(weakref.ref(definition))
+        self._results.append(weakref.ref(storage))
         for source in definition.sources():
             source.has_parked_readers = True
+
+    def _still_parked(self) -> dict[Storage, Definition]:
+        alive = [found for one in self._results if (found := one()) is not None]
+        return {one: one.definition for one in alive if one.definition is not None}
+
+    def outermost(self) -> list[Storage]:
+        """The parked results that no other reads."""
+        parked = self._still_parked()
+        read = {source for definition in parked.values() for source in definition.sources()}
+        return [one for one in parked if one not in read]
 
     def windows_on(self, storage: Storage) -> list[Window]:
         if not storage.has_parked_readers:

@@ -12,6 +12,7 @@ from mypy_extensions import mypyc_attr
 
 from .. import _layout
 from .._dtypes import FORMATS, DType
+from .._engines import watching
 from .._engines.cpu.host import as_numpy
 from .._engines.engine import View
 from .._layout import Layout, Shape
@@ -205,6 +206,7 @@ def synchronize(tensors: tuple[Tensor, ...]) -> None:
         if not any(graph is x._graph for graph in graphs):
             graphs.append(x._graph)
     for graph in graphs:
-        with graph.engine.lock:
-            graph.flush([x._storage for x in tensors if x._graph is graph])
-        graph.engine.synchronize()
+        with watching.timing("wait", graph.engine.name):
+            with graph.engine.lock:
+                graph.flush([x._storage for x in tensors if x._graph is graph])
+            graph.engine.synchronize()

@@ -7,15 +7,31 @@ import time
 from typing import Self
 
 from .._core import devices
+from .._core.graph import Graph
+from .._core.storage import Storage
+from .._core.trace import RENT_UNIT
 from .._engines import watching
 from ..errors import DeviceUnavailableError, InvalidArgumentError
 from .profile_report import ProfileRow, report
 
+_MAX_FORCED_BYTES = 1 << 30  # a larger parked result may be a broadcast that only fits when fused
 
-def _finish_pending_work() -> None:
+
+def _due(graph: Graph, only_unused: bool) -> list[Storage]:
+    """Parked results to store. Those that they read fuse with them, or are due next."""
+    limit = min(_MAX_FORCED_BYTES, graph.costs.max_bytes)
+    fitting = [one for one in graph.parked.outermost() if one.byte_count <= limit]
+    return [one for one in fitting if one.rent < RENT_UNIT or not only_unused]
+
+
+def _finish_pending_work(only_unused: bool) -> None:
+    """``only_unused`` leaves the parked results that other kernels have computed on their way."""
     for graph in devices.opened():
         with contextlib.suppress(DeviceUnavailableError), graph.engine.lock:
             graph.flush([])
+            while due := _due(graph, only_unused):
+                for storage in due:
+                    graph.flush([storage])
             graph.engine.synchronize()
 
 
@@ -30,7 +46,7 @@ class Profile:
     def __enter__(self) -> Self:
         if self._start is not None:
             raise InvalidArgumentError("profile", "it is already open; make another to nest")
-        _finish_pending_work()
+        _finish_pending_work(only_unused=False)
         self._start = time.perf_counter()
         watching.WATCHER.open(self._totals)
         return self
@@ -38,7 +54,7 @@ class Profile:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
             if error_type is None:  # an error or Ctrl-C must not wait for more work
-                _finish_pending_work()
+                _finish_pending_work(only_unused=True)
         finally:
             watching.WATCHER.close(self._totals)
             self._seconds, self._start = self.seconds, None

@@ -12,6 +12,7 @@ from typing import Any, Self
 from .._array import Array
 from .._core import devices, tensor
 from .._core.devices import Device, DeviceLike
+from .._engines import watching
 from ..errors import DTypeError, SessionClosedError
 
 _PACKAGE = __name__.partition(".")[0]
@@ -96,4 +97,5 @@ def synchronize(*arrays: Array) -> None:
             raise DTypeError("synchronize", f"expected arrays, got {type(x).__name__}")
     tensor.synchronize(arrays)
     for graph in [] if arrays else devices.opened():
-        graph.engine.synchronize()
+        with watching.timing("wait", graph.engine.name):
+            graph.engine.synchronize()

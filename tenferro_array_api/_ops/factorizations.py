@@ -7,7 +7,7 @@ import operator
 from typing import Any
 
 from .. import _dtypes as dtypes
-from .._core import tensor
+from .._core import immediate, tensor
 from .._core.devices import HOST
 from .._engines.cpu import routines
 from .._engines.dense import stacks
@@ -65,7 +65,8 @@ def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
 
 def _by_library(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     graph, placed = operands[0]._graph, any(x._placed for x in operands)
-    results = graph.engine.factorize(name, *map(tensor.computed, operands), **options)
+    factorize = functools.partial(graph.engine.factorize, name, **options)
+    results = immediate.run(graph.engine, name, factorize, *map(tensor.computed, operands))
     return [tensor.from_view(graph, view, placed) for view in results]
 
 

@@ -6,7 +6,7 @@ import math
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import tensor
+from .._core import immediate, tensor
 from .._engines.gpu import fft
 from .._kernels import butterflies
 from . import Tensor, creation, elementwise, scaling, views
@@ -22,10 +22,16 @@ def _resized(x: Tensor, length: int) -> Tensor:
     return creation.concatenate("fft", [x, zeros], 1)
 
 
+def _by_engine(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor | None:
+    engine, source = x._graph.engine, tensor.computed(x)
+    found = immediate.run(engine, name, engine.fft, name, source, n, axis, norm, may_decline=True)
+    return None if found is None else tensor.from_view(x._graph, found, x._placed)
+
+
 def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> Tensor:
     graph, n = x._graph, x.shape[1]
-    if found := graph.engine.fft(name, tensor.computed(views.dense(x)), n, 1, norm):
-        return tensor.from_view(graph, found, x._placed)
+    if (found := _by_engine(name, views.dense(x), n, 1, norm)) is not None:
+        return found
     # Bluestein: a convolution with a chirp, by transforms whose length is a power of two.
     padded = _layout.power_of_two_above(2 * n - 1)
     steps = creation.iota(creation.beside(x), n, 1)[None]
@@ -53,9 +59,8 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
 
 
 def _transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
-    graph = x._graph
-    if found := graph.engine.fft(name, tensor.computed(x), n, axis, norm):
-        return tensor.from_view(graph, found, x._placed)
+    if (found := _by_engine(name, x, n, axis, norm)) is not None:
+        return found
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")
     x = views.reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
     x = _resized(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .._core import tensor
+from .._core import immediate, tensor
 from .._engines.dense import balancing, determinant, householder, jacobi, schur, stacks, triangular
 from .._engines.dense.matrices import PANEL
 from .._engines.dense.stacks import Outcome
@@ -42,7 +42,8 @@ def _routine(function: Callable[..., list[Tensor]]) -> Callable[..., list[Tensor
 def _in_place(kernel: Callable[..., Any], *operands: Tensor, **options: Any) -> Any:
     engine: Engine = operands[0]._graph.engine
     with engine.lock:
-        return kernel(engine, *map(tensor.writable, operands), **options)
+        bound = functools.partial(kernel, engine, **options)
+        return immediate.run(engine, kernel.__name__, bound, *map(tensor.writable, operands))
 
 
 def _require(op: str, holds: Any, x: Tensor, problem: str) -> None:
@@ -74,7 +75,8 @@ def _in_one_kernel(name: str, *operands: Tensor) -> list[Tensor] | None:
     engine = operands[0]._graph.engine
     if not stacks.suit(engine, *[x.shape for x in operands]):
         return None
-    return _tensors(operands[0], *stacks.run(engine, name, [*map(tensor.computed, operands)]))
+    given = [*map(tensor.computed, operands)]
+    return _tensors(operands[0], *immediate.run(engine, name, stacks.run, engine, name, given))
 
 
 @_routine
@@ -107,8 +109,8 @@ def _sides(a: Tensor, b: Tensor | None = None) -> Tensor:
 
 def _lifted(a: Tensor) -> list[Tensor]:
     """New matrices whose rows are alike in size, and the shift of each row."""
-    operands = map(tensor.computed, (a, scaling.highest(a, 2)))
-    return _tensors(a, *balancing.lift_rows(a._graph.engine, *operands))
+    engine, operands = a._graph.engine, map(tensor.computed, (a, scaling.highest(a, 2)))
+    return _tensors(a, *immediate.run(engine, "lift_rows", balancing.lift_rows, engine, *operands))
 
 
 def _equilibrated(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .. import _layout
-from .._core import tensor, transfer
+from .._core import immediate, tensor, transfer
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._kernels import functions, lookups
@@ -39,7 +39,8 @@ def _true_positions(mask: Tensor) -> Result:
     if not mask._layout.size:
         return tensor.uninitialised(graph, (0,), graph.engine.index_dtype, False)
     flat = tensor.computed(views.flatten(views.dense(mask)))
-    return tensor.from_view(graph, graph.engine.compact(flat), False)
+    found = immediate.run(graph.engine, "nonzero", graph.engine.compact, flat)
+    return tensor.from_view(graph, found, False)
 
 
 def true_positions(mask: Tensor) -> Result:

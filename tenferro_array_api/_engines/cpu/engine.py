@@ -19,6 +19,7 @@ from ..._kernels.nest import Nest
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
 from ..._layout import Layout
+from .. import watching
 from ..cache import Cache
 from ..engine import Buffer, Engine, Tiling, View
 from ..fused import Fused, Kernel, Launches, Permit
@@ -38,7 +39,8 @@ _new_array: Final = np.empty
 @functools.cache
 def _compiler() -> Any:
     """Importing LLVM takes long, and small arrays may never need it."""
-    return imported(f"{__package__}.compiler")
+    with watching.timing("compile", "cpu"):
+        return imported(f"{__package__}.compiler")
 
 
 @final
@@ -168,7 +170,8 @@ class CpuEngine(Engine):
         return team.run(address, packed, 0, groups, permit)
 
     def _new_team(self) -> Team:
-        team = self._team = Team(self.thread_count)
+        with watching.timing("compile", self.name):
+            team = self._team = Team(self.thread_count)
         return team
 
     def scan(self, rule: Scan, source: View) -> View:
