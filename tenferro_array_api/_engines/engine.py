@@ -16,7 +16,7 @@ from .. import _layout
 from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.nest import Nest, nest
-from .._kernels.operation import conversion
+from .._kernels.operation import Operation, conversion
 from .._kernels.program import LOAD, Program, single_step
 from .._kernels.scans import Scan
 from .._layout import Layout, Shape
@@ -379,6 +379,10 @@ class Engine(abc.ABC):
         """
 
     @abc.abstractmethod
+    def combine(self, operation: Operation, slab: View, positions: View, values: View) -> None:
+        """A `scatter` that writes ``operation(old, value)``, for each position in its turn."""
+
+    @abc.abstractmethod
     def matmul(self, left: View, right: View) -> View:
         """Of two equal stacks of matrices, with one dtype."""
 
@@ -386,9 +390,13 @@ class Engine(abc.ABC):
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         """``target -= left @ right``, in three dimensions. ``conjugates`` may name an operand."""
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
-        """NumPy's fft, ifft, rfft or irfft, if the engine has it for these operands."""
-        return None
+    @abc.abstractmethod
+    def transforms(self, name: str, shape: Shape, length: int, axis: int) -> bool:
+        """Whether `fft` takes these operands."""
+
+    @abc.abstractmethod
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+        """NumPy's fft, ifft, rfft or irfft."""
 
     def export(self, view: View, stream: Any, max_version: Any) -> Any:
         """A DLPack capsule of device memory."""

@@ -17,7 +17,8 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .. import errors
 from .._array import Array
-from .._ops import arguments, arithmetic, creation
+from .._kernels import functions
+from .._ops import arguments, arithmetic, assignment, creation
 from .host_calls import call_numpy, leaves
 
 _RENAMED = {"fabs": "abs", "rint": "round", "amax": "max", "amin": "min", "concatenate": "concat"}
@@ -28,6 +29,10 @@ _REDUCING: dict[np.ufunc, str] = {
     np.minimum: "min",
 }
 _REDUCING |= {np.logical_and: "all", np.logical_or: "any"}
+_COMBINING = {
+    getattr(np, name): getattr(functions, name)
+    for name in "add subtract multiply divide maximum minimum".split()
+}
 # Of NumPy's functions: the name, how many arguments both sides take by position, and the next ones.
 _SIGNATURES = {
     getattr(np, name): (name, count, rest.split())
@@ -138,6 +143,13 @@ def _counterpart(ufunc: np.ufunc) -> Callable[..., Any] | None:
     return getattr(_namespace().special, name, None) if is_scipys else None
 
 
+def _combined_at(ufunc: np.ufunc, x: Any, key: Any, values: Any) -> Array | None:
+    if not isinstance(x, Array) or x._is_value:
+        return None
+    assignment.combine_at(_COMBINING[ufunc], x, key, values)
+    return x
+
+
 def _translated_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     """Our result, or None if we have no such call."""
     options = _without_defaults(kwargs)
@@ -147,6 +159,8 @@ def _translated_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[st
     if method == "reduce" and ufunc in _REDUCING:
         reduce = getattr(_namespace(), _REDUCING[ufunc])
         return _stored(_call_ours(reduce, inputs, {"axis": 0, **options}), out)
+    if method == "at" and ufunc in _COMBINING and len(inputs) == 3:
+        return _combined_at(ufunc, *inputs)
     if method != "__call__" or options or (ours := _counterpart(ufunc)) is None:
         return None
     if ufunc in _FOR_FLOATS and getattr(inputs[0], "dtype", dtypes.bool_).kind not in "fc":
@@ -238,7 +252,8 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kw
         if arguments.overrides_ufuncs(value) and not isinstance(value, np.ndarray):
             return NotImplemented
     translated = functools.partial(_translated_ufunc, ufunc, method, inputs, kwargs)
-    return _answer(translated, getattr(ufunc, method), inputs, kwargs)
+    result = _answer(translated, getattr(ufunc, method), inputs, kwargs)
+    return None if method == "at" else result
 
 
 def array_function(

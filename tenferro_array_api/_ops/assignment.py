@@ -12,6 +12,7 @@ from .._core import tensor, transfer
 from .._core.tensor import Result, Tensor
 from .._engines.engine import View
 from .._kernels import functions
+from .._kernels.operation import Function, Operation
 from ..errors import DTypeError
 from . import creation, elementwise, positions, views
 from .arguments import as_tensor, host_data
@@ -51,8 +52,13 @@ def _loops(selection: Selection) -> tuple[int, int]:
     return outer, 1 if view._layout.rank - 1 in indices else last
 
 
-def scatter(op: str, selection: Selection, value: Any, distinct: bool) -> None:
-    """Write at indices that are in bounds, and may be known to be ``distinct``."""
+def scatter(
+    op: str, selection: Selection, value: Any, distinct: bool, operation: Operation | None = None
+) -> None:
+    """Write at indices that are in bounds, and may be known to be ``distinct``.
+
+    With an ``operation``, each value in its turn is combined with what is there.
+    """
     view, (outer, inner) = selection.view, _loops(selection)
     at, storage, strides = creation.beside(view), view._storage, view._layout.strides
     value = value if isinstance(value, Tensor) else creation.full(at, (), value, view._dtype)
@@ -67,16 +73,33 @@ def scatter(op: str, selection: Selection, value: Any, distinct: bool) -> None:
     where = elementwise.run(*route, *at, _layout.dense(route.shape))
     shape = (outer, *where.shape[1:]) if outer != 1 else where.shape
     shape = (*shape[:-1], inner) if inner != 1 else shape
-    value = apart(elementwise.cast(_without_leading_ones(value, len(shape)), view._dtype))
+    if operation is None:
+        value = elementwise.cast(_without_leading_ones(value, len(shape)), view._dtype)
+    value = apart(value)
     value = views.reshape(views.broadcast(op, value, shape), (outer, where._layout.size, inner))
     if value._layout.size:
-        engine = at.graph.engine
-        where = elementwise.cast(where, engine.index_dtype)
         slab = _layout.strided((outer, inner), (strides[0], strides[-1]))
-        with engine.lock:
-            places, values = tensor.computed(where), tensor.computed(value)
-            target = View(tensor.writable(view).buffer, view._dtype, slab)
-            engine.scatter(target, places, values, None if distinct else storage.layout.size)
+        store(view, slab, where, value, distinct, operation)
+
+
+def store(
+    x: Tensor,
+    slab: _layout.Layout,
+    where: Tensor,
+    value: Tensor,
+    distinct: bool,
+    operation: Operation | None,
+) -> None:
+    """`Engine.scatter` or `Engine.combine` in the storage of ``x``, which the operands are not in."""
+    engine = x._graph.engine
+    where = elementwise.cast(where, engine.index_dtype)
+    with engine.lock:
+        places, values = tensor.computed(where), tensor.computed(value)
+        target = View(tensor.writable(x).buffer, x._dtype, slab)
+        if operation is None:
+            engine.scatter(target, places, values, None if distinct else x._storage.layout.size)
+        else:
+            engine.combine(operation, target, places, values)
 
 
 def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:
@@ -94,15 +117,19 @@ def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:
     return True
 
 
+def _indices_beside(view: Tensor, arrays: dict[int, Tensor]) -> dict[int, Tensor]:
+    return {
+        axis: index if view._placed else elementwise.unplaced(index, view._graph)
+        for axis, index in arrays.items()
+    }
+
+
 def write(op: str, selection: Selection, value: Any) -> None:
     """Through index arrays or masks."""
-    view, graph = selection.view, selection.view._graph
+    view = selection.view
     value = _assignable(op, view, value)
     tensor.require_writable(op, view)
-    arrays = {
-        axis: index if view._placed else elementwise.unplaced(index, graph)
-        for axis, index in selection.arrays.items()
-    }
+    arrays = _indices_beside(view, selection.arrays)
     (axis, first), *others = arrays.items()
     if (
         first._dtype.kind == "b"
@@ -124,3 +151,16 @@ def setitem(x: Tensor, given: object, value: object) -> None:
         elementwise.assign(op, view, value)
     else:
         write(op, key.selection(view), value)
+
+
+def combine_at(function: Function, x: Tensor, given: object, value: object) -> None:
+    """NumPy's `ufunc.at`. As there, a scalar has its default dtype, and each step is cast back."""
+    op, key = f"{function.name}.at", Key(x, given)
+    view: Tensor = tensor.alias(x, key.layout, key.offset)
+    terms: Tensor = _assignable(op, view, as_tensor(op, value))
+    tensor.require_writable(op, view)
+    if key.arrays is None:
+        return elementwise.assign(op, view, elementwise.apply(function, view, terms))
+    operation = function.resolve((x._dtype, terms._dtype), x._graph.engine.has_64_bits)
+    selection = key.selection(view)._replace(arrays=_indices_beside(view, key.arrays))
+    return scatter(op, positions.without_masks(selection), terms, False, operation)

@@ -1,16 +1,39 @@
-"""Real, padded and awkward Fourier transforms as complex ones, for an engine that lacks them."""
+"""Fourier transforms. Real, padded and awkward ones become complex ones if an engine lacks them."""
 
 from __future__ import annotations
 
+import functools
 import math
+from typing import Any
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import immediate, tensor
+from .._core import tensor
+from .._core.primitive import Routine
+from .._engines.engine import Engine, View
 from .._engines.gpu import fft
 from .._kernels import butterflies
 from . import Tensor, creation, elementwise, scaling, views
 from .products import conjugate, real_part
+
+
+def _by_engine(name: str, engine: Engine, operands: list[View], options: Any) -> View:
+    return engine.fft(name, operands[0], *options)
+
+
+_ROUTINES = {
+    name: Routine(name, functools.partial(_by_engine, name))
+    for name in ("fft", "ifft", "rfft", "irfft")
+}
+
+
+def _result(name: str, x: Tensor, n: int, axis: int) -> tuple[dtypes.DType, _layout.Shape]:
+    shape = (*x.shape[:axis], n // 2 + 1 if name == "rfft" else n, *x.shape[axis + 1 :])
+    return dtypes.component(x.dtype) if name == "irfft" else dtypes.complex_of(x.dtype), shape
+
+
+def _bind(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+    return tensor.call(_ROUTINES[name], [x], (n, axis, norm), *_result(name, x, n, axis))
 
 
 def _resized(x: Tensor, length: int) -> Tensor:
@@ -22,16 +45,10 @@ def _resized(x: Tensor, length: int) -> Tensor:
     return creation.concatenate("fft", [x, zeros], 1)
 
 
-def _by_engine(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor | None:
-    engine, source = x._graph.engine, tensor.computed(x)
-    found = immediate.run(engine, name, engine.fft, name, source, n, axis, norm, may_decline=True)
-    return None if found is None else tensor.from_view(x._graph, found, x._placed)
-
-
 def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> Tensor:
     graph, n = x._graph, x.shape[1]
-    if (found := _by_engine(name, views.dense(x), n, 1, norm)) is not None:
-        return found
+    if graph.engine.transforms(name, x.shape, n, 1):
+        return _bind(name, views.dense(x), n, 1, norm)
     # Bluestein: a convolution with a chirp, by transforms whose length is a power of two.
     padded = _layout.power_of_two_above(2 * n - 1)
     steps = creation.iota(creation.beside(x), n, 1)[None]
@@ -47,6 +64,9 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> 
 
 def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     """NumPy's fft, ifft, rfft or irfft."""
+    if not x.size:
+        dtype, shape = _result(name, x, n, axis)
+        return creation.full(creation.beside(x), shape, 0, dtype)
     primes = x._graph.engine.fft_primes
     if primes is None or butterflies.factors(n, primes) is not None:
         return _transform(name, x, n, axis, norm)
@@ -59,8 +79,8 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
 
 
 def _transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
-    if (found := _by_engine(name, x, n, axis, norm)) is not None:
-        return found
+    if x._graph.engine.transforms(name, x.shape, n, axis):
+        return _bind(name, x, n, axis, norm)
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")
     x = views.reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
     x = _resized(

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .. import _dtypes as dtypes
-from .._core import tensor, transfer
-from .._core.devices import HOST
-from .._engines.cpu.host import with_room
+from .. import _layout
+from .._core import transfer
 from .._kernels import functions, lookups
-from .._kernels.math.floats import HEADROOM
 from . import Tensor, assignment, creation, elementwise, indexing, reductions, views
 from .elementwise import apply
 from .keys import Selection
@@ -99,26 +95,15 @@ def totals_by_key(keys: Tensor, weights: Tensor | None, count: int) -> Tensor:
     engine = at.graph.engine
     engine.require_room("bincount", count, engine.index_dtype)
     keys = elementwise.cast(keys, engine.index_dtype)
-    if at.graph is HOST:
-        given = None if weights is None else tensor.host_array(weights)
-        counted = with_room("bincount", np.bincount, tensor.host_array(keys), given, count)
-        totals = tensor.from_numpy(counted, at.placed)
-        return totals if weights is None else elementwise.cast(totals, dtypes.float64)
-    if weights is None:
+    if weights is None and engine.is_gpu:  # where many equal keys would be counted one by one
         bounds = search("bincount", sort(keys, 0), creation.iota(at, count + 1), right=False)
         return bounds[1:] - bounds[:-1]
-    order = sort(keys, 0, positions=True)
-    keys, totals = keys[order], elementwise.cast(weights, engine.fitting(dtypes.float64))[order]
-    result, starts = creation.full(at, (count,), 0, totals._dtype), runs(keys).starts
-    if not keys.size:
-        return result
-    # The partial sums below are not a plain loop's, so huge weights are shrunk to keep them finite.
-    is_huge = (abs(totals) > dtypes.LARGEST[totals._dtype] / HEADROOM).any()
-    unit = elementwise.cast(elementwise.where(is_huge, HEADROOM, 1.0), totals._dtype)
-    totals = totals / unit
-    # Each run of equal keys adds up by doubling, so no sum passes through another key's weights.
-    for step in (1 << n for n in range((keys.size - 1).bit_length())):
-        joined = elementwise.where(keys[step:] == keys[:-step], totals[step:], 0) + totals[:-step]
-        totals = creation.concatenate("bincount", [joined, totals[-step:]], 0)
-    result[keys[starts]] = totals[starts] * unit
-    return result
+    dtype = engine.index_dtype if weights is None else engine.fitting(dtypes.float64)
+    terms = creation.full(at, (), 1, dtype) if weights is None else elementwise.cast(weights, dtype)
+    totals = creation.full(at, (count,), 0, dtype)
+    if keys.size:
+        slab, shape = _layout.dense((1, 1)), (1, keys.size, 1)
+        terms = views.broadcast("bincount", views.reshape(terms, (1, -1, 1)), shape)
+        add = functions.add.resolve((dtype, dtype))
+        assignment.store(totals, slab, views.dense(keys), terms, False, add)
+    return totals

@@ -29,10 +29,6 @@ def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Ar
         dtypes.require_kind(op, x.dtype, "f")
     else:
         x = elementwise.cast(x, dtypes.complex_of(x.dtype))
-    if not x.size:
-        shape = (*x.shape[:axis], n // 2 + 1 if name == "rfft" else n, *x.shape[axis + 1 :])
-        dtype = dtypes.component(x.dtype) if name == "irfft" else dtypes.complex_of(x.dtype)
-        return creation.full(creation.beside(x), shape, 0, dtype)
     return fourier.transform(name, x, n, axis, norm or "backward")
 
 

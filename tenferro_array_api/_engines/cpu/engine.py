@@ -16,6 +16,7 @@ from ... import _layout, _settings
 from ..._dtypes import DType
 from ..._kernels import ir
 from ..._kernels.nest import Nest
+from ..._kernels.operation import Operation
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
 from ..._layout import Layout
@@ -25,7 +26,7 @@ from ..engine import Buffer, Engine, Tiling, View
 from ..fused import Fused, Kernel, Launches, Permit
 from ..pool import Lease
 from ..threads import imported
-from . import fft, interpreter, interruptible, printer, routines, scan, schedule, selection
+from . import fft, interpreter, interruptible, printer, routines, scan, schedule, selection, sort
 from .host import POOL, as_numpy, quiet, with_room
 from .schedule import Stores
 from .team import Team
@@ -183,23 +184,21 @@ class CpuEngine(Engine):
         return result
 
     def sort(self, source: View, positions: bool) -> View:
-        result = self.empty(source.layout.shape, dtypes.int64 if positions else source.dtype)
-        spare = max(1, self.thread_count // source.layout.shape[0])
-        apply = routines.argsort_rows if positions else functools.partial(routines.sort_rows, spare)
-        arrays = as_numpy(source), as_numpy(result)
-        with_room("sort", routines.in_slabs, self.thread_count, apply, 0, *arrays)
-        return result
+        return with_room("sort", sort.order if positions else sort.sort, self, source)
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+    def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
+        """A long one that our kernels can take is better made complex, and of the full length."""
+        is_long = length > fft.LONG and fft.suits(shape, length, axis)
+        return not is_long or fft.is_plain(name, shape[axis], length)
+
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
         shape = list(source.layout.shape)
-        is_ours = source.layout.size // shape[axis] * length >= fft.MIN_SIZE and fft.suits(length)
-        is_plain = name != "irfft" and shape[axis] == length
-        if is_ours and not is_plain and length > fft.LONG:
-            return None  # it comes back as a complex transform of the full length
+        is_plain = fft.is_plain(name, shape[axis], length)
+        is_ours = is_plain and fft.suits(source.layout.shape, length, axis)
         shape[axis] = length // 2 + 1 if name == "rfft" else length
         real = dtypes.component(source.dtype)
         result = self.empty(tuple(shape), real if name == "irfft" else dtypes.complex_of(real))
-        if is_ours and is_plain and fft.transform(self, name, source, result, axis, norm):
+        if is_ours and fft.transform(self, name, source, result, axis, norm):
             return result
         across = next((n for n, extent in enumerate(shape) if n != axis and extent > 1), None)
         threads = 1 if across is None else self.thread_count
@@ -222,6 +221,9 @@ class CpuEngine(Engine):
 
     def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
         selection.scatter(self, slab, positions, values, may_repeat=size is not None)
+
+    def combine(self, operation: Operation, slab: View, positions: View, values: View) -> None:
+        selection.combine(self, operation, slab, positions, values)
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)

@@ -255,8 +255,14 @@ def by_numpy(name: str, length: int, axis: int, norm: str, x: np.ndarray, out: n
         np.copyto(out, again, where=~np.isfinite(out))
 
 
-def suits(length: int) -> bool:
-    return length > 1 and butterflies.factors(length, _RADICES) is not None
+def suits(shape: _layout.Shape, length: int, axis: int) -> bool:
+    is_large = math.prod(shape) // shape[axis] * length >= MIN_SIZE
+    return is_large and length > 1 and butterflies.factors(length, _RADICES) is not None
+
+
+def is_plain(name: str, extent: int, length: int) -> bool:
+    """Whether the operand is transformed as it is: not cut, padded or mirrored."""
+    return name != "irfft" and extent == length
 
 
 def transform(

@@ -1,4 +1,4 @@
-"""NumPy's routines, made stable and spread over threads. NumPy releases the GIL."""
+"""NumPy's routines, spread over threads. NumPy releases the GIL."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _TINY = 2.0**-900  # below this a pivot may be subnormal, and LAPACK takes its r
 FEW_ELEMENTS = 1 << 13  # in a stack of matrices, for which a kernel is not worth compiling
 
 
-def _side_by_side(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
+def side_by_side(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
     """The results of the calls, of which the caller makes the first."""
     jobs = [started(quiet().run, other) for other in others]
     try:
@@ -33,7 +33,7 @@ def _side_by_side(own: Callable[[], Any], *others: Callable[[], Any]) -> list[An
 def _spread(count: int, apply: Callable[..., Any], axis: int, arrays: Sequence[np.ndarray]) -> Any:
     """The results of ``apply`` on matching slabs of the arrays."""
     slabs = zip(*(np.array_split(x, count, axis) for x in arrays))
-    return _side_by_side(*(functools.partial(apply, *matching) for matching in slabs))
+    return side_by_side(*(functools.partial(apply, *matching) for matching in slabs))
 
 
 def in_slabs(threads: int, apply: Callable[..., object], axis: int, *arrays: np.ndarray) -> None:
@@ -90,38 +90,3 @@ def _factorize(
 
 def _each(results: Any) -> tuple[np.ndarray, ...]:
     return results if isinstance(results, tuple) else (results,)
-
-
-def _sort_in_parts(threads: int, row: np.ndarray) -> None:
-    """Splits at a rank, so that the parts can be sorted side by side."""
-    if threads < 2 or row.size < 4 * PARALLEL_SIZE:
-        row.sort()
-        return
-    own = threads // 2
-    middle = row.size * own // threads
-    row.partition(middle)
-    _side_by_side(
-        lambda: _sort_in_parts(own, row[:middle]),
-        lambda: _sort_in_parts(threads - own, row[middle:]),
-    )
-
-
-def sort_rows(threads: int, x: np.ndarray, out: np.ndarray) -> None:
-    """The fast sort is not stable, which only zeros and NaNs of either sign can show."""
-    out[...] = x
-    if x.dtype.kind == "c" or x.itemsize == 1:
-        out.sort(kind="stable")
-    elif len(x) == 1:
-        _sort_in_parts(threads, out[0])
-    else:
-        out.sort()
-    if x.dtype.kind == "f":
-        bits = x.view(f"i{x.itemsize}")
-        if bits.min() == np.iinfo(bits.dtype).min:  # a negative zero
-            out[out == 0] = x[x == 0]
-        if np.isnan(out[:, -1]).any():
-            out[np.isnan(out)] = x[np.isnan(x)]
-
-
-def argsort_rows(x: np.ndarray, out: np.ndarray) -> None:
-    out[...] = x.argsort(kind="stable")

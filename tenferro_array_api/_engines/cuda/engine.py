@@ -289,12 +289,15 @@ class CudaEngine(GpuEngine):
             self._shared.keep(view.buffer, array)
         return view
 
+    def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
+        return True
+
     def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
         is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
         # Ours is then as fast, starts sooner, and scales without another pass.
         if is_suited and _LONG_FFT <= source.layout.size < NARROW_INDICES:
-            if (found := super().fft(name, source, length, axis, norm)) is not None:
-                return found
+            if fft.suits(name, source.layout.shape[axis], length):
+                return super().fft(name, source, length, axis, norm)
         # CuPy would move the axis and scale in passes of its own, and slower ones.
         order = (*(n for n in range(len(source.layout.shape)) if n != axis), axis)
         rows = source._replace(layout=_layout.permuted(source.layout, order))

@@ -9,6 +9,7 @@ import threading
 from ... import _layout
 from ..._kernels import butterflies
 from ..._kernels.nest import Nest
+from ..._kernels.operation import Operation
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
 from ...errors import DeviceUnavailableError
@@ -68,10 +69,15 @@ class GpuEngine(Engine):
     def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
         scatter.scatter(self, slab, positions, values, size)
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+    def combine(self, operation: Operation, slab: View, positions: View, values: View) -> None:
+        scatter.combine(self, operation, slab, positions, values)
+
+    def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
+        return fft.suits(name, shape[axis], length)
+
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
         shape, factors = source.layout.shape, fft.radices(length)
-        if name not in ("fft", "ifft") or shape[axis] != length or factors is None:
-            return None
+        assert factors is not None
         slabs = _layout.dense((math.prod(shape[:axis]), length, math.prod(shape[axis + 1 :])))
         source = View(self.tidy(source).buffer, source.dtype, slabs)
         scale = butterflies.scale(name, length, norm)

@@ -28,6 +28,10 @@ def radices(length: int) -> list[int] | None:
     return butterflies.factors(length, RADICES)
 
 
+def suits(name: str, extent: int, length: int) -> bool:
+    return name in ("fft", "ifft") and extent == length and radices(length) is not None
+
+
 def _root(turns: Value, of: Value, dtype: DType) -> Complex:
     """exp(-2 pi i turns / of), for turns < of. Whole quarter turns are taken off exactly."""
     real = dtypes.component(dtype)

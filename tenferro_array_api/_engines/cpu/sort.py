@@ -1,0 +1,131 @@
+"""Stable sorts of the rows of a dense matrix, by NumPy's fast sort, which is not stable."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ... import _layout
+from ..._dtypes import int64, uint64
+from ..._kernels import lookups
+from ..._kernels.operation import Operation
+from ..._kernels.program import INDEX, LOAD, SCALAR, single_step
+from ..engine import View
+from .host import as_numpy
+from .routines import PARALLEL_SIZE, in_slabs, side_by_side
+
+if TYPE_CHECKING:
+    from .engine import CpuEngine
+
+_PACKED_SIZE = 1 << 12  # elements, from which packing saves more than its passes cost
+_PACKED_LENGTHS = range(32, 2**31)  # shorter rows sort as fast unpacked; longer leave no bits
+_RARE_TIES = 32  # elements for each tie; more ties than that are most likely equal values
+_PACK = Operation(
+    "argsort",
+    lambda key, position, lowest, dropped, bits: (key - lowest) >> dropped << bits | position,
+    (uint64,) * 5,
+    uint64,
+    4,
+)
+_PACKING = single_step(_PACK, (LOAD, uint64), (INDEX, int64), *[(SCALAR, uint64)] * 3)
+
+
+def _sort_in_parts(threads: int, row: np.ndarray) -> None:
+    """Splits at a rank, so that the parts can be sorted side by side."""
+    if threads < 2 or row.size < 4 * PARALLEL_SIZE:
+        row.sort()
+        return
+    own = threads // 2
+    middle = row.size * own // threads
+    row.partition(middle)
+    side_by_side(
+        lambda: _sort_in_parts(own, row[:middle]),
+        lambda: _sort_in_parts(threads - own, row[middle:]),
+    )
+
+
+def _sort_rows(threads: int, x: np.ndarray, out: np.ndarray) -> None:
+    """The fast sort is not stable, which only zeros and NaNs of either sign can show."""
+    out[...] = x
+    if x.dtype.kind == "c" or x.itemsize == 1:
+        out.sort(kind="stable")
+    elif len(x) == 1:
+        _sort_in_parts(threads, out[0])
+    else:
+        out.sort()
+    if x.dtype.kind == "f":
+        bits = x.view(f"i{x.itemsize}")
+        if bits.min() == np.iinfo(bits.dtype).min:  # a negative zero
+            out[out == 0] = x[x == 0]
+        if np.isnan(out[:, -1]).any():
+            out[np.isnan(out)] = x[np.isnan(x)]
+
+
+def _sort_into(engine: CpuEngine, x: np.ndarray, out: np.ndarray) -> None:
+    apply = functools.partial(_sort_rows, max(1, engine.thread_count // len(x)))
+    in_slabs(engine.thread_count, apply, 0, x, out)
+
+
+def sort(engine: CpuEngine, source: View) -> View:
+    result = engine.empty(source.layout.shape, source.dtype)
+    _sort_into(engine, as_numpy(source), as_numpy(result))
+    return result
+
+
+def _order_rows(x: np.ndarray, out: np.ndarray) -> None:
+    out[...] = x.argsort(kind="stable")
+
+
+def order(engine: CpuEngine, source: View) -> View:
+    """The positions that sort each row."""
+    layout, result = source.layout, engine.empty(source.layout.shape, int64)
+    is_wide = source.dtype.kind in "iuf" and source.dtype.itemsize > 2
+    if is_wide and layout.size >= _PACKED_SIZE and layout.shape[1] in _PACKED_LENGTHS:
+        _order_by_packing(engine, source, as_numpy(result))
+    else:
+        in_slabs(engine.thread_count, _order_rows, 0, as_numpy(source), as_numpy(result))
+    return result
+
+
+def _order_by_packing(engine: CpuEngine, source: View, out: np.ndarray) -> None:
+    """Values sort far faster than positions, so each key carries its position in its low bits."""
+    layout, length = source.layout, out.shape[1]
+    keys, packed = (as_numpy(engine.empty(out.shape, uint64)) for _ in range(2))
+    ranking = single_step(lookups.rank_key(source.dtype), (LOAD, source.dtype))
+    engine.run(ranking, (layout, layout), None, [source.buffer, keys], [source.offset, 0], [])
+    lowest, bits = int(keys.min()), (length - 1).bit_length()
+    dropped = max(0, (int(keys.max()) - lowest).bit_length() + bits - 64)
+    layouts = layout, _layout.counting(out.shape, (1,)), layout
+    engine.run(_PACKING, layouts, None, [keys, None, packed], [0] * 3, [lowest, dropped, bits])
+    ordered = out.view(uint64)
+    _sort_into(engine, packed, ordered)
+    if dropped:
+        np.right_shift(ordered, bits, packed)
+    out &= (1 << bits) - 1
+    if dropped:
+        _break_ties(out, packed, keys, lowest, dropped)
+
+
+def _break_ties(
+    order: np.ndarray, coarse: np.ndarray, keys: np.ndarray, lowest: int, dropped: int
+) -> None:
+    """Put each run of equal ``coarse`` keys in order by the bits that were dropped from them."""
+    length, flat = order.shape[1], coarse.ravel()
+    is_tie = flat[1:] == flat[:-1]
+    is_tie[length - 1 :: length] = False
+    if np.count_nonzero(is_tie) * _RARE_TIES > flat.size:
+        ordered = np.take_along_axis(keys, order, 1)
+        if not (ordered[:, 1:] < ordered[:, :-1]).any():
+            return
+    if not (ties := np.flatnonzero(is_tie)).size:
+        return
+    is_marked = np.zeros(flat.size, bool)
+    is_marked[ties] = is_marked[ties + 1] = True
+    members = np.flatnonzero(is_marked)
+    is_marked[ties + 1] = False
+    run_numbers = np.cumsum(is_marked[members], dtype=uint64)
+    picked = order.ravel()[members]
+    rest = (keys[members // length, picked] - lowest) & (1 << dropped) - 1
+    order.ravel()[members] = picked[np.argsort(run_numbers << dropped | rest, stable=True)]

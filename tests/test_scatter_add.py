@@ -1,0 +1,116 @@
+"""`ufunc.at` and `bincount` combine repeated positions in order, on the array's own device."""
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+from tenferro_array_api._engines.gpu import scatter
+from tenferro_array_api._kernels import functions, ir
+
+from .helpers import assert_same, have_same_bits, put, random, stats
+
+ROWS = np.random.default_rng(1).integers(-6, 6, 150)
+KEYS = {
+    "rows": ROWS,
+    "columns": (slice(None), ROWS % 5),
+    "last": (..., ROWS % 4),
+    "elements": (ROWS, ROWS[::-1] % 5, ROWS % 4),
+    "apart": (ROWS, slice(None, None, -2), ROWS % 4),
+    "outer": (ROWS[:20, None], ROWS[:9] % 5),
+    "mask": random((6, 5), "bool"),
+    "slices": (slice(1, 4), 2),
+    "element": (1, 2, 3),
+    "nothing": ROWS[:0],
+}
+
+
+def assert_like_numpy(ufunc, host, key, values, view=lambda x: x):
+    x, expected = put(host), host.copy()
+    earlier = x.copy()
+    assert ufunc.at(view(x), key, put(values) if np.ndim(values) else values) is None
+    ufunc.at(view(expected), key, values)
+    assert have_same_bits(x, expected)
+    assert_same(earlier, host)
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_every_kind_of_key(device, name):
+    host, key = random((6, 5, 4), "float32"), KEYS[name]
+    assert_like_numpy(np.add, host, key, random(host[key].shape, "float32", 2))
+    assert_like_numpy(np.add, host, key, np.float32(0.1), lambda x: x[::-1, :, ::-1])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float64", "complex128"])
+@pytest.mark.parametrize("width", [(), (19,)])
+def test_every_kind_of_dtype(device, dtype, width):
+    assert_like_numpy(np.add, random((6, *width), dtype), ROWS, random((150, *width), dtype, 2))
+
+
+@pytest.mark.parametrize("ufunc", [np.subtract, np.multiply, np.maximum, np.minimum])
+def test_other_functions(device, ufunc):
+    values = random(150, seed=2)
+    values[7] = np.nan
+    with np.errstate(invalid="ignore"):
+        assert_like_numpy(ufunc, random(6), ROWS, values)
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("float32", 0.1), ("uint8", 100), ("int32", 1.5)])
+def test_each_step_is_cast_back(device, dtype, value):
+    assert_like_numpy(np.add, random(6, dtype), ROWS, value)
+
+
+def test_a_long_run_of_one_position(device):
+    count = 2_200_003  # more than a thread may loop over in one launch
+    keys = np.where(np.arange(count) % 1000, 1, np.arange(count) % 3)
+    assert_like_numpy(np.add, random(3, "float32"), keys, random(count, "float32"))
+
+
+def test_operands_that_overlap_the_target_are_read_first(device):
+    x, expected = put([1, 1, 0, 2]), np.array([1, 1, 0, 2])
+    np.add.at(x, x, x[::-1])
+    np.add.at(expected, expected.copy(), expected[::-1].copy())
+    assert_same(x, expected)
+
+
+def test_the_data_stays_on_the_device(gpu):
+    x, keys, values = xp.zeros(5000), put(np.arange(9000) % 5000), put(random(9000))
+    before = stats().bytes_to_host
+    np.add.at(x, keys, values)
+    xp.synchronize(x)
+    assert stats().bytes_to_host - before < 100  # the check of the indices
+
+
+def test_a_refused_call_writes_nothing(device):
+    x = xp.ones(3)
+    with pytest.raises(xp.errors.IndexingError):
+        np.add.at(x, [0, 3], 1.0)
+    with pytest.raises(xp.errors.ShapeError):
+        np.add.at(x, [0, 1], xp.ones(3))
+    with pytest.raises(TypeError):
+        np.add.at(x, [0, 1], "one")
+    assert_same(x, np.ones(3))
+
+
+def test_a_numpy_target_takes_our_operands(device):
+    target = np.zeros(2)
+    np.add.at(target, put([1, 1]), put([2.0, 3.0]))
+    assert target.tolist() == [0, 5]
+
+
+def test_weighted_bincount_adds_in_order(device, n):
+    keys, weights = random(2 * n, "uint8")[::2], random(n) * 10.0 ** random(n, "int8", 3)
+    assert have_same_bits(xp.bincount(put(keys), put(weights)), np.bincount(keys, weights))
+
+
+@pytest.mark.parametrize("dtype", [xp.int8, xp.float32, xp.complex128])
+def test_the_kernels_compile_for_cuda(dtype):
+    compiler = pytest.importorskip("tenferro_array_api._engines.cuda.compiler")
+    from tenferro_array_api._engines.cuda import printer
+
+    product = functions.multiply.resolve((dtype, dtype))
+    for build, *options in [
+        (scatter._line_up, xp.int64, dtype),
+        (scatter._fold_runs, xp.int64, dtype, dtype, product, 16),
+    ]:
+        kernel = ir.trace(build, options, compiler.TARGET, scatter.THREADS)
+        assert compiler.cubin(printer.Printer(kernel).source(), "sm_80").startswith(b"\x7fELF")
