@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 from mypyc.build import mypycify
@@ -48,9 +49,16 @@ def without_trashcan(extensions: list[Extension]) -> list[Extension]:
     return extensions
 
 
-modules = [str(PACKAGE / f"{name}.py") for name in HOT]
-compiled = mypycify([*OPTIONS, *modules], debug_level="0", group_name=f"{PACKAGE}._hot")
-for extension in compiled if os.name == "posix" else []:
-    # Hidden functions can be inlined; and a new compiler's new warning must not stop a build.
-    extension.extra_compile_args += ["-fvisibility=hidden", "-Wno-error"]
-setup(ext_modules=without_trashcan(compiled), cmdclass={"build_ext": AllOrNothing})
+def hot_path() -> list[Extension]:
+    modules = [str(PACKAGE / f"{name}.py") for name in HOT]
+    extensions = mypycify([*OPTIONS, *modules], debug_level="0", group_name=f"{PACKAGE}._hot")
+    for extension in extensions:
+        # A new compiler's warning must not stop the build, and hidden functions can be inlined.
+        flags = [flag for flag in extension.extra_compile_args if flag not in ("-Werror", "/WX")]
+        extension.extra_compile_args = flags + ["-fvisibility=hidden"] * (os.name == "posix")
+    return without_trashcan(extensions)
+
+
+# Not for metadata or an sdist, nor for an editable install, where a library would hide each edit.
+is_built = bool({"bdist_wheel", "build", "build_ext"} & set(sys.argv))
+setup(ext_modules=hot_path() if is_built else [], cmdclass={"build_ext": AllOrNothing})

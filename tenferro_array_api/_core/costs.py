@@ -52,9 +52,12 @@ class Costs:
 
 
 # Tiers. Their times are in nanoseconds.
-LOOP_KERNELS: Final = 24  # a program that is back within so many is in a loop with a short body
-LOOP_STEPS: Final = 48  # of such a program, after which the loop is taken to go on
-FORESEEN_RUNS: Final = 8
+LOOP_KERNELS: Final = (
+    24  # a program is in a loop if it is back within so many for each of its steps
+)
+LOOP_STEPS: Final = 64  # of such a program, after which the loop is taken to go on
+LAUNCH_STEPS: Final = 3  # what interpreting a program costs beside its steps
+FORESEEN_RUNS: Final = 8  # times as many as a loop has made so far
 
 
 def interpreting(steps: int, cost: int, size: int) -> int:

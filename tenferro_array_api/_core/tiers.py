@@ -18,13 +18,19 @@ class Tiers:
     def is_hot(self, fused: Fused, size: int) -> bool:
         self._clock += 1
         if not fused.is_hot:
-            is_back_soon = self._clock - fused.last_run <= limits.LOOP_KERNELS
+            is_back_soon = self._clock - fused.last_run <= limits.LOOP_KERNELS * fused.step_count
             fused.streak = fused.streak + 1 if is_back_soon and fused.spent else 1
-            fused.last_run = self._clock
             cost = limits.interpreting(fused.step_count, fused.cost, size)
-            # What has come back is likely to come back again.
-            foreseen = (fused.spent + cost) * (limits.FORESEEN_RUNS if fused.spent else 1)
-            fused.spent += cost
-            is_looping = fused.streak > 1 and fused.streak * fused.step_count >= limits.LOOP_STEPS
-            fused.is_hot = is_looping or foreseen >= limits.compiling(fused.step_count, fused.cost)
+            fused.spent, fused.last_run = fused.spent + cost, self._clock
+            fused.is_hot = _pays(fused, cost)
         return fused.is_hot
+
+
+def _pays(fused: Fused, cost: int) -> bool:
+    """Coming back once is not yet a loop, so a second call compiles nothing that the first did not."""
+    foreseen = max(fused.spent, 2 * cost)
+    if fused.streak > 2:
+        if fused.streak * (fused.step_count + limits.LAUNCH_STEPS) >= limits.LOOP_STEPS:
+            return True
+        foreseen *= limits.FORESEEN_RUNS
+    return foreseen >= limits.compiling(fused.step_count, fused.cost)
