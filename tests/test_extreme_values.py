@@ -125,3 +125,20 @@ def test_linspace_with_extreme_ends(device):
     assert xp.linspace(-inf, 0, 3).tolist() == [-inf, -inf, 0]
     assert xp.linspace(0, inf, 3).tolist() == [0, inf, inf]
     assert xp.linspace(-1.5e308, 1.5e308, 3).tolist() == [-1.5e308, 0, 1.5e308]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize(("shape", "axis"), [((20_000, 3), 1), ((3, 200_000), 1), ((3000, 40), 0)])
+def test_moments_without_nan_count_terms_of_every_scale(device, dtype, shape, axis):
+    rng, top = np.random.default_rng(0), np.finfo(dtype).maxexp
+    x = rng.uniform(1, 2, shape).astype(dtype)
+    rows = x if axis else x.T
+    rows[:, : rows.shape[1] // 2] *= 2.0 ** (top - 2)
+    rows[:, -1] *= 2.0 ** -(top - 40)
+    x[rng.random(shape) < 0.2], rows[0] = nan, nan
+    wide = x.astype(np.result_type(x, np.longdouble))
+    for name in ("nanmean", "nanstd"):
+        with pytest.warns(RuntimeWarning):
+            expected = getattr(np, name)(wide, axis=axis)
+        found = np.asarray(getattr(xp, name)(put(x), axis=axis))
+        assert_close(found, expected.astype(found.dtype))

@@ -9,7 +9,6 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._dtypes import DType
 from .._kernels import functions
-from .._kernels.math.floats import HEADROOM
 from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, sorting, views
 from .._ops.arguments import as_tensor
 from .._ops.dispatch import BINARY, unary
@@ -176,18 +175,11 @@ def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     return _extreme("min", x, axis, keepdims)
 
 
-def _per_count(
-    total: Array, counts: Array, axis: Axes, keepdims: bool, correction: float = 0
+def _moment(
+    op: str, x: Any, axis: Axes, dtype: DType | None, correction: float, keepdims: bool
 ) -> Array:
-    count = (
-        elementwise.cast(counts.sum(axis, keepdims=keepdims), dtypes.component(total.dtype))
-        - correction
-    )
-    return BINARY[functions.divide_parts](total, where(count > 0, count, math.nan))
-
-
-def _floating(op: str, x: Any, dtype: DType | None) -> Array:
-    return reductions.as_floating(creation.convert(op, as_tensor(op, x), dtype, None, None))
+    x = creation.convert(op, as_tensor(op, x), dtype, None, None)
+    return reductions.moment_without_nan(op, x, axis, correction, keepdims)
 
 
 @composite
@@ -195,34 +187,7 @@ def nanmean(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The mean without the NaNs."""
-    x = _floating("nanmean", x, dtype)
-    values, times = _without_nan("nanmean", x, 0), BINARY[functions.multiply_parts]
-    total = values.sum(axis, keepdims=keepdims)
-    shrunken = times(values, 1 / HEADROOM).sum(axis, keepdims=keepdims)
-    fits = unary(functions.isfinite, total)
-    mean = _per_count(where(fits, total, shrunken), ~_is_nan(x), axis, keepdims)
-    return where(fits, mean, times(mean, HEADROOM))
-
-
-def _spread(
-    op: str, x: Any, axis: Axes, dtype: DType | None, correction: float, keepdims: bool
-) -> tuple[Array, Array | float]:
-    """The variance without the NaNs, in a unit that keeps the squares in range, and that unit."""
-    x, correction = _floating(op, x, dtype), arguments.real(op, "correction", correction)
-    values, counts, times = _without_nan(op, x, 0), ~_is_nan(x), BINARY[functions.multiply_parts]
-    mean = nanmean(x, axis=axis, keepdims=True)
-    unit: Any = 1.0
-    if x.size:
-        lowest = where(counts, x, math.inf).min(axis, keepdims=True)
-        highest = where(counts, x, -math.inf).max(axis, keepdims=True)
-        # The square of a rounding error in the mean of equal values could overflow.
-        mean = where(lowest == highest, lowest, mean)
-        sizes = abs(values).max(axis, keepdims=True) if x.dtype.kind == "c" else highest
-        unit = unary(functions.binade, BINARY[functions.maximum](abs(lowest), abs(sizes)))
-    offsets = where(counts, times(values, 1 / unit) - times(mean, 1 / unit), 0)
-    total = unary(functions.magnitude_squared, offsets).sum(axis, keepdims=keepdims)
-    variance = _per_count(total, counts, axis, keepdims, correction)
-    return variance, views.reshape(unit, variance.shape) if x.size else unit
+    return _moment("nanmean", x, axis, dtype, 0, keepdims)
 
 
 @composite
@@ -237,8 +202,7 @@ def nanvar(
     keepdims: bool = False,
 ) -> Array:
     """The variance without the NaNs. ``ddof`` is NumPy's other name for ``correction``."""
-    variance, unit = _spread("nanvar", x, axis, dtype, correction or ddof, keepdims)
-    return variance * unit * unit
+    return _moment("nanvar", x, axis, dtype, correction or ddof, keepdims)
 
 
 @composite
@@ -253,8 +217,7 @@ def nanstd(
     keepdims: bool = False,
 ) -> Array:
     """The square root of `nanvar`."""
-    variance, unit = _spread("nanstd", x, axis, dtype, correction or ddof, keepdims)
-    return unary(functions.sqrt, variance) * unit
+    return _moment("nanstd", x, axis, dtype, correction or ddof, keepdims)
 
 
 def cumsum(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:

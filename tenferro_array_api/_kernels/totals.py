@@ -40,7 +40,8 @@ class _Sums(Fold):
     """Real sums side by side, each of some power of the scaled operands.
 
     The first few each choose a scale, and the others follow the first. The scale is `_down` for a
-    large total and, if small terms are squared, its reciprocal for a small total.
+    large total and, if small terms are squared, its reciprocal for a small total. A sum of power 0
+    counts terms, and is never scaled.
     """
 
     def __init__(self, name: str, dtype: DType, powers: Sequence[int], scale_count: int) -> None:
@@ -79,7 +80,8 @@ class _Sums(Fold):
         """The part of each sum that was in range, the large parts and perhaps the small parts."""
         if not self.scale_count:
             return total.term
-        scales = [total.scales[self._owner(member)] for member in range(len(total.term))]
+        one = total.term[0].like(1)
+        scales = [total.scales[self._owner(n)] if p else one for n, p in enumerate(self._powers)]
         return [
             select(compare(scale, 1), value, 0)
             for compare in (operator.eq, operator.lt, *[operator.gt] * self._has_small)
@@ -92,6 +94,9 @@ class _Sums(Fold):
         ranges = [spread[member :: len(self._powers)] for member in range(len(self._powers))]
         term, scales = [], []
         for member, (usual, large, *small) in enumerate(ranges):
+            if not self._powers[member]:
+                term.append(usual)
+                continue
             deciding, scale = ranges[self._owner(member)], usual.like(1)
             lowered = [usual, *small]
             for _ in range(self._powers[member]):
@@ -112,9 +117,9 @@ class _Sums(Fold):
 
 
 class _Sum(_Sums):
-    def __init__(self, name: str, dtype: DType) -> None:
+    def __init__(self, name: str, dtype: DType, counters: int = 0) -> None:
         count = element.part_count(dtype)
-        super().__init__(name, dtype, [1] * count, count)
+        super().__init__(name, dtype, [1] * count + [0] * counters, count)
         self.divisor_count = int(name == "mean")
 
     def enter(self, operands: Term, scales: Scales) -> Term:
@@ -178,8 +183,8 @@ class _Variance(_Sums):
 
     divisor_count = 2
 
-    def __init__(self, name: str, dtype: DType) -> None:
-        super().__init__(name, dtype, [2, *[1] * element.part_count(dtype)], 1)
+    def __init__(self, name: str, dtype: DType, counters: int = 0) -> None:
+        super().__init__(name, dtype, [2] + [1] * element.part_count(dtype) + [0] * counters, 1)
         self.inputs, self.dtypes = (dtype, dtype), self.packed
 
     def enter(self, operands: Term, scales: Scales) -> Term:
@@ -197,9 +202,47 @@ class _Variance(_Sums):
         left = functools.reduce(operator.sub, [s / count * s for s in sums], squares)
         noise = squares * (_NOISE * float(np.finfo(self.dtype).eps))
         variance = select(left < noise, 0, left) / freedom
-        if self.name == "std":
+        if self.name.endswith("std"):
             return [self._unscaled(floats.sqrt(variance), total.scales)]
         return [self._unscaled(self._unscaled(variance, total.scales), total.scales)]
+
+
+def _counted(x: Element, term: Term) -> Term:
+    """A term and a count of 1, or zeros if ``x`` is NaN."""
+    return [select(element.isnan(x), 0, value) for value in (*term, term[0].like(1))]
+
+
+def _positive(count: Value) -> Value:
+    return select(count > 0, count, math.nan)
+
+
+class _NanMean(_Sum):
+    def __init__(self, dtype: DType) -> None:
+        super().__init__("nanmean", dtype, counters=1)
+
+    def enter(self, operands: Term, scales: Scales) -> Term:
+        return _counted(operands[0], super().enter(operands, scales))
+
+    def finish(self, total: Total, divisors: Sequence[Value]) -> Term:
+        *sums, count = total.term
+        return super().finish(total._replace(term=sums), [_positive(count)])
+
+
+class _NanVariance(_Variance):
+    """Its one divisor is the correction."""
+
+    divisor_count = 1
+
+    def __init__(self, name: str, dtype: DType) -> None:
+        super().__init__(name, dtype, counters=1)
+
+    def enter(self, operands: Term, scales: Scales) -> Term:
+        return _counted(operands[0], super().enter(operands, scales))
+
+    def finish(self, total: Total, divisors: Sequence[Value]) -> Term:
+        *sums, count = total.term
+        freedom = _positive(count - divisors[0])
+        return super().finish(total._replace(term=sums), [_positive(count), freedom])
 
 
 class _Product(Fold):
@@ -242,7 +285,8 @@ class _Product(Fold):
         return [scaled.joined(Scaled(*total.term))]
 
 
-OF_NOTHING = {"sum": 0, "prod": 1, "norm": 0} | dict.fromkeys(("mean", "var", "std"), math.nan)
+OF_NOTHING: dict[str, float] = {"sum": 0, "prod": 1, "norm": 0}
+OF_NOTHING |= dict.fromkeys(("mean", "var", "std", "nanmean", "nanvar", "nanstd"), math.nan)
 
 
 @functools.cache
@@ -252,6 +296,8 @@ def fold(name: str, dtype: DType) -> Fold:
         return _Sum(name, dtype)
     if name in ("var", "std"):
         return _Variance(name, dtype)
+    if name.startswith("nan"):
+        return _NanMean(dtype) if name == "nanmean" else _NanVariance(name, dtype)
     return _Product(dtype) if name == "prod" else _Norm(dtype)
 
 

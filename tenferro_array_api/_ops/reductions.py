@@ -255,6 +255,20 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: bool) -> Ten
     )
 
 
+@tensor.composite
+def moment_without_nan(op: str, x: Tensor, axis: Any, correction: Any, keepdims: bool) -> Tensor:
+    """``op`` is nanmean, nanvar or nanstd."""
+    axes, correction = sorted_axes(op, x, axis), arguments.real(op, "correction", correction)
+    if op == "nanmean":
+        if x._dtype.kind not in "fc":
+            return mean(x, axes, keepdims)
+        return _total(totals.fold(op, x._dtype), x, axes, keepdims)
+    x = _floats_to_spread(x, axes)
+    divisor = dtypes.convert_scalar(op, correction, dtypes.component(x._dtype)).real
+    centre = _total(totals.fold("nanmean", x._dtype), x, axes, keepdims=True)
+    return _total(totals.fold(op, x._dtype), x, axes, keepdims, divisor, centre=centre)
+
+
 def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Tensor:
     """The running sum or prod."""
     shape, graph = x._layout.shape, tensor.graph_of(x)
