@@ -18,6 +18,7 @@ MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
 _SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
 _PACK_BYTES = 16
+_WIDEST_PACK = 4  # elements
 _WARP = 32
 _MAX_MAPPED = 16  # elements of a map, for one thread
 _OWN_LOOPS = 2  # iterations of a fold's own loops, for each term
@@ -27,8 +28,8 @@ _COLUMN_SHARES = 8  # which leaves a warp's worth of neighbouring outputs in eac
 MAX_OWN_TERMS = 128  # of one thread
 _LONG_COLUMN = 1 << 18  # terms that fill the device even if each thread takes the most
 _OWN_PACKS = 32  # of a long row, for each thread
-_HELD_PACKS = 8  # of a shorter row, for each thread
-_HELD_BYTES = _HELD_PACKS * _PACK_BYTES  # of a row that is crossed again, in a thread's registers
+_LIGHT_PACKS = 2  # of a shorter row; holding more takes registers, so that fewer threads fit
+_HELD_BYTES = 8 * _PACK_BYTES  # of a row that is crossed again, in a thread's registers
 _HELD_COST = 4000
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
@@ -176,8 +177,8 @@ def _order(terms: int, item_size: int, along_rows: bool) -> Order:
         shares = min(_COLUMN_SHARES, power_of_two_above(pieces(terms, _FEW_TERMS)))
         return Order(1, shares, MAX_OWN_TERMS // (1 if terms > _LONG_COLUMN else 2))
     width = _PACK_BYTES // max(4, item_size)
-    busy, held = (power_of_two_above(pieces(terms, width * n)) for n in (4, _HELD_PACKS))
-    shares = min(THREADS, busy, max(_WARP, held))
+    busy, held = (power_of_two_above(pieces(terms, width * n)) for n in (4, _LIGHT_PACKS))
+    shares = busy if busy < _WARP else min(THREADS, held)
     # Rows of other lengths start out of line, and are read best one element to a thread.
     is_packed = terms % width == 0 or terms > THREADS * _OWN_PACKS
     return Order(width if is_packed else 1, shares, _OWN_PACKS * width)
@@ -191,7 +192,8 @@ def _fold_packing(
     if volume(kept + reduced) <= _SMALL_FOLD or (loops and not by_rows):
         return Packing(index)
     *others, along = kept + reduced if by_rows else reduced + kept
-    packing = _packing(program, along, others, placement, index, by_rows and len(reduced) == 1)
+    may_be_ragged = by_rows and len(reduced) == 1 and along.extent % _WIDEST_PACK != 0
+    packing = _packing(program, along, others, placement, index, may_be_ragged)
     if program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
         return packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
     return packing
