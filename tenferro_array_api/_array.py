@@ -181,6 +181,7 @@ class Array(tensor.Tensor, Operators):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """Shares memory on the CPU. From a GPU it is a copy, read-only unless one was asked for."""
         is_host = tensor.graph_of(self) is HOST
+        dtype = None if dtype is None else dtypes.any_numpy_dtype("__array__", dtype)
         converts = dtype is not None and dtype != self._dtype
         copy = True if self._is_value and copy is None else copy
         if copy is False and (converts or not is_host):
@@ -204,7 +205,9 @@ class Array(tensor.Tensor, Operators):
         copy: bool | None = None,
     ) -> Any:
         """A DLPack capsule, for another library's ``from_dlpack``."""
-        return dlpack.export(self, stream, max_version, dl_device, copy)
+        version = arguments.optional_pair("__dlpack__", "max_version", max_version)
+        device = arguments.optional_pair("__dlpack__", "dl_device", dl_device)
+        return dlpack.export(self, stream, version, device, copy)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return tensor.graph_of(self).engine.dlpack_device

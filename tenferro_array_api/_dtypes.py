@@ -52,12 +52,16 @@ LARGEST = {d: float(np.finfo(d).max) for d in (float32, float64)}
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
-def as_dtype(op: str, value: Any) -> DType:
-    """The canonical dtype for anything that NumPy reads as one."""
+def any_numpy_dtype(op: str, value: Any) -> DType:
     try:
-        dtype = value if isinstance(value, np.dtype) else np.dtype(value)
+        return np.dtype(value)
     except (TypeError, ValueError):
         raise DTypeError(op, f"{value!r} is not a dtype") from None
+
+
+def as_dtype(op: str, value: Any) -> DType:
+    """The canonical dtype for anything that NumPy reads as one."""
+    dtype = value if isinstance(value, np.dtype) else any_numpy_dtype(op, value)
     found = CANONICAL.get(dtype) or CANONICAL.get(dtype.newbyteorder("="))
     if found is None:
         raise UnsupportedDTypeError(op, f"{dtype} is not a dtype of the standard", dtype=dtype)

@@ -19,6 +19,7 @@ __all__ = [
     "IndexingError",
     "InvalidArgumentError",
     "LinAlgError",
+    "MissingProtocolError",
     "NegativeIntegerExponentError",
     "OutOfMemoryError",
     "ProviderError",
@@ -112,6 +113,10 @@ class DTypeError(TenferroError, TypeError):
     """The operation is not defined for this dtype or type of argument."""
 
     kind = ErrorKind.VALIDATION
+
+
+class MissingProtocolError(DTypeError, AttributeError):
+    """An object lacks the DLPack methods."""
 
 
 class InvalidArgumentError(TenferroError, ValueError):

@@ -181,3 +181,19 @@ def test_a_new_thread_can_start_with_a_transfer(gpu):
     for action in (lambda: float(x), lambda: float(xp.asarray(3.0, device=gpu))):
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
             assert pool.submit(action).result() == 3
+
+
+@pytest.mark.parametrize("name", ["dl_device", "max_version"])
+@pytest.mark.parametrize("value", ["cpu", 1, (), (1, 0, 0), (1.5, None)])
+def test_a_bad_dlpack_option_is_a_typed_error(device, name, value):
+    with pytest.raises(xp.errors.TenferroError, match=name):
+        xp.ones(3).__dlpack__(**{name: value})
+
+
+def test_a_bad_dtype_or_source_is_a_typed_error(device):
+    with pytest.raises(xp.errors.DTypeError, match="not a dtype"):
+        xp.ones(3).__array__("nonsense")
+    assert xp.ones(3).__array__(np.float16).dtype == np.float16
+    for kind in (xp.errors.DTypeError, AttributeError):  # the standard names the second
+        with pytest.raises(kind, match="DLPack"):
+            xp.from_dlpack([1, 2])

@@ -145,6 +145,13 @@ def integers(op: str, name: str, value: Any) -> Shape:
     return tuple([integer(op, name, item) for item in (value if is_many else (value,))])
 
 
+def optional_pair(op: str, name: str, value: Any) -> Shape | None:
+    pair = None if value is None else integers(op, name, value)
+    if pair is not None and len(pair) != 2:
+        raise InvalidArgumentError(op, f"{name} must be a pair of integers, got {value!r}")
+    return pair
+
+
 def shape(op: str, value: Any) -> Shape:
     extents = integers(op, "shape", value)
     if min(extents, default=0) < 0:

@@ -12,7 +12,7 @@ from .._engines.engine import View
 from .._engines.gpu import capsules
 from .._fusion.graph import Graph
 from .._fusion.nodes import Sharing
-from ..errors import ExchangeError, InvalidArgumentError
+from ..errors import ExchangeError, InvalidArgumentError, MissingProtocolError
 from . import Tensor, devices, tensor, transfer
 from .devices import HOST
 
@@ -32,7 +32,7 @@ def _copy(x: Tensor) -> View:
 
 def export(x: Tensor, stream: Any, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
     engine = tensor.graph_of(x).engine
-    wanted = engine.dlpack_device if dl_device is None else tuple(map(int, dl_device))
+    wanted = engine.dlpack_device if dl_device is None else dl_device
     if wanted not in (engine.dlpack_device, _CPU):
         raise ExchangeError("__dlpack__", f"cannot export from {engine.name} to device {wanted}")
     if wanted == _CPU and stream is not None:
@@ -102,6 +102,10 @@ def _home(kind: int, number: int) -> Graph | None:
 
 def receive(source: Any, wanted: Graph | None, may_copy: bool) -> Tensor:
     """A tensor on the memory of another library's array, or on a host copy if ``wanted`` needs one."""
+    if not (hasattr(source, "__dlpack__") and hasattr(source, "__dlpack_device__")):
+        raise MissingProtocolError(
+            "from_dlpack", f"a {type(source).__name__} does not support DLPack"
+        )
     kind, number = map(int, source.__dlpack_device__())
     producer = _Producer(source, may_copy)
     try:
