@@ -64,3 +64,15 @@ def test_a_result_that_fits_only_once_it_is_normalised(device, name, shape, dtyp
         )
         found = getattr(xp.fft, name)(put(host * scales), n=shape[1], norm=norm)
         assert_close(np.asarray(found) / scales, expected)
+
+
+@pytest.mark.parametrize("shape", [(16, 64), (17, 131), (256, 512)])
+@pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_an_orthonormal_transform_does_not_overflow_between_its_axes(device, name, shape, dtype):
+    """Along one axis all gathers in one element, and along the other that spreads out again."""
+    unit, host = np.finfo(dtype).max / 4, np.zeros(shape, dtype)
+    host[0] = 1
+    expected = getattr(np.fft, name)(host, norm="ortho")
+    found = np.asarray(getattr(xp.fft, name)(put(host * unit), norm="ortho"))
+    assert_close(found / unit, expected)

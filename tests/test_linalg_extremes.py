@@ -268,3 +268,41 @@ def test_work_that_is_cut_into_launches_gives_the_same_bits(gpu, dtype, monkeypa
         monkeypatch.setattr(module, "MAX_ROUNDS", rounds)
     for result, expected in zip((*la.eig(x), *la.lu(x)), whole):
         assert_same(result, expected)
+
+
+@some_floats
+@pytest.mark.parametrize("lower", [False, True])
+def test_substitution_does_not_overflow_on_the_way(device, lower, dtype):
+    big, order = 2.0 ** far(dtype), slice(None, None, -1 if lower else 1)
+
+    def solved(a, b, **options):
+        a, b = np.asarray(a, dtype)[order, order], np.asarray(b, dtype)[order]
+        return np.asarray(la.solve_triangular(put(a), put(b), lower=lower, **options))[order]
+
+    assert solved([[big, big], [np.nan, 1]], [0, big]).tolist() == [-big, big]
+    top = float(np.finfo(dtype).max)
+    cancelling = [[0, 4, -4], [0, 0, 0], [0, 0, 0]]
+    assert solved(cancelling, [0, top, top], unit_diagonal=True).tolist() == [0, top, top]
+    with pytest.raises(xp.errors.LinAlgError):
+        solved([[1, 1], [0, 0]], [0, 0])
+
+
+@some_floats
+def test_a_matrix_power_does_not_overflow_on_the_way(device, dtype):
+    big = 2.0 ** far(dtype)
+    cycle = np.roll(np.diag([big, big, 1 / big, 1 / big]), 1, axis=1).astype(dtype)
+    stack = np.stack([cycle, np.eye(4, dtype=dtype)])
+    assert_same(la.matrix_power(put(stack), 5), stack)
+    assert_same(la.matrix_power(put(cycle), 2**40), stack[1])
+    growing = put(np.diag([2, 1, 0.5]).astype(dtype))
+    assert_same(la.matrix_power(growing, 2**40), np.diag([np.inf, 1, 0]).astype(dtype))
+
+
+@some_floats
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_right_side_that_is_not_finite_has_nan_for_its_least_squares(device, value, dtype):
+    a, b = random((6, 3), dtype), random((6, 2), dtype, 1)
+    b[2, 0] = value
+    solution, residuals = map(np.asarray, la.lstsq(put(a), put(b))[:2])
+    assert np.isnan(solution[:, 0]).all() and np.isnan(residuals[0])
+    assert_close(solution[:, 1], np.linalg.lstsq(a, b[:, 1])[0])

@@ -332,7 +332,9 @@ class Engine(abc.ABC):
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         """``target -= left @ right``, in three dimensions. ``conjugates`` may name an operand."""
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+    def fft(
+        self, name: str, source: View, length: int, axis: int, norm: str | float
+    ) -> View | None:
         """NumPy's fft, ifft, rfft or irfft, if the engine has it for these operands."""
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from .._array import Array
@@ -91,6 +92,10 @@ def lstsq(
     counts = significant("lstsq", a, values, rcond if rtol is None else rtol)
     inverses = elementwise.where(counts, 1 / values, 0)[..., None]
     solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
+    if b_scale is not None:
+        # Which of infinity and NaN a product gives would depend on the signs and zeros in U.
+        is_finite = unary(functions.isfinite, b).all(-2, keepdims=True)
+        solution = elementwise.where(is_finite, solution, math.nan)
     residuals = unary(functions.magnitude_squared, a @ solution - b).sum(-2)
     if a_scale is not None:
         values = values * a_scale[..., 0]

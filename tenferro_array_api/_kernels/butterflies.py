@@ -81,8 +81,10 @@ def shares(factor: float, lengths: Iterable[int]) -> list[float]:
     return found
 
 
-def scale(name: str, length: int, norm: str) -> float:
-    """The factor of NumPy's fft, ifft, rfft or irfft."""
+def scale(name: str, length: int, norm: str | float) -> float:
+    """The factor of NumPy's fft, ifft, rfft or irfft. A ``norm`` that is a number is the factor."""
+    if not isinstance(norm, str):
+        return norm
     if norm == "ortho":
         return float(length**-0.5)
     return 1 / length if name.startswith("i") == (norm == "backward") else 1.0

@@ -22,7 +22,7 @@ def _resized(x: Tensor, length: int) -> Tensor:
     return creation.concatenate("fft", [x, zeros], 1)
 
 
-def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> Tensor:
+def _complex_transform(x: Tensor, name: str = "fft", norm: str | float = "backward") -> Tensor:
     graph, n = tensor.graph_of(x), x.shape[1]
     if found := graph.engine.fft(name, tensor.computed(views.dense(x)), n, 1, norm):
         return tensor.from_view(graph, found, x._placed)
@@ -39,7 +39,7 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> 
     return _complex_transform(product, "ifft")[:, :n] * scaled
 
 
-def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+def transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     """NumPy's fft, ifft, rfft or irfft."""
     primes = tensor.graph_of(x).engine.fft_primes
     if primes is None or butterflies.factors(n, primes) is not None:
@@ -52,7 +52,7 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     )
 
 
-def _transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+def _transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     graph = tensor.graph_of(x)
     if found := graph.engine.fft(name, tensor.computed(x), n, axis, norm):
         return tensor.from_view(graph, found, x._placed)

@@ -18,7 +18,7 @@ from .._kernels import exponents, functions
 from .._layout import pieces
 from .._tensor import Tensor, tensor
 from ..errors import LinAlgError
-from . import creation, elementwise, indexing, reductions, scaling, sorting, views
+from . import creation, elementwise, indexing, scaling, sorting, views
 from .dispatch import unary
 from .elementwise import where
 from .products import adjoint, conjugate, real_part
@@ -89,17 +89,24 @@ def lu(a: Tensor) -> list[Tensor]:
     return [order[..., 0], lower, creation.triangle(work[:, :k], 0, upper=True)]
 
 
-@_routine
-def solve_triangular(a: Tensor, b: Tensor, upper: bool, is_unit: bool) -> list[Tensor]:
-    _require(
-        "solve",
-        is_unit or not reductions.any_true(views.diagonal(a) == 0),
-        a,
-        "the matrix is singular",
-    )
+def _substituted(a: Tensor, b: Tensor, upper: bool, is_unit: bool) -> Tensor:
     solution = views.dense_copy(b)
     _in_place(triangular.solve, views.dense_copy(a), solution, upper=upper, is_unit=is_unit)
-    return [solution]
+    return solution
+
+
+@_routine
+def solve_triangular(a: Tensor, b: Tensor, upper: bool, is_unit: bool) -> list[Tensor]:
+    solution = _substituted(a, b, upper, is_unit)
+    if unary(functions.isfinite, solution).all():
+        return [solution]
+    diagonal, room = views.diagonal(a)[..., None], np.finfo(a.dtype).nmant
+    _require("solve", is_unit or diagonal.all(), a, "the matrix is singular")
+    # Beside a diagonal of at most 2, a term exceeds the solution only by as much as cancels.
+    sizes = scaling.exponents_of(diagonal)
+    rows = where((sizes > 0) & (not is_unit), -sizes, 0)
+    shrunken = _substituted(shifted(a, rows), shifted(b, rows - room), upper, is_unit)
+    return [scaling.mended(solution, times(shrunken, 2.0**room))]
 
 
 def _sides(a: Tensor, b: Tensor | None = None) -> Tensor:

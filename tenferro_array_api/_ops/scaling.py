@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from .._kernels import exponents, functions
 from .._tensor import Tensor, tensor
 from . import elementwise
 from .dispatch import BINARY, unary
+
+_FARTHEST = 1 << 28  # of an exponent, so that a sum of a few fits 32 bits
 
 
 def exponents_of(x: Tensor) -> Tensor:
@@ -44,6 +48,31 @@ def over(x: Tensor, real: Tensor) -> Tensor:
 
 def times(x: Tensor, real: Tensor | float) -> Tensor:
     return BINARY[functions.multiply_parts](x, real)
+
+
+def mended(plain: Tensor, careful: Tensor) -> Tensor:
+    """The elements of a careful attempt in place of those that overflowed in a plain one."""
+    is_kept = unary(functions.isfinite, plain) | unary(functions.isnan, careful)
+    return elementwise.where(is_kept, plain, careful)
+
+
+class Wide(NamedTuple):
+    """The matrices ``mantissas * 2 ** shifts``, whose products stay in range."""
+
+    mantissas: Tensor
+    shifts: Tensor | int = 0
+
+    def _near_one(self, axis: int) -> tuple[Tensor, Tensor]:
+        """The mantissas for one shift along the axis, and that shift."""
+        sizes = exponents_of(self.mantissas) + self.shifts
+        sizes = elementwise.where(self.mantissas == 0, -_FARTHEST, sizes)
+        top = sizes.max(axis, keepdims=True)
+        bounded = BINARY[functions.minimum](BINARY[functions.maximum](top, -_FARTHEST), _FARTHEST)
+        return shifted(self.mantissas, self.shifts - top), bounded
+
+    def __matmul__(self, other: Wide) -> Wide:
+        (left, rows), (right, columns) = self._near_one(-1), other._near_one(-2)
+        return Wide(left @ right, rows + columns)
 
 
 def by_ratio(x: Tensor, above: Tensor | None, below: Tensor | None) -> Tensor:

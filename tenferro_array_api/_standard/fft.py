@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -18,13 +19,23 @@ Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 _OPPOSITE: dict[Any, Norm] = {"backward": "forward", None: "forward", "forward": "backward"}
 
 
-def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Array:
+def _operand(op: str, x: Array, norm: Any) -> Array:
     arguments.choice(op, "norm", norm, "backward", "ortho", "forward", None)
-    x = reductions.as_floating(as_tensor(op, x))
+    return reductions.as_floating(as_tensor(op, x))
+
+
+def _length(op: str, name: str, extent: int, n: Any) -> int:
+    default = 2 * (extent - 1) if name == "irfft" else extent
+    return arguments.count(op, "the length", default if n is None else n, 1)
+
+
+def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Array:
+    x = _operand(op, x, norm)
     axis = arguments.axis(op, axis, x.ndim)
-    if n is None:
-        n = 2 * (x.shape[axis] - 1) if name == "irfft" else x.shape[axis]
-    n = arguments.count(op, "the length", n, 1)
+    return _step(op, name, x, _length(op, name, x.shape[axis], n), axis, norm)
+
+
+def _step(op: str, name: str, x: Array, n: int, axis: int, norm: str | float | None) -> Array:
     if name == "rfft":
         dtypes.require_kind(op, x.dtype, "f")
     else:
@@ -50,8 +61,15 @@ def _transform_many(op: str, x: Array, s: Any, axes: Any, norm: Any) -> Array:
     others = "ifft" if op.startswith("i") else "fft"
     steps = [(others, n, axis) for n, axis in zip(lengths[:-1], axes)]
     last = [(op[:-1], lengths[-1], axes[-1])]
-    for name, n, axis in steps + last if op == "irfftn" else last + steps[::-1]:
-        x = _transform(op, name, x, n, axis, norm)
+    steps = steps + last if op == "irfftn" else last + steps[::-1]
+    x = _operand(op, x, norm)
+    steps = [(name, _length(op, name, x.shape[axis], n), axis) for name, n, axis in steps]
+    norms = [norm] * len(steps)
+    if norm == "ortho" and len(steps) > 1:
+        # With the whole factor in the first step, none gives more than the last.
+        norms = [math.prod(n for _, n, _ in steps) ** -0.5, *[1.0] * (len(steps) - 1)]
+    for (name, n, axis), own in zip(steps, norms):
+        x = _step(op, name, x, n, axis, own)
     return x
 
 

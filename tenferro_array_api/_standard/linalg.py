@@ -13,9 +13,10 @@ from .._dtypes import DType
 from .._kernels import functions, minors
 from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
+from .._ops.dispatch import unary
 from .._ops.factorizations import in_range, matrices, routine
 from .._tensor import transfer
-from .._tensor.tensor import composite, graph_of
+from .._tensor.tensor import as_value, composite, graph_of
 from ..errors import InvalidArgumentError, ShapeError
 from .data_types import finfo
 from .manipulation import stack, unstack
@@ -75,7 +76,7 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
 
 def det(x: Array, /) -> Array:
     """The determinant."""
-    return routine("det", matrices("det", x, square=True))[0]
+    return as_value(routine("det", matrices("det", x, square=True))[0])
 
 
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
@@ -140,6 +141,13 @@ def matrix_norm(
     return norm[..., None, None] if keepdims else norm
 
 
+def _power(base: Any, n: int) -> Any:
+    result = base
+    for bit in f"{n:b}"[1:]:
+        result = result @ result @ base if bit == "1" else result @ result
+    return result
+
+
 def matrix_power(x: Array, n: int, /) -> Array:
     """The product of ``n`` copies of a matrix, or of its inverse if ``n`` is negative."""
     x, n = with_rank("matrix_power", x, 2), arguments.integer("matrix_power", "n", n)
@@ -147,9 +155,10 @@ def matrix_power(x: Array, n: int, /) -> Array:
     if n == 0:
         identity = creation.eye(creation.beside(x), *x.shape[-2:], x.dtype)  # type: ignore[call-arg, arg-type]
         return views.dense_copy(views.broadcast("matrix_power", identity, x.shape))
-    result = base = inv(x) if n < 0 else x
-    for bit in f"{abs(n):b}"[1:]:
-        result = result @ result @ base if bit == "1" else result @ result
+    base = inv(x) if n < 0 else x
+    result: Array = _power(base, abs(n))
+    if abs(n) > 2 and base.dtype.kind in "fc" and not unary(functions.isfinite, result).all():
+        return scaling.mended(result, scaling.shifted(*_power(scaling.Wide(base), abs(n))))
     return elementwise.copy(x) if result is x else result
 
 
@@ -190,7 +199,7 @@ def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRRe
 
 def slogdet(x: Array, /) -> SlogdetResult:
     """The determinant's sign and the logarithm of its magnitude."""
-    return SlogdetResult(*routine("slogdet", matrices("slogdet", x, square=True)))
+    return SlogdetResult(*map(as_value, routine("slogdet", matrices("slogdet", x, square=True))))
 
 
 def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[Array, Array, bool]:

@@ -185,7 +185,9 @@ class CpuEngine(Engine):
         with_room("sort", routines.in_slabs, self.thread_count, apply, 0, *arrays)
         return result
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+    def fft(
+        self, name: str, source: View, length: int, axis: int, norm: str | float
+    ) -> View | None:
         shape = list(source.layout.shape)
         is_ours = source.layout.size // shape[axis] * length >= fft.MIN_SIZE and fft.suits(length)
         is_plain = name != "irfft" and shape[axis] == length

@@ -240,15 +240,25 @@ def _split(length: int) -> int | None:
     return rows if length // rows <= _MAX_LENGTH else None
 
 
-def by_numpy(name: str, length: int, axis: int, norm: str, x: np.ndarray, out: np.ndarray) -> None:
+def by_numpy(
+    name: str, length: int, axis: int, norm: str | float, x: np.ndarray, out: np.ndarray
+) -> None:
     """NumPy scales last. What overflows before that is done again, on a smaller operand."""
-    transform = getattr(np.fft, name)
+
+    def transform(operand: np.ndarray, result: np.ndarray | None = None) -> np.ndarray:
+        unscaled = "forward" if name.startswith("i") else "backward"
+        named = norm if isinstance(norm, str) else unscaled
+        found: np.ndarray = getattr(np.fft, name)(operand, length, axis, named, result)
+        if not isinstance(norm, str) and norm != 1:
+            found *= norm
+        return found
+
     try:
-        _watching.copy().run(transform, x, length, axis, norm, out)
+        _watching.copy().run(transform, x, out)
     except FloatingPointError:
         # A convolution, as for a prime length, can grow by the square of its padded length.
         room = float(_layout.power_of_two_above(4 * length)) ** 2
-        again = transform(x * (1 / room), length, axis, norm)
+        again = transform(x * (1 / room))
         again.real *= room
         if again.dtype.kind == "c":
             again.imag *= room
@@ -260,7 +270,7 @@ def suits(length: int) -> bool:
 
 
 def transform(
-    engine: CpuEngine, name: str, source: View, result: View, axis: int, norm: str
+    engine: CpuEngine, name: str, source: View, result: View, axis: int, norm: str | float
 ) -> bool:
     """fft, ifft or rfft into a dense result. False if the shape does not fill the lanes."""
     shape, dtype, kept = source.layout.shape, result.dtype, result.layout.shape[axis]

@@ -284,7 +284,7 @@ class CudaEngine(GpuEngine):
             self._shared.keep(view.buffer, array)
         return view
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
         is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
         # Ours is then as fast, starts sooner, and scales without another pass.
         if is_suited and _LONG_FFT <= source.layout.size < NARROW_INDICES:

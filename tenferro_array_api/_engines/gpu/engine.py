@@ -74,7 +74,9 @@ class GpuEngine(Engine):
     def scatter(self, slab: View, positions: View, values: View, size: int | None) -> None:
         scatter.scatter(self, slab, positions, values, size)
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View | None:
+    def fft(
+        self, name: str, source: View, length: int, axis: int, norm: str | float
+    ) -> View | None:
         shape, factors = source.layout.shape, fft.radices(length)
         if name not in ("fft", "ifft") or shape[axis] != length or factors is None:
             return None
