@@ -12,10 +12,11 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from .._dtypes import DType, bool_
-from . import element, ir
+from .._dtypes import DType, bool_, integer
+from . import element, ir, reducers
 from .element import Cell, Element
 from .ir import Value
+from .math import floats
 from .reducers import Reducer, Term
 
 Scales: TypeAlias = Sequence[Value]  # powers of two; if there are none, nothing is scaled
@@ -105,9 +106,39 @@ class _Merge(Fold):
         return self._fold.finish(self._fold.gather(total.term), divisors)
 
 
+class _Extreme(Fold):
+    """The max or min of real floats, by integers in the same order, which are quicker to compare.
+
+    The integers are rotated, so that the NaNs of both signs lie at the winning end.
+    """
+
+    def __init__(self, of_floats: Reducer) -> None:
+        super().__init__(reducers.reducer(of_floats.name, integer("i", of_floats.dtype.itemsize)))
+        self.inputs = self.dtypes = of_floats.dtypes
+
+    def _rotation(self, x: Value) -> int:
+        nans_of_one_sign = (1 << floats.format_of(x).mantissa) - 1
+        return nans_of_one_sign if self.name == "min" else -nans_of_one_sign
+
+    def enter(self, operands: Term, scales: Scales) -> Term:
+        (x,) = operands
+        return [_negatives_reversed(floats.bits(x)) + self._rotation(x)]
+
+    def finish(self, total: Total, divisors: Sequence[Value]) -> Term:
+        rotation = self._rotation(ir.constant(0, self.dtype))
+        return [_negatives_reversed(total.term[0] - rotation).reinterpret(self.dtype)]
+
+
+def _negatives_reversed(bits: Value) -> Value:
+    top = 8 * bits.dtype.itemsize - 1
+    return bits ^ (bits >> top & (1 << top) - 1)
+
+
 @functools.cache
 def as_fold(op: Reducer | Fold) -> Fold:
-    return op if isinstance(op, Fold) else Fold(op)
+    if isinstance(op, Fold):
+        return op
+    return _Extreme(op) if op.name in ("max", "min") and op.dtype.kind == "f" else Fold(op)
 
 
 @functools.cache
