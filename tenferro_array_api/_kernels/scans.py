@@ -106,17 +106,21 @@ class _ScaledProduct(Scan):
         """The mantissa takes plain factors for as long as it stays moderate."""
         (mantissa, exponent), factor = total, super().lift(x)[0]
         product, zero = mantissa * factor, element.constant(0, factor.dtype)
-        has_zero = (mantissa == zero) | (factor == zero)
         if is_empty is not None:
             product = element.choose(is_empty, factor, product)
-            exponent, has_zero = ir.select(is_empty, 0, exponent), has_zero & ~is_empty
+            exponent = ir.select(is_empty, 0, exponent)
+        usual, strays = [*element.parts(product), exponent], ~scaled.is_moderate(product)
 
         def carefully() -> list[ir.Value]:
             mantissa, exponent = self.append(total, self.lift(x), is_empty)
             return [*element.parts(mantissa), exponent]
 
-        strays = ~(scaled.is_moderate(product) | has_zero)
-        *parts, exponent = ir.rarely(strays, [*element.parts(product), exponent], carefully)
+        def unless_zero() -> list[ir.Value]:
+            has_zero = (mantissa == zero) | (factor == zero)
+            has_zero = has_zero if is_empty is None else has_zero & ~is_empty
+            return ir.rarely(strays & ~has_zero, usual, carefully)
+
+        *parts, exponent = ir.rarely(strays, usual, unless_zero)
         return [element.from_parts(parts), exponent]
 
     def lower(self, total: Total) -> Element:

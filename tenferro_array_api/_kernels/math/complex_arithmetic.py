@@ -102,9 +102,12 @@ def _checked_power(z: Complex, n: Value, usual: Complex) -> Complex:
         again = Complex(*(scaled.joined(Scaled(m, own + shift)) for m, own in parts))
         return choose(_is_finite(z), again, usual)
 
-    form, size = format_of(z.real), scaled.largest_part(usual)
-    is_safe = (size > 1 / form.huge) & (size < form.huge) & ~element.isnan(usual)
-    return _repaired(~(is_safe | _is_zero(z) | element.isnan(z)), usual, careful)
+    def unless_plain() -> Complex:
+        return _repaired(is_suspect & ~(_is_zero(z) | element.isnan(z)), usual, careful)
+
+    form, size = format_of(z.real), element.pivot_size(usual)
+    is_suspect = ~((size > 1 / form.huge) & (size < form.huge))
+    return _repaired(is_suspect, usual, unless_plain)
 
 
 def whole_power(z: Complex, n: Value) -> Complex:
