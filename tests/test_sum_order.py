@@ -5,7 +5,7 @@ import pytest
 
 import tenferro_array_api as xp
 
-from .helpers import assert_close, put, random, run_python
+from .helpers import assert_close, assert_same, put, random, run_python
 
 
 def bits(x):
@@ -76,6 +76,7 @@ def test_bystanders_and_fused_work_do_not_show(device, shape, axis):
     ("shape", "axis"),
     [
         ((700, 601), None),
+        ((90, 1700), None),
         ((20_000, 5), None),
         ((600, 9, 9), (1, 2)),
         ((90, 50, 41), (0, 1)),
@@ -146,3 +147,11 @@ def test_plus_zero_is_the_larger_zero(device, function, winner, shape, dtype):
     assert bits(function(put(rows))) == bits(np.asarray(winner, dtype))
     losers = np.full(shape, -winner, dtype)
     assert bits(function(put(losers))) == bits(losers[0, 0])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("extreme", [np.inf, -np.inf, np.nan, -np.nan])
+def test_infinity_and_nan_of_either_sign_in_max_and_min(device, n, dtype, extreme):
+    for host in (np.append(random(n, dtype), [extreme]).astype(dtype), np.full(n, extreme, dtype)):
+        assert_same(xp.max(put(host)), host.max())
+        assert_same(xp.min(put(host)), host.min())

@@ -132,8 +132,7 @@ class _Crossing:
                 self._add_row(row, columns)
                 _leave_if_decided(self._totals, self._phase)
         else:
-            with _blocks(span, _STAGED_TERMS) as part:
-                self._add_staged(part)
+            self._add_staged(span)
         terms = [total.total() for total in self._totals]
         while lanes > 1:
             terms = [f.adds.combine(*_pieces(t, 2)) for f, t in zip(self.folds, terms)]
@@ -154,17 +153,39 @@ class _Crossing:
         read = Lanes(max(written.total, self._order.chains), 1)
         size = _STAGED_TERMS + read.total
         stages = [[Elements(d, "local", size) for d in fold.adds.dtypes] for fold in self.folds]
-        with _row_parts(self._axes, self._at, span) as (row, columns, before):
+        filled, rises = ir.Variable(span.start.like(0)), [False] * len(stages)
+
+        def stage(row: list[Value], columns: Span) -> None:
             with ir.count(*columns, written.total) as start:
+                slot = filled.get() + (start - columns.start)
                 for arrays, term in zip(stages, self._compute(row, start, columns.stop)):
                     for array, member in zip(arrays, term):
-                        array.store(before + (start - columns.start), [member], written)
+                        array.store(slot, [member], written)
+            filled.set(filled.get() + (columns.stop - columns.start))
 
         def load(start: Value, _: Value) -> list[Term]:
             return [[array.load(start, 1, read)[0] for array in arrays] for arrays in stages]
 
-        staged = Span(span.start.like(0), span.stop - span.start)
-        self._add(staged, read.total, load, [False] * len(stages))
+        with _row_parts(self._axes, self._at, span) as (row, columns, before):
+            is_last_row = before + (columns.stop - columns.start) == span.stop - span.start
+            column = ir.Variable(columns.start)
+            with ir.loop():
+                start = column.get()
+                ir.leave_unless(start < columns.stop)
+                # Beside cheap terms the detour would show, so whole stages within a row skip it.
+                if self._body.program.is_cheap and written.total == read.total:
+                    direct = ir.select(filled.get() == 0, columns.stop - start & -_STAGED_TERMS, 0)
+                    with ir.when(direct > 0):
+                        self._add_row(row, Span(start, start + direct))
+                    start = start + direct
+                stop = ir.smaller(columns.stop, start + (_STAGED_TERMS - filled.get()))
+                stage(row, Span(start, stop))
+                column.set(stop)
+                count = filled.get()
+                is_end = is_last_row & (stop == columns.stop) & (count > 0)
+                with ir.when((count == _STAGED_TERMS) | is_end):
+                    self._add(Span(count.like(0), count), read.total, load, rises)
+                    filled.set(0)
 
     def _add(
         self, span: Span, lanes: int, read: Callable[[Value, Value], list[Term]], rises: list[bool]
@@ -259,6 +280,7 @@ def fold_columns(
     tiles, folds = Tiles(), program.reducers
     columns, rows = tiles.cut(outer.extents[-1:]), tiles.cut(outer.extents[:-1])
     share = _Share(body, tiles, inner, is_serial)
+    abreast = order.chains if program.is_cheap and not is_wide and len(reduced) == 1 else 1
 
     def chain_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
         sums = [Accumulator(fold.adds, vectors.lanes, plain=True) for fold in folds]
@@ -267,14 +289,30 @@ def fold_columns(
                 sums[n].add(enter(n, operands), program.is_counted(n) and len(reduced) == 1)
         return [running.total() for running in sums]
 
+    def block_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
+        """The chains side by side, which reads memory in order but repeats the program's code."""
+        sums = [[Accumulator(f.adds, vectors.lanes, True) for _ in range(abreast)] for f in folds]
+        with ir.count(*span, abreast) as first:
+            for chain in range(abreast):
+                ir.leave_unless(first + chain < span.stop)
+                for n, operands in enumerate(strip.visit(inner.moved(row, 0, first + chain))):
+                    sums[n][chain].add(enter(n, operands))
+        return [
+            functools.reduce(f.adds.combine, [chain.total() for chain in own], f.adds.identity())
+            for f, own in zip(folds, sums)
+        ]
+
     def add_up(span: Span, enter: Enter) -> Read:
         with place.sweep():
             totals = [Accumulator(f.adds, plain=not order.block, cell=place.cell) for f in folds]
-            earlier = [[*map(place.cell, f.adds.identity())] for f in folds if order.chains > 1]
+            earlier = [
+                [*map(place.cell, f.adds.identity())] for f in folds if order.chains > abreast
+            ]
         with _blocks(span, order.block) as block:
-            if order.chains == 1:
+            if order.chains == abreast:
+                take = chain_totals if abreast == 1 else block_totals
                 with place.sweep():
-                    for total, term in zip(totals, chain_totals(place.strip, block, enter)):
+                    for total, term in zip(totals, take(place.strip, block, enter)):
                         total.add(term)
             else:
                 with ir.count(0, block.start.like(order.chains)) as chain, place.sweep():

@@ -28,8 +28,10 @@ _TINY_AXIS = 4
 _TRANSPOSED_COLUMNS = 256
 _ALIASED_STRIDE = 256  # lines a multiple of this apart compete for a few of the cache's sets
 _STREAMING_BYTES = 16 << 20
+_FETCHED_BYTES = 8 << 20  # of an operand that comes from too far for the prefetcher alone
 _PLAIN_TERMS = 16  # of a chain, which is added up without compensation
 _FEW_CHAINS = 4  # so few are cheap whichever way the vectors run
+_LONG_COLUMN_CHAINS = 8  # enough to fill a vector that runs down the column
 _LONG_COLUMN = 1 << 14  # terms from which a few columns are worth taking with vectors down them
 _MIN_ROW_CHUNK = 1 << 14  # terms; beside so many, bringing the lanes together costs little
 _MIN_COLUMN_CHUNK = 256  # terms; beside so many, writing a partial total costs little
@@ -85,7 +87,7 @@ def _reads_far(program: Program, axes: list[Axis]) -> bool:
     """Whether an operand is too large for the cache."""
     dtypes_read = program.access_dtypes[: len(program.inputs)]
     return any(
-        volume([axis for axis in axes if axis.strides[access]]) * dtype.itemsize >= _STREAMING_BYTES
+        volume([axis for axis in axes if axis.strides[access]]) * dtype.itemsize >= _FETCHED_BYTES
         for access, dtype in enumerate(dtypes_read)
         if dtype is not None
     )
@@ -150,7 +152,9 @@ def _order(program: Program, nest: Nest, vector_bytes: int) -> Order | None:
     order = Order(_FEW_CHAINS, _FEW_CHAINS * _PLAIN_TERMS)
     if not nest.along_rows and terms < _LONG_COLUMN:
         order = Order(1, _PLAIN_TERMS)
-    elif nest.along_rows and terms > order.block:
+    elif not nest.along_rows:
+        order = Order(_LONG_COLUMN_CHAINS, _LONG_COLUMN_CHAINS * _PLAIN_TERMS)
+    elif terms > order.block:
         chains = 2 * vector_bytes // dtypes.component(dtype).itemsize
         order = Order(chains, chains * _PLAIN_TERMS, kept_apart=True)
     return order if terms > order.block else order._replace(block=0)
@@ -224,6 +228,8 @@ def _rows(
     outputs = _even_size(all_outputs, max(tile // (terms + 32), least_tile // terms))
     lanes = _vectors(lanes, inner, not order and all_outputs == 1 and is_flat, False).lanes
     order = order or Order(lanes, kept_apart=True)
+    if order.chains <= _FEW_CHAINS and is_flat and is_phased and program.is_cheap:
+        lanes = min(lanes, 2 * _FEW_CHAINS)  # each idle lane of a wider vector costs an addition
     lanes = max(lanes, order.chains) if is_flat else lanes
     streams = is_flat and _can_stream(program, axes, lanes, stores)
     vectors = Vectors(
