@@ -75,7 +75,7 @@ def _extreme(dtype: DType, highest: bool) -> Any:
     return highest if dtype.kind == "b" else dtypes.INTEGER_RANGE[dtype][highest]
 
 
-_FOLDED = {
+_FOLDED: dict[str, tuple[Function, Any]] = {
     "sum": (functions.add, np.add),
     "prod": (functions.multiply, np.multiply),
     "max": (functions.highest, np.maximum),
