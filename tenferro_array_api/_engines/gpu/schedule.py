@@ -28,7 +28,7 @@ _COLUMN_SHARES = 8  # which leaves a warp's worth of neighbouring outputs in eac
 MAX_OWN_TERMS = 128  # of one thread
 _LONG_COLUMN = 1 << 18  # terms that fill the device even if each thread takes the most
 _OWN_PACKS = 32  # of a long row, for each thread
-_LIGHT_PACKS = 2  # of a shorter row; holding more takes registers, so that fewer threads fit
+_HELD_TERMS = 8  # of a shorter row; holding more takes registers, so that fewer threads fit
 _HELD_BYTES = 8 * _PACK_BYTES  # of a row that is crossed again, in a thread's registers
 _HELD_COST = 4000
 _HEAVY = 400  # a program that costs this much is not repeated within a thread
@@ -177,8 +177,8 @@ def _order(terms: int, item_size: int, along_rows: bool) -> Order:
         shares = min(_COLUMN_SHARES, power_of_two_above(pieces(terms, _FEW_TERMS)))
         return Order(1, shares, MAX_OWN_TERMS // (1 if terms > _LONG_COLUMN else 2))
     width = _PACK_BYTES // max(4, item_size)
-    busy, held = (power_of_two_above(pieces(terms, width * n)) for n in (4, _LIGHT_PACKS))
-    shares = busy if busy < _WARP else min(THREADS, held)
+    busy, held = (power_of_two_above(pieces(terms, n)) for n in (4 * width, _HELD_TERMS))
+    shares = busy if busy < _WARP else min(THREADS, max(busy, held))
     # Rows of other lengths start out of line, and are read best one element to a thread.
     is_packed = terms % width == 0 or terms > THREADS * _OWN_PACKS
     return Order(width if is_packed else 1, shares, _OWN_PACKS * width)
