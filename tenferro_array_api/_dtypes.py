@@ -78,12 +78,16 @@ class Format:
 FORMATS: Final = {dtype: Format(dtype) for dtype in ALL}
 
 
-def as_dtype(op: str, value: Any) -> DType:
-    """The canonical dtype for anything that NumPy reads as one."""
+def any_numpy_dtype(op: str, value: Any) -> DType:
     try:
-        dtype = value if isinstance(value, np.dtype) else np.dtype(value)
+        return np.dtype(value)
     except (TypeError, ValueError):
         raise DTypeError(op, f"{value!r} is not a dtype") from None
+
+
+def as_dtype(op: str, value: Any) -> DType:
+    """The canonical dtype for anything that NumPy reads as one."""
+    dtype = value if isinstance(value, np.dtype) else any_numpy_dtype(op, value)
     found = CANONICAL.get(dtype) or CANONICAL.get(dtype.newbyteorder("="))
     if found is None:
         raise UnsupportedDTypeError(op, f"{dtype} is not a dtype of the standard", dtype=dtype)

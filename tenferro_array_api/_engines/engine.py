@@ -32,6 +32,7 @@ MAX_PROGRAMS: Final = 4096
 MAX_CONTRACTIONS: Final = 2048
 MAX_KERNELS: Final = 1024
 _REPACK_RATIO: Final = 16  # times that an operand is repeated, for a copy in a better order to pay
+_REPACK_GAIN: Final = 4  # what that saves for each element, to set against its launch
 _SHORT_REDUCTION: Final = 64  # terms that are better taken with vectors across the results
 _UNROLLED_COST: Final = 16  # of each element, by which a program is long enough to be unrolled
 
@@ -304,7 +305,7 @@ class Engine(abc.ABC):
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
         """The axis order in which small, much-repeated operands are read fastest."""
-        if leader.size * 2 < self.launch_cost:
+        if leader.size * _REPACK_GAIN < self.launch_cost:
             return None
         whole = leader.distinct == leader.size
         axes = _layout.memory_order(leader) if whole else range(len(leader.shape))
@@ -395,7 +396,7 @@ class Engine(abc.ABC):
         """Whether `fft` takes these operands."""
 
     @abc.abstractmethod
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
         """NumPy's fft, ifft, rfft or irfft."""
 
     def export(self, view: View, stream: Any, max_version: Any) -> Any:

@@ -32,7 +32,7 @@ def _result(name: str, x: Tensor, n: int, axis: int) -> tuple[dtypes.DType, _lay
     return dtypes.component(x.dtype) if name == "irfft" else dtypes.complex_of(x.dtype), shape
 
 
-def _bind(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+def _bind(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     return tensor.call(_ROUTINES[name], [x], (n, axis, norm), *_result(name, x, n, axis))
 
 
@@ -45,7 +45,7 @@ def _resized(x: Tensor, length: int) -> Tensor:
     return creation.concatenate("fft", [x, zeros], 1)
 
 
-def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> Tensor:
+def _complex_transform(x: Tensor, name: str = "fft", norm: str | float = "backward") -> Tensor:
     graph, n = x._graph, x.shape[1]
     if graph.engine.transforms(name, x.shape, n, 1):
         return _bind(name, views.dense(x), n, 1, norm)
@@ -62,7 +62,7 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str = "backward") -> 
     return _complex_transform(product, "ifft")[:, :n] * scaled
 
 
-def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+def transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     """NumPy's fft, ifft, rfft or irfft."""
     if not x.size:
         dtype, shape = _result(name, x, n, axis)
@@ -78,7 +78,7 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
     )
 
 
-def _transform(name: str, x: Tensor, n: int, axis: int, norm: str) -> Tensor:
+def _transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     if x._graph.engine.transforms(name, x.shape, n, axis):
         return _bind(name, x, n, axis, norm)
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")

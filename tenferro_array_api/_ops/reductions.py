@@ -243,6 +243,20 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: object) -> R
     )
 
 
+@tensor.composite
+def moment_without_nan(op: str, x: Tensor, axis: Any, correction: Any, keepdims: object) -> Result:
+    """``op`` is nanmean, nanvar or nanstd."""
+    axes, correction = sorted_axes(op, x, axis), arguments.real(op, "correction", correction)
+    if op == "nanmean":
+        if x._dtype.kind not in "fc":
+            return mean(x, axes, keepdims)
+        return _total(totals.fold(op, x._dtype), x, axes, keepdims)
+    x = _floats_to_spread(x, axes)
+    divisor = dtypes.convert_scalar(op, correction, dtypes.component(x._dtype)).real
+    centre = _total(totals.fold("nanmean", x._dtype), x, axes, keepdims=True)
+    return _total(totals.fold(op, x._dtype), x, axes, keepdims, divisor, centre=centre)
+
+
 def _running_totals(engine: Engine, slabs: list[View], rule: Any) -> View:
     return engine.scan(rule, slabs[0])
 

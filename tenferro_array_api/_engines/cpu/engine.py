@@ -191,7 +191,7 @@ class CpuEngine(Engine):
         is_long = length > fft.LONG and fft.suits(shape, length, axis)
         return not is_long or fft.is_plain(name, shape[axis], length)
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
         shape = list(source.layout.shape)
         is_plain = fft.is_plain(name, shape[axis], length)
         is_ours = is_plain and fft.suits(source.layout.shape, length, axis)

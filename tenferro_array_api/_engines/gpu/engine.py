@@ -75,7 +75,7 @@ class GpuEngine(Engine):
     def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
         return fft.suits(name, shape[axis], length)
 
-    def fft(self, name: str, source: View, length: int, axis: int, norm: str) -> View:
+    def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
         shape, factors = source.layout.shape, fft.radices(length)
         assert factors is not None
         slabs = _layout.dense((math.prod(shape[:axis]), length, math.prod(shape[axis + 1 :])))
