@@ -45,6 +45,7 @@ def run(source, device):
 def test_interrupts_lose_nothing(device, n):
     source = f"""
         x = xp.ones({n})
+        xp.synchronize(x)
         def work():
             assert float(xp.sum(x * 2)) == 2 * {n}
             assert np.asarray(x + xp.asarray(np.arange({n})))[-1] == {n}

@@ -7,6 +7,7 @@ from typing import final
 
 from .storage import Definition, Storage, Window
 from .tape import Tape
+from .trace import Node, Trace
 
 
 def record(tape: Tape, storage: Storage, definition: Definition) -> None:
@@ -26,6 +27,20 @@ def resume(tape: Tape, wanted: Storage) -> None:
             waiting += parked
         else:
             record(tape, waiting[-1], definition)
+
+
+def bound_by_writes(trace: Trace, nodes: list[Node]) -> list[Node]:
+    """Those that cannot be parked: the writes, and what has to run before them."""
+    is_written, is_needed = [False] * len(trace.slots), [False] * len(trace.slots)
+    found = []
+    for node in reversed(nodes):
+        target, sources = trace.target_of(node), [trace.reads[read].slot for read in node.reads]
+        is_written[target] |= node.is_write
+        if is_written[target] or is_needed[target] or any(is_written[slot] for slot in sources):
+            found.append(node)
+            for slot in sources:
+                is_needed[slot] = True
+    return found[::-1]
 
 
 @final
