@@ -72,11 +72,10 @@ class Watcher:
             wait()
         finally:
             place.kernel, added.seconds = outer, time.perf_counter() - start
-        if added.calls:
-            if event.kind != "wait":
-                added.seconds -= place.counted - counted
-                place.counted += added.seconds
-            self._add(event, added)
+        if event.kind != "wait":
+            added.seconds -= place.counted - counted
+            place.counted += added.seconds
+        self._add(event, added)
 
     def _add(self, event: Event, added: Total) -> None:
         with self.lock:
