@@ -182,3 +182,15 @@ def test_bad_arguments_raise_and_draw_nothing(device, call, error):
     with pytest.raises(error):
         call(rng)
     assert_same(rng.random(2), default_rng(0).random(2))
+
+
+def test_standard_normal_is_normal_with_its_defaults(device):
+    drawn = xp.random.default_rng(3).standard_normal((4, 5), xp.float32)
+    assert_same(drawn, xp.random.default_rng(3).normal(size=(4, 5), dtype=xp.float32))
+
+
+def test_a_refused_draw_takes_no_positions(device):
+    generator = xp.random.default_rng(3)
+    with pytest.raises(xp.errors.ResourceLimitError):
+        generator.random(2**57)
+    assert_same(generator.random(4), xp.random.default_rng(3).random(4))

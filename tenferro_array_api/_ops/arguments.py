@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import operator
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .._core.devices import HOST
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._engines.cpu.host import quiet, with_room
-from .._layout import Shape
+from .._layout import MAX_RANK, Shape
 from ..errors import (
     AxisError,
     DTypeError,
@@ -25,7 +25,8 @@ from ..errors import (
     ShapeError,
 )
 
-_PLAIN_INTEGER = frozenset([int])
+PYTHON_DATA: Final = (list, tuple, range, int, float, complex)
+_ALL_AXES: Final = [tuple(range(rank)) for rank in range(MAX_RANK + 1)]
 
 
 def is_array_subclass(value: Any) -> bool:
@@ -44,13 +45,13 @@ def overrides_ufuncs(value: Any) -> bool:
 
 def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
     """``value`` as a NumPy array, without a copy if it has memory. Python data takes ``dtype``."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
             raise DTypeError(op, "the array has masked elements; fill them first")
         return np.asarray(value)
     if value is None or isinstance(value, str):
         raise DTypeError(op, f"Unsupported input: {type(value).__name__} is not numeric data")
-    is_python = isinstance(value, list | tuple | range | bool | int | float | complex)
+    is_python = isinstance(value, PYTHON_DATA)
     try:
         array = with_room(op, np.asarray, memoryview(value) if isinstance(value, bytes) else value)
         if is_python and array.dtype.kind == "O":
@@ -92,6 +93,8 @@ def as_tensor(op: str, value: Any) -> Result:
 
 
 def _unwrapped(value: Any) -> Any:
+    if isinstance(value, int):
+        return value
     if isinstance(value, Tensor):
         return value if value._layout.rank else transfer.item(value)
     return value.item() if isinstance(value, (np.ndarray, np.generic)) and not value.ndim else value
@@ -100,7 +103,7 @@ def _unwrapped(value: Any) -> Any:
 def scalar(op: str, value: Any) -> Any:
     """A Python scalar, also from a 0-d array."""
     value = _unwrapped(value)
-    if not isinstance(value, int | float | complex):
+    if not isinstance(value, (int, float, complex)):
         raise DTypeError(op, f"expected a scalar, got {type(value).__name__}")
     return value
 
@@ -130,7 +133,7 @@ def optional_flag(op: str, name: str, value: Any) -> bool | None:
 
 def integer(op: str, name: str, value: Any) -> int:
     try:
-        return operator.index(value)
+        return value if type(value) is int else operator.index(value)
     except TypeError:
         raise DTypeError(op, f"{name} must be an integer, got {value!r}") from None
 
@@ -141,12 +144,16 @@ def count(op: str, name: str, value: Any, least: int = 0) -> int:
     return number
 
 
+def _is_many(value: object) -> bool:
+    if isinstance(value, (int, tuple)):  # asking an abstract class takes longer than most calls
+        return isinstance(value, tuple)
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+
+
 def integers(op: str, name: str, value: Any) -> Shape:
     """One integer or several."""
-    if type(value) is tuple and _PLAIN_INTEGER.issuperset(map(type, value)):
-        return value
-    is_many = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
-    return tuple([integer(op, name, item) for item in (value if is_many else (value,))])
+    items: tuple[object, ...] = tuple(value) if _is_many(value) else (value,)
+    return tuple([integer(op, name, item) for item in items])
 
 
 def optional_pair(op: str, name: str, value: Any) -> Shape | None:
@@ -158,13 +165,13 @@ def optional_pair(op: str, name: str, value: Any) -> Shape | None:
 
 def shape(op: str, value: Any) -> Shape:
     extents = integers(op, "shape", value)
-    if min(extents, default=0) < 0:
+    if any(extent < 0 for extent in extents):
         raise ShapeError(op, f"negative extent in shape {extents}")
     return extents
 
 
 def axis(op: str, value: Any, rank: int) -> int:
-    number = value if type(value) is int else integer(op, "axis", value)
+    number = integer(op, "axis", value)
     if not -rank <= number < rank:
         raise AxisError(op, f"axis {number} is out of bounds for array of dimension {rank}")
     return number + rank if number < 0 else number
@@ -173,7 +180,7 @@ def axis(op: str, value: Any, rank: int) -> int:
 def axes(op: str, value: Any, rank: int) -> Shape:
     """In the order given. None means all."""
     if value is None:
-        return tuple(range(rank))
+        return _ALL_AXES[rank]
     if type(value) is int:
         return (axis(op, value, rank),)
     found = tuple([axis(op, number, rank) for number in integers(op, "axis", value)])

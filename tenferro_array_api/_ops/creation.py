@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .._kernels import functions
 from .._kernels.operation import Function, conversion
 from .._layout import Layout, Shape
 from ..errors import DTypeError, InvalidArgumentError
-from . import elementwise
+from . import arguments, elementwise, views
 from .arguments import host_data, optional_flag
 
 
@@ -29,22 +29,36 @@ class Place(NamedTuple):
     placed: bool
 
     def dtype(self, op: str, given: Any, default: DType) -> DType:
-        """The dtype that the user named, which must exist here, or else the default's stand-in."""
-        if given is None:
-            return self.graph.engine.fitting(default)
-        return transfer.require_dtype(op, self.graph, dtypes.as_dtype(op, given))
+        return dtype_on(self.graph, op, given, default)
 
     def position_dtype(self, limit: int) -> DType:
         """32 bits where they do, since a vector holds twice as many."""
         return dtypes.int32 if limit < NARROW_INDICES else self.graph.engine.index_dtype
 
 
+_places: Final[dict[Graph, tuple[Place, Place]]] = {}  # making one takes longer than a small call
+
+
+def dtype_on(graph: Graph, op: str, given: Any, default: DType) -> DType:
+    """The dtype that the user named, which must exist there, or else the default's stand-in."""
+    if given is None:
+        return graph.engine.fitting(default)
+    return transfer.require_dtype(op, graph, dtypes.as_dtype(op, given))
+
+
+def place_on(graph: Graph, placed: bool) -> Place:
+    if graph not in _places:
+        _places[graph] = Place(graph, False), Place(graph, True)
+    return _places[graph][1] if placed else _places[graph][0]
+
+
 def place(device: Any) -> Place:
-    return Place(*devices.destination(device))
+    graph, placed = devices.destination(device)
+    return place_on(graph, placed)
 
 
 def beside(x: Tensor, device: Any = None) -> Place:
-    return Place(x._graph, x._placed) if device is None else place(device)
+    return place_on(x._graph, x._placed) if device is None else place(device)
 
 
 def empty(at: Place, shape: Shape, dtype: DType) -> Result:
@@ -55,6 +69,33 @@ def full(at: Place, shape: Shape, value: Any, dtype: DType, op: str = "full") ->
     layout, number = _layout.dense(shape), dtypes.convert_scalar(op, value, dtype)
     at.graph.engine.require_room(op, layout.size, dtype)
     return elementwise.run(conversion(dtype), (number,), at.graph, at.placed, layout)
+
+
+def filled(op: str, at: Place, shape: Any, value: Any, dtype: Any, default: DType) -> Result:
+    """`full`, of the user's own arguments."""
+    chosen, extents = dtype_on(at.graph, op, dtype, default), arguments.shape(op, shape)
+    if isinstance(value, Tensor):
+        value = convert(op, value, chosen, at.graph.engine.name, None)
+        result = views.dense_copy(views.broadcast(op, value, extents))
+        result._placed = at.placed
+        return result
+    return tensor.variable(full(at, extents, arguments.scalar(op, value), chosen, op))
+
+
+def filled_like(op: str, given: object, value: Any, dtype: Any, device: Any) -> Result:
+    x: Tensor = arguments.as_tensor(op, given)
+    return filled(op, beside(x, device), x._layout.shape, value, dtype, x._dtype)
+
+
+def unfilled(op: str, at: Place, shape: Any, dtype: Any, default: DType) -> Result:
+    """`empty`, of the user's own arguments."""
+    chosen = dtype_on(at.graph, op, dtype, default)
+    return tensor.variable(empty(at, arguments.shape(op, shape), chosen))
+
+
+def unfilled_like(op: str, given: object, dtype: Any, device: Any) -> Result:
+    x: Tensor = arguments.as_tensor(op, given)
+    return unfilled(op, beside(x, device), x._layout.shape, dtype, x._dtype)
 
 
 def iota(at: Place, count: int, trailing: int = 0) -> Result:
@@ -88,12 +129,18 @@ def triangle(x: Tensor, k: int, upper: bool) -> Result:
     return elementwise.where(diagonals(beside(x), rows, columns, comparison, k), x, False)
 
 
-def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Result:
+def _common_dtype(parts: list[Tensor]) -> DType:
+    if all(part._dtype is parts[0]._dtype for part in parts):
+        return parts[0]._dtype
+    return dtypes.promote(*dict.fromkeys([part._dtype for part in parts]))
+
+
+def concatenate(op: str, given: Sequence[Tensor], axis: int) -> Result:
     """Of parts whose shapes are known to agree."""
-    graph, placed, parts = transfer.together(op, *parts)
-    dtype = graph.engine.fitting(dtypes.promote(*dict.fromkeys([part._dtype for part in parts])))
-    shape = list(parts[0]._layout.shape)
-    shape[axis] = sum([part._layout.shape[axis] for part in parts])
+    graph, placed = transfer.meeting_place(op, given)
+    parts: list[Tensor] = [transfer.bring(op, part, graph) for part in given]
+    dtype, shape = graph.engine.fitting(_common_dtype(parts)), list(parts[0]._layout.shape)
+    shape[axis] = sum(part._layout.shape[axis] for part in parts)
     layout = _layout.dense(tuple(shape))
     whole, start = graph.allocate(FORMATS[dtype], layout), 0
     pieces: list[tuple[Window, Layout, int]] = []
@@ -109,12 +156,13 @@ def concatenate(op: str, parts: Sequence[Tensor], axis: int) -> Result:
 def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: object) -> Result:
     """``x`` with a dtype and on a device, either of which may be None for no change."""
     copy = optional_flag(op, "copy", copy)
-    if device is None and copy and x._dtype.kind != "c" and x._graph.engine.has_64_bits:
+    is_complex = x._storage.format.is_complex
+    if device is None and copy and not is_complex and x._graph.engine.has_64_bits:
         return elementwise.copy(x, None if dtype is None else dtypes.as_dtype(op, dtype))
     at = beside(x, device)
-    target = at.dtype(op, dtype, x._dtype)
+    target = dtype_on(at.graph, op, dtype, x._dtype)
     moves = at.graph is not x._graph
-    if x._dtype.kind == "c" and target.kind not in "bc":
+    if is_complex and target.kind not in "bc":
         raise DTypeError(op, f"cannot convert {x._dtype} to {target}; take real() or abs() first")
     if copy is False and (moves or target is not x._dtype):
         raise InvalidArgumentError(op, "a change of dtype or device needs a copy, and copy=False")
@@ -134,9 +182,9 @@ def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: object) -> Result
 
 def from_host(op: str, value: Any, dtype: Any, device: Any, copy: object) -> Result:
     at, copy = place(device), optional_flag(op, "copy", copy)
-    wanted = None if dtype is None else at.dtype(op, dtype, dtypes.bool_)
+    wanted = None if dtype is None else dtype_on(at.graph, op, dtype, dtypes.bool_)
     array = host_data(op, value, wanted)
-    is_fresh = isinstance(value, list | tuple | range | bool | int | float | complex | np.generic)
+    is_fresh = isinstance(value, (*arguments.PYTHON_DATA, np.generic))
     if array.dtype == np.float16 and wanted is not None:
         array, is_fresh = array.astype(np.float32), True
     own = dtypes.as_dtype(op, array.dtype)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+from typing import Final
 
 from .. import _layout
 from .._core.tensor import Result, Tensor, view_of
@@ -11,9 +11,15 @@ from .._layout import Shape
 from ..errors import InvalidArgumentError, ShapeError
 from . import elementwise
 
+_REVERSED_AXES: Final = [tuple(range(rank))[::-1] for rank in range(_layout.MAX_RANK + 1)]
+
 
 def permute(x: Tensor, axes: Sequence[int]) -> Result:
     return view_of(x, _layout.permuted(x._layout, tuple(axes)), x._offset)
+
+
+def reverse_axes(x: Tensor) -> Result:
+    return permute(x, _REVERSED_AXES[x._layout.rank])
 
 
 def transpose(x: Tensor) -> Result:
@@ -32,15 +38,22 @@ def broadcast(op: str, x: Tensor, shape: Shape) -> Result:
     return view_of(x, _layout.broadcast(op, x._layout, shape), x._offset)
 
 
+def _completed(layout: _layout.Layout, shape: Shape) -> Shape:
+    """``shape`` with its -1 worked out."""
+    known, unknowns = 1, 0
+    for extent in shape:
+        unknowns += int(extent < 0)
+        known *= 1 if extent == -1 else extent
+    if not unknowns and known == layout.size:
+        return shape
+    if unknowns == 1 and known > 0 and not layout.size % known and min(shape) == -1:
+        return tuple([layout.size // known if extent == -1 else extent for extent in shape])
+    raise ShapeError("reshape", f"cannot reshape array of shape {layout.shape} to {shape}")
+
+
 def reshape(x: Tensor, shape: Shape, copy: bool | None = None) -> Result:
     """A view where strides allow one. ``shape`` may hold one -1."""
-    size, wanted = x._layout.size, shape
-    if shape and min(shape) < 0:
-        known = -math.prod(shape)
-        if shape.count(-1) == 1 and min(shape) == -1 and known > 0:
-            shape = tuple([size // known if n == -1 else n for n in shape])
-    if math.prod(shape) != size or (shape and min(shape) < 0):
-        raise ShapeError("reshape", f"cannot reshape array of shape {x._layout.shape} to {wanted}")
+    shape = _completed(x._layout, shape)
     layout = None if copy else _layout.reshaped(x._layout, shape)
     if layout is None:
         if copy is False:

@@ -112,18 +112,14 @@ def empty(
     shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array whose contents are arbitrary."""
-    at = creation.place(device)
-    dtype = at.dtype("empty", dtype, dtypes.float64)
-    return variable(creation.empty(at, arguments.shape("empty", shape), dtype))
+    return creation.unfilled("empty", creation.place(device), shape, dtype, dtypes.float64)
 
 
 def empty_like(
     x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array of the shape of ``x`` whose contents are arbitrary."""
-    x = as_tensor("empty_like", x)
-    at = creation.beside(x, device)
-    return variable(creation.empty(at, x.shape, at.dtype("empty_like", dtype, x.dtype)))
+    return creation.unfilled_like("empty_like", x, dtype, device)
 
 
 def eye(
@@ -153,23 +149,6 @@ def from_dlpack(
     return creation.convert("from_dlpack", x[...], None, device, copy)
 
 
-def _filled(
-    op: str, at: creation.Place, shape: Any, value: Any, dtype: Any, default: DType
-) -> Array:
-    dtype, shape = at.dtype(op, dtype, default), arguments.shape(op, shape)
-    if isinstance(value, Array):
-        value = creation.convert(op, value, dtype, at.graph.engine.name, None)
-        result = views.dense_copy(views.broadcast(op, value, shape))
-        result._placed = at.placed
-        return result
-    return variable(creation.full(at, shape, arguments.scalar(op, value), dtype, op))
-
-
-def _filled_like(op: str, x: Array, value: Any, dtype: Any, device: Any) -> Array:
-    x = as_tensor(op, x)
-    return _filled(op, creation.beside(x, device), x.shape, value, dtype, x.dtype)
-
-
 def full(
     shape: int | tuple[int, ...],
     fill_value: complex,
@@ -181,7 +160,7 @@ def full(
     value: Any = fill_value
     default = dtypes.OF_PYTHON_TYPE.get(type(value)) or as_tensor("full", value).dtype
     at = creation.beside(value, device) if isinstance(value, Array) else creation.place(device)
-    return _filled("full", at, shape, value, dtype, default)
+    return creation.filled("full", at, shape, value, dtype, default)
 
 
 def full_like(
@@ -193,7 +172,7 @@ def full_like(
     device: DeviceLike | None = None,
 ) -> Array:
     """An array of the shape of ``x`` that holds one value."""
-    return _filled_like("full_like", x, fill_value, dtype, device)
+    return creation.filled_like("full_like", x, fill_value, dtype, device)
 
 
 def _needs_whole_steps(ends: list[Any], intervals: int, index: DType, real: DType) -> bool:
@@ -278,14 +257,14 @@ def ones(
     shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array of ones."""
-    return _filled("ones", creation.place(device), shape, 1, dtype, dtypes.float64)
+    return creation.filled("ones", creation.place(device), shape, 1, dtype, dtypes.float64)
 
 
 def ones_like(
     x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array of ones of the shape of ``x``."""
-    return _filled_like("ones_like", x, 1, dtype, device)
+    return creation.filled_like("ones_like", x, 1, dtype, device)
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
@@ -306,11 +285,11 @@ def zeros(
     shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array of zeros."""
-    return _filled("zeros", creation.place(device), shape, 0, dtype, dtypes.float64)
+    return creation.filled("zeros", creation.place(device), shape, 0, dtype, dtypes.float64)
 
 
 def zeros_like(
     x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array of zeros of the shape of ``x``."""
-    return _filled_like("zeros_like", x, 0, dtype, device)
+    return creation.filled_like("zeros_like", x, 0, dtype, device)

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import collections
-import itertools
 import math
-from collections.abc import Sequence
-
-import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
@@ -15,18 +10,18 @@ from .._array import Array
 from .._core import tensor, transfer
 from .._core.devices import HOST
 from .._engines.cpu.host import with_room
-from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, views
+from .._ops import (
+    arguments,
+    creation,
+    elementwise,
+    indexing,
+    manipulation,
+    ordering,
+    reductions,
+    views,
+)
 from .._ops.arguments import as_tensor
-from ..errors import AxisError, DTypeError, InvalidArgumentError, ShapeError
-
-
-def _parts(op: str, arrays: Sequence[Array]) -> list[Array]:
-    if not np.iterable(arrays):
-        raise DTypeError(op, f"expected a sequence of arrays, got {type(arrays).__name__}")
-    parts = [as_tensor(op, x) for x in arrays]
-    if not parts:
-        raise InvalidArgumentError(op, "at least one array is needed")
-    return parts
+from ..errors import AxisError, InvalidArgumentError, ShapeError
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -51,13 +46,7 @@ def broadcast_to(x: Array, /, shape: tuple[int, ...]) -> Array:
 
 def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) -> Array:
     """The arrays joined along an existing axis, or flattened and joined."""
-    parts = _parts("concat", arrays)
-    if axis is None:
-        parts, axis = [views.flatten(x) for x in parts], 0
-    axis = arguments.axis("concat", axis, parts[0].ndim)
-    if len({(x.ndim, x.shape[:axis], x.shape[axis + 1 :]) for x in parts}) > 1:
-        raise ShapeError("concat", f"shapes {[x.shape for x in parts]} differ off axis {axis}")
-    return creation.concatenate("concat", parts, axis)
+    return manipulation.concat(arrays, axis)
 
 
 def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
@@ -129,30 +118,14 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
 
 def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Array:
     """The same elements in row-major order in another shape, as a view where that is possible."""
-    return views.reshape(
-        as_tensor("reshape", x),
-        arguments.integers("reshape", "shape", shape),
-        arguments.optional_flag("reshape", "copy", copy),
-    )
+    return manipulation.reshape(x, shape, copy)
 
 
 def roll(
     x: Array, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None
 ) -> Array:
     """The elements shifted along these axes, or flattened; those that leave come round again."""
-    x = as_tensor("roll", x)
-    if axis is None:
-        return views.reshape(roll(views.flatten(x), shift, axis=0), x.shape)
-    shifts, axes = (
-        arguments.integers("roll", "shift", shift),
-        arguments.integers("roll", "axis", axis),
-    )
-    if len(shifts) not in (1, len(axes)):
-        raise ShapeError("roll", f"shift {shift} and axis {axis} differ in length")
-    totals: dict[int, int] = collections.defaultdict(int)
-    for steps, number in zip(itertools.cycle(shifts), axes):
-        totals[arguments.axis("roll", number, x.ndim)] += steps
-    return indexing.roll(x, totals)
+    return manipulation.roll(x, shift, axis)
 
 
 def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
@@ -162,11 +135,7 @@ def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
 
 def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:
     """Arrays of one shape, joined along a new axis."""
-    parts = _parts("stack", arrays)
-    if len(shapes := {x.shape for x in parts}) > 1:
-        raise ShapeError("stack", f"the shapes {sorted(shapes)} differ")
-    axis = arguments.axis("stack", axis, parts[0].ndim + 1)
-    return creation.concatenate("stack", [views.expand(x, [axis]) for x in parts], axis)
+    return manipulation.stack(arrays, axis)
 
 
 def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from .._array import Array
 from .._dtypes import DType
-from .._ops import arguments, creation, reductions, views
+from .._ops import arguments, creation, reductions, statistics, views
 from .._ops.arguments import as_tensor
 from ..errors import AxisError
 
@@ -60,8 +60,7 @@ def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
 
 def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The arithmetic mean. Integers give the default float."""
-    x = as_tensor("mean", x)
-    return reductions.mean(x, reductions.sorted_axes("mean", x, axis), keepdims)
+    return statistics.mean(x, axis, keepdims)
 
 
 def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -73,8 +72,7 @@ def prod(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The product. Small integers widen to the default size unless ``dtype`` is given."""
-    x = as_tensor("prod", x)
-    return reductions.reduce("prod", x, axis, keepdims, reductions.total_dtype("prod", x, dtype))
+    return statistics.total("prod", x, axis, dtype, keepdims)
 
 
 def std(
@@ -88,8 +86,7 @@ def sum(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The sum. Small integers widen to the default size unless ``dtype`` is given."""
-    x = as_tensor("sum", x)
-    return reductions.reduce("sum", x, axis, keepdims, reductions.total_dtype("sum", x, dtype))
+    return statistics.total("sum", x, axis, dtype, keepdims)
 
 
 def var(
