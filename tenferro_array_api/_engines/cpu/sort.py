@@ -116,7 +116,7 @@ def _break_ties(
     is_tie = flat[1:] == flat[:-1]
     is_tie[length - 1 :: length] = False
     if np.count_nonzero(is_tie) * _RARE_TIES > flat.size:
-        ordered = np.take_along_axis(keys, order, 1)
+        ordered = keys.take(order + np.arange(0, flat.size, length)[:, None])
         if not (ordered[:, 1:] < ordered[:, :-1]).any():
             return
     if not (ties := np.flatnonzero(is_tie)).size:
