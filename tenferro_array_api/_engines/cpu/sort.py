@@ -105,20 +105,33 @@ def _order_by_packing(engine: CpuEngine, source: View, out: np.ndarray) -> None:
         np.right_shift(ordered, bits, packed)
     out &= (1 << bits) - 1
     if dropped:
-        _break_ties(out, packed, keys, lowest, dropped)
+        _break_ties(engine, out, packed, keys, lowest, dropped)
+
+
+def _is_sorted_by(engine: CpuEngine, keys: np.ndarray, order: np.ndarray) -> bool:
+    places, ordered = (as_numpy(engine.empty(order.shape, dtype)) for dtype in (int64, uint64))
+    np.add(order, np.arange(0, order.size, order.shape[1])[:, None], places)
+    take = functools.partial(keys.take, mode="wrap")  # which needs no buffer for an error
+    in_slabs(
+        engine.thread_count, lambda at, out: take(at, out=out), 0, places.ravel(), ordered.ravel()
+    )
+    return not (ordered[:, 1:] < ordered[:, :-1]).any()
 
 
 def _break_ties(
-    order: np.ndarray, coarse: np.ndarray, keys: np.ndarray, lowest: int, dropped: int
+    engine: CpuEngine,
+    order: np.ndarray,
+    coarse: np.ndarray,
+    keys: np.ndarray,
+    lowest: int,
+    dropped: int,
 ) -> None:
     """Put each run of equal ``coarse`` keys in order by the bits that were dropped from them."""
     length, flat = order.shape[1], coarse.ravel()
     is_tie = flat[1:] == flat[:-1]
     is_tie[length - 1 :: length] = False
-    if np.count_nonzero(is_tie) * _RARE_TIES > flat.size:
-        ordered = keys.take(order + np.arange(0, flat.size, length)[:, None])
-        if not (ordered[:, 1:] < ordered[:, :-1]).any():
-            return
+    if np.count_nonzero(is_tie) * _RARE_TIES > flat.size and _is_sorted_by(engine, keys, order):
+        return
     if not (ties := np.flatnonzero(is_tie)).size:
         return
     is_marked = np.zeros(flat.size, bool)
