@@ -85,6 +85,7 @@ def test_workspace_is_counted_and_given_back(device, how):
     engine.reset_buffer_pool()
     before = engine.runtime_cache_stats().retained_bytes
     result = xp.tensordot(x, x, axes=((0, 2), (0, 2)))
+    xp.synchronize(result)
     assert engine.runtime_cache_stats().retained_bytes - before >= x.nbytes
     if how == "limit":
         engine.set_buffer_pool_limit_bytes(0)

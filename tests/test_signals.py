@@ -64,6 +64,7 @@ def test_interrupts_lose_nothing(device, n):
 def test_interrupts_while_kernels_and_blocks_come_and_go(device):
     source = """
         x, engine = xp.ones(1 << 20), xp.runtime.engine()
+        xp.synchronize(x)
         def work():
             assert float(xp.max(x + 1)) == 2
             xp.synchronize(x * 3)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import final
 
+from .costs import HARD_WEIGHT
 from .storage import Definition, Storage, Window
 from .tape import Tape
 from .trace import Node, Trace
@@ -27,6 +28,16 @@ def resume(tape: Tape, wanted: Storage) -> None:
             waiting += parked
         else:
             record(tape, waiting[-1], definition)
+
+
+def resume_while_room(tape: Tape, wanted: list[Storage]) -> bool:
+    """Whether all of those that are parked found room on the tape."""
+    for storage in wanted:
+        if storage.definition is not None:
+            if tape.weight >= HARD_WEIGHT:
+                return False
+            resume(tape, storage)
+    return True
 
 
 def bound_by_writes(trace: Trace, nodes: list[Node]) -> list[Node]:

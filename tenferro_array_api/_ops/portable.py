@@ -33,7 +33,8 @@ def _routine(function: Callable[..., list[Tensor]]) -> Callable[..., list[Tensor
     def on_any_stack(*operands: Tensor, **options: Any) -> list[Tensor]:
         stack = operands[0].shape[:-2]
         results = function(*[views.reshape(x, (-1, *x.shape[-2:])) for x in operands], **options)
-        return [views.reshape(views.dense(x), stack + x.shape[1:]) for x in results]
+        shaped = [views.reshape(views.dense(x), stack + x.shape[1:]) for x in results]
+        return [tensor.as_value(x) for x in shaped]
 
     ROUTINES[function.__name__] = on_any_stack
     return function
