@@ -22,8 +22,10 @@ from ._ops import (
     arguments,
     creation,
     elementwise,
+    manipulation,
     printing,
     reductions,
+    statistics,
     views,
 )
 from ._ops.elementwise import apply
@@ -89,7 +91,7 @@ class Array(Operators):
     @property
     def T(self) -> Array:
         """A view with the axes in reverse order."""
-        return views.permute(self, range(self.ndim - 1, -1, -1))
+        return views.reverse_axes(self)
 
     @property
     def mT(self) -> Array:
@@ -245,8 +247,7 @@ class Array(Operators):
         return creation.convert("astype", self, dtype, None, copy or None)
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
-        extents = arguments.integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
-        return views.reshape(self, extents, arguments.optional_flag("reshape", "copy", copy))
+        return manipulation.reshape(self, shape[0] if len(shape) == 1 else shape, copy)
 
     def view(self, dtype: DType | None = None) -> Array:
         """The same memory, read as another dtype if one is given."""
@@ -290,19 +291,15 @@ class Array(Operators):
     def sum(
         self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False
     ) -> Array:
-        return reductions.reduce(
-            "sum", self, axis, keepdims, reductions.total_dtype("sum", self, dtype)
-        )
+        return statistics.total("sum", self, axis, dtype, keepdims)
 
     def prod(
         self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False
     ) -> Array:
-        return reductions.reduce(
-            "prod", self, axis, keepdims, reductions.total_dtype("prod", self, dtype)
-        )
+        return statistics.total("prod", self, axis, dtype, keepdims)
 
     def mean(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
-        return reductions.mean(self, reductions.sorted_axes("mean", self, axis), keepdims)
+        return statistics.mean(self, axis, keepdims)
 
     def var(self, axis: _Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
         return reductions.variance("var", self, axis, ddof, keepdims)

@@ -165,17 +165,18 @@ def test_running_out_of_memory_leaves_the_array_pending():
         import resource
         x = xp.ones(1 << 27) * 2
         float(xp.sum(x))
+        dear = xp.sin(xp.arange(2.0**27))
         with open("/proc/self/statm") as sizes:
             used = int(sizes.read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 29), -1))
         try:
-            xp.synchronize(x)
+            xp.synchronize(x, dear)
         except xp.errors.OutOfMemoryError as error:
-            print(error.kind)
+            print(error.kind, float(xp.ones(3)[0] + 1))
         resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
         print(np.asarray(x)[-1])
     """
-    assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["BACKEND_FAILURE", "2.0"]
+    assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["BACKEND_FAILURE", "2.0", "2.0"]
 
 
 @pytest.fixture(params=["compile", "launch", "allocate"])

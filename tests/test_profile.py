@@ -103,6 +103,8 @@ HEAVY = {
     "fft": lambda a: xp.fft.fft(a),
     "cholesky": lambda a: xp.linalg.cholesky(a),
     "nonzero": lambda a: xp.nonzero(a)[0],
+    "scatter": lambda a: a.__setitem__(np.arange(128), 2.0) or a,
+    "add.at": lambda a: np.add.at(a, np.arange(128), 2.0) or a,
 }
 
 

@@ -146,3 +146,15 @@ def test_an_array_deep_in_nested_lists_is_freed_safely(device):
         print(float(xp.sum(xp.ones(5))))
     """
     assert run_python(source, TENFERRO_DEVICE=device, PYTHONMALLOC="debug") == "5.0"
+
+
+def test_thousands_of_waiting_results_are_computed_in_bounded_graphs():
+    with xp.session("cpu"):
+        host = random(5000)
+        x = put(host)
+        results = [(x * k + 1) * 2 for k in range(2000)]
+        before = plans_made()
+        xp.synchronize(*results)
+        launched = stats().kernels_launched
+        assert all(np.array_equal(y, (host * k + 1) * 2) for k, y in enumerate(results))
+        assert stats().kernels_launched == launched and plans_made() - before < 10

@@ -217,6 +217,6 @@ def item(graph: Graph, storage: Storage, offset: int) -> object:
     if storage.number is not None:
         return storage.number
     buffer: Any = storage.buffer
-    if not graph.is_ready(storage):
+    if buffer is None or not graph.is_ready(storage):  # another thread may just have filled it
         buffer, _, _, offset = computed(graph, window(storage, ELEMENT, offset))
     return buffer.item(offset)

@@ -45,6 +45,7 @@ class Run:
         self.tape, self.replay, self.permit = tape, replay, Permit()
         self._engine, self._tiers = engine, tiers
         self._views = tape.accesses
+        self.has_failed = False  # by an error or an interrupt
         self._done = 0
         self._filled: list[object] = []
 

@@ -190,9 +190,7 @@ class Graph:
         while True:
             if self._run is not None or self.tape.is_recording:
                 self._recover(None)
-            for storage in demanded:
-                if storage.definition is not None:
-                    parking.resume(self.tape, storage)
+            is_all = parking.resume_while_room(self.tape, demanded)
             tape = self.tape
             end = tape.end
             if not tape.weight:
@@ -203,8 +201,12 @@ class Graph:
             if tape is self.tape and tape.end is end:
                 self._run, self._is_due, self.tape = run, True, following
                 tape.recovered_at = end
-                if run.execute() and self._finish(run):
-                    return
+                try:
+                    if run.execute() and self._finish(run) and is_all:
+                        return
+                except BaseException:
+                    run.has_failed = True
+                    raise
 
     def _replay(self, ending: Step) -> Replay:
         replay = ending.plan
@@ -252,13 +254,21 @@ class Graph:
     def _record_again(self, old: Tape, decoded: Trace, nodes: list[Node], run: Run | None) -> None:
         current, end, tape = self.tape, old.end, Tape(self._trie)
         named = [is_named(old.storages, slot) for slot in range(len(decoded.slots))]
-        for node in decoded.live_nodes(nodes, named):
+        live = kept = decoded.live_nodes(nodes, named)
+        if run is not None and run.has_failed:
+            kept = parking.bound_by_writes(decoded, live)  # other work must not try the rest again
+        for node in live:
             definition = old.definition(node, decoded)
+            storage = old.storages[decoded.target_of(node)]
             if node.is_write:
                 tape.note_line(definition.line)
                 tape.write(old.window(node.target), node.primitive, definition.operands)
+            elif node in kept:
+                parking.record(tape, storage, definition)
             else:
-                parking.record(tape, old.storages[decoded.target_of(node)], definition)
+                self.parked.add(storage, definition)
+                if self._run is run:
+                    storage.definition = definition
         if self.tape is current and self._run is run:
             self.tape, self._run, self._is_due, old.recovered_at = tape, None, False, end
         self.tape.renumber()
@@ -266,7 +276,9 @@ class Graph:
     def drop_unused(self) -> None:
         """Let go of what only dead nodes keep alive, without running anything."""
         if self.tape.weight or self._run is not None:
+            is_due = self._is_due
             self._recover(None)
+            self._is_due |= is_due
 
     def is_ready(self, storage: Storage) -> bool:
         """Whether its buffer holds what all calls so far have made it."""
@@ -325,7 +337,7 @@ class Graph:
         """The latest node copies an element, which is often wanted only on the host."""
         if self.tape.holds(copy) and self.tape.holds(source._storage):
             self.tape.element = copy.slot, self.tape.length, source._storage.slot, source._offset
-        self._is_due |= source._storage.byte_count > self.costs.small_bytes
+        self._is_due |= source._storage.byte_count > limits.HELD_BY_ELEMENT
 
     def source_of(self, x: Window) -> Window:
         """Where an element that is still to be copied can be read as it is; else ``x``."""

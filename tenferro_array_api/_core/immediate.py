@@ -17,12 +17,17 @@ def _bytes_in(value: object) -> int:
     return sum(map(_bytes_in, value)) if isinstance(value, list | tuple) else 0
 
 
-def run(engine: Engine, name: str, routine: Callable[..., _Result], *arguments: object) -> _Result:
-    """A profile counts it as one kernel, with the bytes of the views that it takes and gives."""
+def run(
+    engine: Engine, name: str, routine: Callable[..., _Result], *arguments: object, more: int = 0
+) -> _Result:
+    """A profile counts it as one kernel, with the bytes of the views that it takes and gives.
+
+    It may move so many ``more`` bytes.
+    """
     if (watcher := watching.WATCH.watcher) is None:
         return routine(*arguments)
     event = watching.Event("kernel", engine.name, (name,), watching.calling_line())
     with watcher.timing(event, wait=engine.synchronize) as added:
         result = routine(*arguments)
-        added.byte_count = _bytes_in((arguments, result))
+        added.byte_count = _bytes_in((arguments, result)) + more
     return result

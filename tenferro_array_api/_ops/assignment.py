@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import tensor, transfer
+from .._core import immediate, tensor, transfer
 from .._core.tensor import Result, Tensor
 from .._engines.engine import View
 from .._kernels import functions
@@ -96,10 +96,17 @@ def store(
     with engine.lock:
         places, values = tensor.computed(where), tensor.computed(value)
         target = View(tensor.writable(x).buffer, x._dtype, slab)
+        others = (values.layout.size - slab.size) * x._dtype.itemsize  # slabs that are written
         if operation is None:
-            engine.scatter(target, places, values, None if distinct else x._storage.layout.size)
+            size = None if distinct else x._storage.layout.size
+            immediate.run(
+                engine, "scatter", engine.scatter, target, places, values, size, more=others
+            )
         else:
-            engine.combine(operation, target, places, values)
+            name = f"{operation.name}.at"
+            immediate.run(
+                engine, name, engine.combine, operation, target, places, values, more=others
+            )
 
 
 def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:
