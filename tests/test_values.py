@@ -3,6 +3,7 @@
 import bisect
 import copy
 import math
+import operator
 import pickle
 import random as python_random
 import weakref
@@ -177,3 +178,12 @@ def test_an_array_is_a_sequence(device):
     assert [row.tolist() for row in reversed(x)] == [[4, 5], [2, 3]]
     assert np.zeros(x[0]).shape == (2, 3) and bisect.bisect(x[1], 4) == 1
     assert weakref.ref(x)() is x
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int64, np.uint64])
+def test_bit_operations_on_elements_match_those_on_arrays(device, dtype):
+    info = np.iinfo(dtype)
+    x = xp.asarray(np.array([0, 1, 5, 7, 64, 127, info.min, info.max], dtype))
+    for operation in (operator.lshift, operator.rshift, lambda a, b: ~a & b):
+        whole = operation(x[:, None], x).tolist()
+        assert [[operation(a, b).item() for b in x] for a in x] == whole

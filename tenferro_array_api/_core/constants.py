@@ -36,16 +36,33 @@ _BITWISE: Final[dict[object, Callable[..., object]]] = {
     np.bitwise_or: operator.or_,
     np.bitwise_xor: operator.xor,
 }
+_LOGICAL: Final[dict[object, Callable[..., object]]] = {
+    np.logical_and: operator.and_,
+    np.logical_or: operator.or_,
+    np.logical_not: operator.not_,
+    np.invert: operator.not_,
+}
+_MAX_SHIFT: Final = 64
+
+
+def _shifted_left(number: int, count: int) -> int:
+    """A longer shift would overflow as well, after filling the memory."""
+    return number << min(count, _MAX_SHIFT)
+
+
 _OF_INTEGERS: Final[dict[object, Callable[..., object]]] = {
     np.floor_divide: operator.floordiv,
     np.remainder: operator.mod,
+    np.left_shift: _shifted_left,
+    np.right_shift: operator.rshift,
+    np.invert: operator.invert,
     np.maximum: max,
     np.minimum: min,
 }
 # By the kind of the operands, and by the NumPy function that has the operation's bits.
 # Each is rounded once in float64, and rounding that to float32 gives the correct float32.
 _IN_PYTHON: Final[dict[str, dict[object, Callable[..., object]]]] = {
-    "b": _COMPARISONS | _BITWISE,
+    "b": _COMPARISONS | _BITWISE | _LOGICAL,
     "i": _COMPARISONS | _BITWISE | _ARITHMETIC | _OF_INTEGERS,
     "u": _COMPARISONS | _BITWISE | _ARITHMETIC | _OF_INTEGERS,
     "f": _COMPARISONS | _ARITHMETIC | {np.divide: operator.truediv, np.sqrt: math.sqrt},

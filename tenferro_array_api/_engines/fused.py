@@ -27,7 +27,7 @@ class Kernel:
 
 
 @final
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Permit:
     """For a launch that overwrites what an array holds, and so must happen just once.
 
