@@ -47,12 +47,8 @@ def update_loop(xp, position, velocity):
 
 
 def _repeated(operation):
-    def run(xp, x, y):
-        for _ in range(1000):
-            result = operation(xp, x, y)
-        return result
-
-    return run
+    """Every result is kept, since one that nothing names is never computed."""
+    return lambda xp, x, y: tuple([operation(xp, x, y) for _ in range(1000)])
 
 
 def small_cases(_size):
@@ -63,6 +59,7 @@ def small_cases(_size):
         ("xp.divide(x, y)", lambda xp, x, y: xp.divide(x, y)),
         ("xp.exp(x)", lambda xp, x, y: xp.exp(x)),
         ("xp.sum(x)", lambda xp, x, y: xp.sum(x)),
+        ("x[1:-1]", lambda xp, x, y: x[1:-1]),
     ):
         inputs = uniform("float64", 100, 100)
         yield Case(f"1000 × {name}", _repeated(operation), inputs, jittable=False, only=("numpy",))
