@@ -131,7 +131,6 @@ def _write(graph: Graph, target: Window, primitive: Map, operands: list[object])
         own = _layout.like(layout)
         draft = graph.define(primitive, operands, Storage(storage.format, own), own)
         primitive, operands = copy_as(storage.format.dtype), [window(draft, own, 0)]
-    graph.leave_parked_readers(storage)
     if graph.record_write(target, primitive, operands):
         graph.run_now(storage)
     return None

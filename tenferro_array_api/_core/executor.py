@@ -46,7 +46,7 @@ class Run:
         self._engine, self._tiers = engine, tiers
         self._views = tape.accesses
         self.has_failed = False  # by an error or an interrupt
-        self._done = 0
+        self._done, self._is_abandoned = 0, False
         self._filled: list[object] = []
 
     def execute(self) -> bool:
@@ -70,6 +70,7 @@ class Run:
         self.permit.is_void = True
         if self.permit.is_used:
             self._settle()
+        self._is_abandoned = True
         schedule = self.replay.schedule
         done = {node.place for task in schedule.tasks[: self._done] for node in task.completed}
         left = [node for node in schedule.trace.nodes if node.place not in done]
@@ -87,11 +88,15 @@ class Run:
 
     def _settle(self) -> None:
         """Give the current task's storages what it made. Doing that twice is harmless."""
+        if self._is_abandoned:
+            return
         done, storages, filled = self._done, self.tape.storages, self._filled
         task = self.replay.schedule.tasks[done]
         for place in range(len(task.outputs)):
-            if self._done == done:
+            if self._done == done and not self._is_abandoned:
                 storages[task.outputs[place].slot].buffer = filled[place]
+        if self._is_abandoned:
+            return
         if self._done == done:
             self._done, self.permit.is_used = done + 1, False
         for slot in task.released:

@@ -74,18 +74,15 @@ class Graph:
         self, primitive: Primitive, operands: list[object], result: Storage, space: Layout
     ) -> Storage:
         """Record a node, and run it at once if it reads memory that outside code can write."""
-        is_urgent = self._admit(primitive, operands, result.byte_count) or _IS_EAGER
-        self._record(primitive, operands, result, None, space)
-        if is_urgent:
+        if self._record(primitive, operands, result, None, space):
             self.run_now(result)
         return result
 
     def record_write(self, target: Window, primitive: Map, operands: list[object]) -> bool:
         """Whether it must run before its call returns. No operand overlaps the target in part."""
         storage = target._storage
-        is_urgent = self._admit(primitive, operands, 0, storage) or _IS_EAGER
         storage.finding = None
-        self._record(primitive, operands, storage, target, target._layout)
+        is_urgent = self._record(primitive, operands, storage, target, target._layout)
         if target._layout.size * storage.format.itemsize > self.costs.cached_bytes:
             self._is_due = True  # so that the device starts, and the tape holds little
         elif self._site in self._written_sites:
@@ -100,9 +97,14 @@ class Graph:
         storage: Storage,
         target: Window | None,
         space: Layout,
-    ) -> None:
+    ) -> bool:
+        """Whether the node must run at once."""
+        room, written = (storage.byte_count, None) if target is None else (0, storage)
         while True:
             tape = self.tape
+            if written is not None:
+                self.leave_parked_readers(written)
+            is_urgent = self._admit(tape, primitive, operands, room, written)
             if watching.WATCH.watcher is not None:
                 tape.note_line(watching.calling_line())
             if target is None:
@@ -113,7 +115,6 @@ class Graph:
                 break
             # A signal handler has meanwhile gone on without this node.
             self.tape.renumber()
-            self._admit(primitive, operands, 0, None if target is None else storage)
         self._site = (self._site << 6 ^ primitive.number) & (1 << _SITE_BITS) - 1
         if target is not None or tape.weight >= limits.SOFT_WEIGHT:
             if tape.weight >= limits.HARD_WEIGHT or self._site in self._cut_sites:
@@ -123,6 +124,7 @@ class Graph:
             self._is_due |= (
                 len(orphans) > limits.ORPHAN_COUNT and sum(orphans) > limits.ORPHAN_BYTES
             )
+        return is_urgent or _IS_EAGER
 
     def _cut_here(self) -> None:
         if len(self._cut_sites) >= limits.MAX_CUT_SITES:
@@ -131,7 +133,12 @@ class Graph:
         self._is_due = True
 
     def _admit(
-        self, primitive: Primitive, operands: list[object], room: int, target: Storage | None = None
+        self,
+        tape: Tape,
+        primitive: Primitive,
+        operands: list[object],
+        room: int,
+        target: Storage | None,
     ) -> bool:
         """Make the operands fit for the tape. True if one is still exposed.
 
@@ -139,14 +146,14 @@ class Graph:
         """
         is_urgent = False
         if target is not None and target.definition is not None:
-            parking.resume(self.tape, target)
+            parking.resume(tape, target)
         for place in range(len(operands)):
             x = operands[place]
             if not isinstance(x, Window):
                 continue
             storage = x._storage
             if storage.definition is not None:
-                parking.resume(self.tape, storage)
+                parking.resume(tape, storage)
             elif storage.number is not None:
                 if not isinstance(primitive, Map) or (primitive.has_table and not place):
                     self._store_number(storage)
@@ -190,9 +197,12 @@ class Graph:
         while True:
             if self._run is not None or self.tape.is_recording:
                 self._recover(None)
-            is_all = parking.resume_while_room(self.tape, demanded)
             tape = self.tape
+            is_all = parking.resume_while_room(tape, demanded)
             end = tape.end
+            if tape is not self.tape:  # a signal handler has gone on with another
+                self.tape.renumber()
+                continue
             if not tape.weight:
                 self._is_due = False
                 return
@@ -240,7 +250,8 @@ class Graph:
 
     def _recover(self, retracted: Storage | None) -> None:
         """Record afresh what is left of an unfinished run or recording."""
-        run, old = self._run, self.tape
+        run, old, current = self._run, self.tape, self.tape
+        current.is_recording = True  # so that a signal handler goes on with another tape
         if run is not None:
             old, decoded, nodes = run.tape, run.replay.schedule.trace, run.abandon()
         else:
@@ -249,10 +260,12 @@ class Graph:
         if nodes and nodes[-1] is decoded.nodes[-1]:
             if old.storages[decoded.target_of(nodes[-1])] is retracted:
                 nodes = nodes[:-1]
-        self._record_again(old, decoded, nodes, run)
+        self._record_again(current, old, decoded, nodes, run)
 
-    def _record_again(self, old: Tape, decoded: Trace, nodes: list[Node], run: Run | None) -> None:
-        current, end, tape = self.tape, old.end, Tape(self._trie)
+    def _record_again(
+        self, current: Tape, old: Tape, decoded: Trace, nodes: list[Node], run: Run | None
+    ) -> None:
+        end, tape = old.end, Tape(self._trie)
         named = [is_named(old.storages, slot) for slot in range(len(decoded.slots))]
         live = kept = decoded.live_nodes(nodes, named)
         if run is not None and run.has_failed:
@@ -324,14 +337,14 @@ class Graph:
 
     def replace(self, storage: Storage, new: Storage) -> None:
         """Give a storage the contents of another, which takes over the old ones and their readers."""
-        if self._run is not None:
-            self._recover(None)
-        readers = self.parked.windows_on(storage) if storage.has_parked_readers else None
-        self.tape.exchange(storage, new)
-        if readers:
-            storage.has_parked_readers, new.has_parked_readers = False, True
-            for reader in readers:
-                reader._storage = new
+        while True:
+            if self._run is not None or self.tape.is_recording:
+                self._recover(None)
+            tape = self.tape
+            tape.is_recording = True  # so that a signal handler goes on with another
+            readers = self.parked.windows_on(storage) if storage.has_parked_readers else None
+            if tape.exchange(storage, new, readers):
+                return
 
     def note_element(self, copy: Storage, source: Window) -> None:
         """The latest node copies an element, which is often wanted only on the host."""

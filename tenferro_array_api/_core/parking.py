@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
 from typing import final
 
@@ -14,20 +15,26 @@ from .trace import Node, Trace
 def record(tape: Tape, storage: Storage, definition: Definition) -> None:
     tape.note_line(definition.line)
     tape.define(storage, definition.primitive, definition.operands, definition.space)
-    storage.definition = None
 
 
 def resume(tape: Tape, wanted: Storage) -> None:
-    """Put a parked result back on the tape, after the parked results that it reads."""
+    """Put a parked result back on the tape, after the parked results that it reads.
+
+    If a signal handler goes on with another tape meanwhile, the rest stays parked.
+    """
     waiting = [wanted]
-    while waiting:
-        definition = waiting[-1].definition
+    while waiting and tape.recovered_at is None:
+        storage = waiting[-1]
+        definition = storage.definition
         if definition is None:
             waiting.pop()
         elif parked := [one for one in definition.sources() if one.definition is not None]:
             waiting += parked
-        else:
-            record(tape, waiting[-1], definition)
+        elif storage.definition is definition:
+            tape.is_recording = True  # so that no handler resumes it on this tape too
+            record(tape, storage, definition)
+            if tape.recovered_at is None:
+                storage.definition = None
 
 
 def resume_while_room(tape: Tape, wanted: list[Storage]) -> bool:
@@ -61,15 +68,17 @@ class Parked:
     def __init__(self) -> None:
         self._definitions: list[weakref.ref[Definition]] = []
         self._results: list[weakref.ref[Storage]] = []
-        self._pruned_length = 0
+        self._pruned_length = self._added = 0
 
     def add(self, storage: Storage, definition: Definition) -> None:
         if len(self._definitions) > 2 * self._pruned_length:
-            self._definitions = [one for one in self._definitions if one() is not None]
+            # In one step, which loses none that a signal handler adds.
+            self._definitions = list(filter(operator.call, self._definitions))
             self._results = [weakref.ref(one) for one in self._still_parked()]
             self._pruned_length = len(self._definitions)
         self._definitions.append(weakref.ref(definition))
         self._results.append(weakref.ref(storage))
+        self._added += 1
         for source in definition.sources():
             source.has_parked_readers = True
 
@@ -86,8 +95,10 @@ class Parked:
     def windows_on(self, storage: Storage) -> list[Window]:
         if not storage.has_parked_readers:
             return []
+        added = self._added
         alive = [found for one in self._definitions if (found := one()) is not None]
         operands = [x for definition in alive for x in definition.operands]
         windows = [x for x in operands if isinstance(x, Window) and x._storage is storage]
-        storage.has_parked_readers = bool(windows)
+        if not windows and added == self._added:  # a signal handler may have parked one
+            storage.has_parked_readers = False
         return windows

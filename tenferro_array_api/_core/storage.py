@@ -73,18 +73,6 @@ class Storage:
         owner = Storage(self.format, self.layout, getattr(self.buffer, "base", None))
         return isinstance(owner.buffer, _NUMPY_ARRAY) and _holders(owner) > _SOLE_HOLDER + 1
 
-    def exchange(self, other: Storage) -> None:
-        """Swap contents. There is no call here, so no signal handler sees half of it."""
-        self.layout, other.layout = other.layout, self.layout
-        self.buffer, other.buffer = other.buffer, self.buffer
-        self.number, other.number = other.number, self.number
-        self.definition, other.definition = other.definition, self.definition
-        self.finding, other.finding = other.finding, self.finding
-        self.rent, other.rent = other.rent, self.rent
-        self.slot, other.slot = other.slot, self.slot
-        self.latest, other.latest = other.latest, self.latest
-        self.is_written, other.is_written = other.is_written, self.is_written
-
 
 @final
 class Finding:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import repeat
 from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
@@ -150,14 +151,33 @@ class Tape:
             other = other.earlier
         return False
 
-    def exchange(self, a: Storage, b: Storage) -> None:
-        """Swap the contents of two storages, so that earlier nodes go on meaning the same."""
+    def exchange(self, a: Storage, b: Storage, readers: list[Window] | None) -> bool:
+        """Swap the contents of two storages. Earlier nodes and ``a``'s parked readers follow them.
+
+        False if a signal handler has taken over. The only call after that check is the last step.
+        """
         holds_a, holds_b = self.holds(a), self.holds(b)
-        a.exchange(b)
+        moving = map(setattr, readers, repeat("_storage"), repeat(b)) if readers else None
+        if self.recovered_at is not None:
+            return False
+        a.layout, b.layout = b.layout, a.layout
+        a.buffer, b.buffer = b.buffer, a.buffer
+        a.number, b.number = b.number, a.number
+        a.definition, b.definition = b.definition, a.definition
+        a.finding, b.finding = b.finding, a.finding
+        a.rent, b.rent = b.rent, a.rent
+        a.slot, b.slot = b.slot, a.slot
+        a.latest, b.latest = b.latest, a.latest
+        a.is_written, b.is_written = b.is_written, a.is_written
         if holds_a:
             self.storages[b.slot] = b
         if holds_b:
             self.storages[a.slot] = a
+        self.is_recording = False
+        if moving is not None:
+            a.has_parked_readers, b.has_parked_readers = False, True
+            list(moving)
+        return True
 
     def renumber(self) -> None:
         """Undo what recording on another tape did to the storages."""
