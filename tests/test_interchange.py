@@ -205,3 +205,8 @@ def test_a_bad_dtype_or_source_is_a_typed_error(device):
     for kind in (xp.errors.DTypeError, AttributeError):  # the standard names the second
         with pytest.raises(kind, match="DLPack"):
             xp.from_dlpack([1, 2])
+
+
+def test_a_stored_device_opens():
+    stored = b"ctenferro_array_api._tensor.devices\nnamed\n(Vcpu\ntR."
+    assert pickle.loads(stored) is xp.ones(1, device="cpu").device

@@ -12,7 +12,7 @@ from .._dtypes import Format
 from .._engines.engine import View
 from .._layout import ELEMENT, Layout
 from . import costs as limits
-from . import geometry
+from . import geometry, parking
 from .graph import Graph
 from .primitive import Map, Primitive, Reduce, Routine, copy_as
 from .storage import Storage, Window, window
@@ -153,7 +153,7 @@ def _rebuild(
 ) -> bool:
     """Write into a new buffer and copy the rest, if that saves a pass or the old has none yet."""
     storage, whole = target._storage, target._storage.layout
-    is_read = overlaps or graph.tape.reads_overlapping(target) or graph.parked.windows_on(storage)
+    is_read = overlaps or graph.tape.reads_overlapping(target) or parking.is_read(storage)
     borders = None
     if 2 * target._layout.size >= whole.size and (is_read or storage.buffer is None):
         borders = geometry.complement(target._layout, target._offset, whole)

@@ -316,7 +316,7 @@ class Graph:
     def is_unread(self, storage: Storage) -> bool:
         """Whether it has a buffer on which nothing pending depends."""
         is_idle = storage.buffer is not None and self._run is None and not self.tape.holds(storage)
-        return is_idle and not (storage.has_parked_readers and self.parked.windows_on(storage))
+        return is_idle and not parking.is_read(storage)
 
     def writable(self, storage: Storage) -> object:
         """The buffer, for code that writes it without recording that."""
@@ -329,7 +329,7 @@ class Graph:
 
     def leave_parked_readers(self, storage: Storage) -> None:
         """They keep the present contents, and the storage goes on with a copy."""
-        if storage.has_parked_readers and self.parked.windows_on(storage):
+        if parking.is_read(storage):
             whole: list[object] = [window(storage, storage.layout, 0)]
             copy = Storage(storage.format, storage.layout)
             self.define(copy_as(storage.format.dtype), whole, copy, storage.layout)
@@ -342,7 +342,7 @@ class Graph:
                 self._recover(None)
             tape = self.tape
             tape.is_recording = True  # so that a signal handler goes on with another
-            readers = self.parked.windows_on(storage) if storage.has_parked_readers else None
+            readers = None if storage.parked_readers is None else parking.windows_on(storage)
             if tape.exchange(storage, new, readers):
                 return
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import operator
-import weakref
 from typing import final
 
 from .costs import HARD_WEIGHT
 from .storage import Definition, Storage, Window
 from .tape import Tape
 from .trace import Node, Trace
+from .weak_list import WeakList
 
 
 def record(tape: Tape, storage: Storage, definition: Definition) -> None:
@@ -61,44 +60,36 @@ def bound_by_writes(trace: Trace, nodes: list[Node]) -> list[Node]:
     return found[::-1]
 
 
+def windows_on(storage: Storage) -> list[Window]:
+    """Through which parked results read it."""
+    readers = storage.parked_readers
+    if readers is None:
+        return []
+    operands = [x for definition in readers.alive() for x in definition.operands]
+    return [x for x in operands if isinstance(x, Window) and x._storage is storage]
+
+
+def is_read(storage: Storage) -> bool:
+    return storage.parked_readers is not None and bool(windows_on(storage))
+
+
 @final
 class Parked:
-    """Finds the parked readers of a storage. It keeps none of them alive."""
+    """The parked results of one graph."""
 
     def __init__(self) -> None:
-        self._definitions: list[weakref.ref[Definition]] = []
-        self._results: list[weakref.ref[Storage]] = []
-        self._pruned_length = self._added = 0
+        self._results: WeakList[Storage] = WeakList()
 
     def add(self, storage: Storage, definition: Definition) -> None:
-        if len(self._definitions) > 2 * self._pruned_length:
-            # In one step, which loses none that a signal handler adds.
-            self._definitions = list(filter(operator.call, self._definitions))
-            self._results = [weakref.ref(one) for one in self._still_parked()]
-            self._pruned_length = len(self._definitions)
-        self._definitions.append(weakref.ref(definition))
-        self._results.append(weakref.ref(storage))
-        self._added += 1
+        self._results.append(storage)
         for source in definition.sources():
-            source.has_parked_readers = True
-
-    def _still_parked(self) -> dict[Storage, Definition]:
-        alive = [found for one in self._results if (found := one()) is not None]
-        return {one: one.definition for one in alive if one.definition is not None}
+            readers: WeakList[Definition] = WeakList()
+            if source.parked_readers is None:
+                source.parked_readers = readers
+            source.parked_readers.append(definition)
 
     def outermost(self) -> list[Storage]:
-        """The parked results that no other reads."""
-        parked = self._still_parked()
+        """Those that no other reads."""
+        parked = {one: one.definition for one in self._results.alive() if one.definition}
         read = {source for definition in parked.values() for source in definition.sources()}
         return [one for one in parked if one not in read]
-
-    def windows_on(self, storage: Storage) -> list[Window]:
-        if not storage.has_parked_readers:
-            return []
-        added = self._added
-        alive = [found for one in self._definitions if (found := one()) is not None]
-        operands = [x for definition in alive for x in definition.operands]
-        windows = [x for x in operands if isinstance(x, Window) and x._storage is storage]
-        if not windows and added == self._added:  # a signal handler may have parked one
-            storage.has_parked_readers = False
-        return windows

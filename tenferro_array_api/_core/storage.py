@@ -11,6 +11,7 @@ from mypy_extensions import mypyc_attr
 from .._dtypes import Format
 from .._layout import Layout
 from .primitive import Primitive
+from .weak_list import WeakList
 
 # When code outside the library can write a storage.
 NEVER: Final = 0
@@ -51,7 +52,7 @@ class Storage:
         self.is_read_only = False
         self.finding: Finding | None = None  # a write drops it
         self.rent = 0  # how much it has been computed without being stored
-        self.has_parked_readers = False
+        self.parked_readers: WeakList[Definition] | None = None
         # Its number on the tape, and what that knows of it, if the tape has it under that number.
         self.slot = 0
         self.latest: Access | None = None

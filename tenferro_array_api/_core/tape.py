@@ -175,7 +175,7 @@ class Tape:
             self.storages[a.slot] = a
         self.is_recording = False
         if moving is not None:
-            a.has_parked_readers, b.has_parked_readers = False, True
+            a.parked_readers, b.parked_readers = None, a.parked_readers
             list(moving)
         return True
 

@@ -1,0 +1,1 @@
+"""Names to which stored pickles refer."""
