@@ -126,12 +126,17 @@ class Analysis:
         # A single number, or what follows from a row's total, is the same all along a row.
         repeated = sum([max(0, view.size - slot.size) for view in views])
         storing = self.costs.storing(slot.byte_count) + self.costs.launch
-        return self._follows_rows(number) or repeated * facts.cost <= storing
+        return self._follows_rows(number, views) or repeated * facts.cost <= storing
 
-    def _follows_rows(self, number: int) -> bool:
-        """Whether it is computed from the results of a reduction along rows, one for one."""
+    def _follows_rows(self, number: int, views: list[Read]) -> bool:
+        """Whether it comes from a reduction along rows, one for one, and is read along those rows."""
         size, node = self.trace.slots[number].size, self.trace.slots[number].node
         while node is not None and isinstance(node.primitive, Map):
             sources = [self.trace.slots[self.trace.reads[read].slot] for read in node.reads]
             node = next((one.node for one in sources if one.node and one.size == size), None)
-        return node is not None and isinstance(node.primitive, Reduce) and node.primitive.by_rows
+        if node is None or not isinstance(node.primitive, Reduce) or not node.primitive.by_rows:
+            return False
+        spread = self.trace.reads[node.target].spread
+        beside = [other.primitive for other in self.nodes if other.space == node.space]
+        axes = {primitive.axes for primitive in beside if isinstance(primitive, Reduce)}
+        return len(axes) == 1 and all(view.size <= size or view.spread == spread for view in views)

@@ -58,7 +58,7 @@ LOOP_KERNELS: Final = (
 )
 LOOP_STEPS: Final = 64  # of such a program, after which the loop is taken to go on
 LAUNCH_STEPS: Final = 3  # what interpreting a program costs beside its steps
-FORESEEN_RUNS: Final = 8  # times as many as a loop has made so far
+FORESEEN_RUNS: Final = 32  # times as many as a loop has made so far
 
 
 def interpreting(steps: int, cost: int, size: int) -> int:
