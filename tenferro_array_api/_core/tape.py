@@ -175,7 +175,7 @@ class Tape:
             self.storages[a.slot] = a
         self.is_recording = False
         if moving is not None:
-            a.parked_readers, b.parked_readers = None, a.parked_readers
+            a.parked_readers, b.parked_readers = b.parked_readers, a.parked_readers
             list(moving)
         return True
 
