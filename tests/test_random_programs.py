@@ -34,7 +34,7 @@ def test_other_fusion_modes(mode):
     "bug",
     [
         "geometry.may_overlap = lambda *_: False",
-        "parking.Parked.windows_on = lambda *_: []",
+        "parking.windows_on = lambda *_: []",
         "analysis.Analysis._overwritten = lambda *_: analysis.NEVER",
     ],
 )

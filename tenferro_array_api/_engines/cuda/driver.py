@@ -179,6 +179,8 @@ class Queue:
         )
         self._arguments.append(arguments)
         if status != _SUCCESS:
+            if permit is not None:
+                permit.is_used = False  # the write has not happened
             _checked("cuLaunchKernel", status)
 
     def wait(self) -> None:
