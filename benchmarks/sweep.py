@@ -95,10 +95,10 @@ def _case(expression, size, strided):
     def run(xp, *arrays):
         operands = [a[..., ::2] for a in arrays] if strided else arrays
         device, operands = arrays[0].device, operands[: len(names)]
-        # On a GPU even a tiny result is deferred, and one that is dropped would cost nothing.
-        for _ in range(repeats if repeats > 1 and "cpu" in str(device).lower() else 1):
-            result = call(xp, device, *operands)
-        return result
+        # Every result is kept, since one that is dropped is never computed.
+        count = repeats if "cpu" in str(device).lower() else 1
+        results = [call(xp, device, *operands) for _ in range(count)]
+        return sum([r if isinstance(r, tuple) else (r,) for r in results], ())
 
     return Case(expression[:40], run, inputs, jittable=False)
 
