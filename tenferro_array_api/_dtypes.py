@@ -11,7 +11,6 @@ import numpy as np
 from .errors import DTypeError, InvalidArgumentError, ScalarOverflowError, UnsupportedDTypeError
 
 DType: TypeAlias = np.dtype[Any]
-Scalar: TypeAlias = bool | int | float | complex
 
 bool_: Final[DType] = np.dtype("bool")
 int8: Final[DType] = np.dtype("int8")

@@ -142,8 +142,7 @@ def _overlaps(target: Window, primitive: Map, operands: list[object]) -> bool:
     for x in operands:
         if isinstance(x, Window) and x._storage is target._storage:
             read = _layout.spread(primitive.name, x._layout, layout)
-            is_same = x._offset == offset and read.equals(layout)
-            if not is_same and geometry.may_overlap(layout, offset, read, x._offset):
+            if geometry.may_overlap_in_part(layout, offset, read, x._offset):
                 return True
     return False
 

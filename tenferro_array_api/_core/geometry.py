@@ -34,6 +34,12 @@ def may_overlap(a: Layout, a_offset: int, b: Layout, b_offset: int) -> bool:
     return not (_interleave(a, a_offset, b, b_offset) or _interleave(b, b_offset, a, a_offset))
 
 
+def may_overlap_in_part(a: Layout, a_offset: int, b: Layout, b_offset: int) -> bool:
+    """The same view does not count: each element is read before it is written."""
+    is_same = a_offset == b_offset and a.equals(b)
+    return not is_same and may_overlap(a, a_offset, b, b_offset)
+
+
 def follows_axes(view: Layout, offset: int, whole: Layout) -> bool:
     """Whether each axis of a view steps evenly along the axes of the packed layout ``whole``.
 

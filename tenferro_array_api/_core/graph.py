@@ -42,9 +42,8 @@ class Graph:
         self.tape = Tape(self._trie)
         self.parked = Parked()
         self._run: Run | None = None
-        self._is_due = (
-            False  # to be run before the next node, when the caller's temporaries are gone
-        )
+        # To be run before the next node, when the caller's temporaries are gone.
+        self._is_due = False
         self._tiers = Tiers() if self.is_host and _settings.FUSION != "always" else None
         self._positions: dict[Format, Storage] = {}
         self._site: i64 = 0
@@ -244,8 +243,7 @@ class Graph:
         if run.permit.is_void:
             return False
         self._run, self._is_due, self._audited_bytes = None, False, 0
-        if self._written_sites:
-            self._written_sites.clear()
+        self._written_sites.clear()
         return True
 
     def _recover(self, retracted: Storage | None) -> None:

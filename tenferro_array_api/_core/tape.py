@@ -145,8 +145,7 @@ class Tape:
         other = target._storage.latest if self.holds(target._storage) else None
         layout, offset = target._layout, target._offset
         while other is not None:
-            is_same = other.offset == offset and other.layout.equals(layout)
-            if not is_same and geometry.may_overlap(layout, offset, other.layout, other.offset):
+            if geometry.may_overlap_in_part(layout, offset, other.layout, other.offset):
                 return True
             other = other.earlier
         return False

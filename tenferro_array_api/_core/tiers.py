@@ -27,7 +27,7 @@ class Tiers:
 
 
 def _pays(fused: Fused, cost: int) -> bool:
-    """Coming back once is not yet a loop, so a second call compiles nothing that the first did not."""
+    """Coming back once is not yet a loop: it may be a second call of the same function."""
     foreseen = max(fused.spent, 2 * cost)
     if fused.streak > 2:
         if fused.streak * (fused.step_count + limits.LAUNCH_STEPS) >= limits.LOOP_STEPS:

@@ -16,7 +16,6 @@ PARALLEL_SIZE = 1 << 17
 _SMALL_SIDE = 64
 _MODERATE = 2.0**128  # above every float32, since NumPy factorizes those in float64
 _TINY = 2.0**-900  # below this a pivot may be subnormal, and LAPACK takes its reciprocal
-FEW_ELEMENTS = 1 << 13  # in a stack of matrices, for which a kernel is not worth compiling
 
 
 def side_by_side(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
