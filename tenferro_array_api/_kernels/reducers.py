@@ -117,11 +117,6 @@ def locator(name: str, dtype: DType, index: DType) -> Reducer:
     return Reducer(name, (dtype, index), neutral, combine, follow=follow)
 
 
-def state_dtypes(reducer: Reducer) -> tuple[DType, ...]:
-    """Of a running total. A float sum carries its rounding error into the next term (Kahan)."""
-    return reducer.dtypes * 2 if reducer.is_float_sum else reducer.dtypes
-
-
 def initial_state(reducer: Reducer) -> Term:
     return reducer.identity() * (2 if reducer.is_float_sum else 1)
 
