@@ -19,6 +19,25 @@ from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply
 from ..errors import ExchangeError, InvalidArgumentError, ShapeError
 
+__all__ = [
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
+
 
 def _range_length(first: Any, end: Any, delta: Any) -> int:
     span = end - first

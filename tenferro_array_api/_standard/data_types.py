@@ -16,6 +16,8 @@ from .._ops import creation
 from .._ops.arguments import as_tensor
 from ..errors import InvalidArgumentError
 
+__all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+
 
 @dataclass(frozen=True)
 class FloatInfo:

@@ -7,6 +7,8 @@ from .._ops import arguments, indexing, views
 from .._ops.arguments import as_tensor
 from ..errors import IndexingError
 
+__all__ = ["take", "take_along_axis"]
+
 
 def integer_indices(op: str, value: Array) -> Array:
     indices = as_tensor(op, value)

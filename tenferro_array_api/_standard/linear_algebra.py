@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from .._array import Array
 from .._ops import arguments, products, views
 
+__all__ = ["matmul", "matrix_transpose", "tensordot", "vecdot"]
+
 
 def matmul(x1: Array, x2: Array, /) -> Array:
     """``x1 @ x2``. Stacks of matrices broadcast, and a vector is a row or a column."""

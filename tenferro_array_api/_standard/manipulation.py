@@ -23,6 +23,24 @@ from .._ops import (
 from .._ops.arguments import as_tensor
 from ..errors import AxisError, InvalidArgumentError, ShapeError
 
+__all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "concat",
+    "expand_dims",
+    "flip",
+    "moveaxis",
+    "permute_dims",
+    "repeat",
+    "reshape",
+    "roll",
+    "squeeze",
+    "stack",
+    "tile",
+    "unstack",
+]
+
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     """Views of the arrays in their common shape."""

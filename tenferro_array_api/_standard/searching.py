@@ -13,6 +13,8 @@ from ..errors import ShapeError
 from .composites import composite
 from .indexing import take
 
+__all__ = ["argmax", "argmin", "count_nonzero", "nonzero", "searchsorted", "where"]
+
 
 def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """The position of the first maximum, or of the first NaN."""

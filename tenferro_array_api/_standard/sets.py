@@ -9,6 +9,8 @@ from .._core import transfer
 from .._ops import arguments, ordering
 from .._ops.arguments import as_tensor
 
+__all__ = ["isin", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+
 _FEW_VALUES = 1 << 16
 
 

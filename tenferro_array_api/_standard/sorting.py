@@ -5,6 +5,8 @@ from __future__ import annotations
 from .._array import Array
 from .._ops import arguments, sorting
 
+__all__ = ["argsort", "sort"]
+
 
 def _checked(
     op: str, x: Array, axis: int, descending: bool, stable: bool

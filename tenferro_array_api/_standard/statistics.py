@@ -10,6 +10,8 @@ from .._ops import arguments, creation, reductions, statistics, views
 from .._ops.arguments import as_tensor
 from ..errors import AxisError
 
+__all__ = ["cumulative_prod", "cumulative_sum", "max", "mean", "min", "prod", "std", "sum", "var"]
+
 Axes: TypeAlias = int | tuple[int, ...] | None
 
 

@@ -9,6 +9,8 @@ from .._ops.arguments import as_tensor
 from .manipulation import concat
 from .statistics import Axes
 
+__all__ = ["all", "any", "diff"]
+
 
 def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Whether no element is zero."""

@@ -18,6 +18,23 @@ from .._standard.composites import composite
 from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
 from ..errors import InvalidArgumentError, ShapeError
 
+__all__ = [
+    "bincount",
+    "cumprod",
+    "cumsum",
+    "median",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "quantile",
+]
+
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
 _FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
 

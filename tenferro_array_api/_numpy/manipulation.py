@@ -15,6 +15,8 @@ from .._standard.indexing import integer_indices
 from .._standard.manipulation import moveaxis
 from ..errors import InvalidArgumentError
 
+__all__ = ["diag", "diagonal", "pad", "put_along_axis", "swapaxes", "transpose"]
+
 
 def transpose(x: Array, /, axes: Sequence[int] | None = None) -> Array:
     """A view with the axes in this order, or reversed."""
