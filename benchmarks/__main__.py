@@ -66,7 +66,7 @@ def run_case(case, everyone, seconds):
                 raise
             print(f"{library.name} cannot run {case.name}: {error!r:.100}", file=sys.stderr)
     reference = [sample for name, sample in samples.items() if name != COMPILED][-1]
-    for name, sample in samples.items():
+    for name, sample in samples.items() if case.tolerance is not None else ():
         error = np.abs(sample - reference).mean()
         if not error <= case.tolerance * np.abs(reference).mean():
             raise SystemExit(f"{case.name}: {name} differs from the others by {error:.2g}")

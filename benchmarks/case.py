@@ -11,7 +11,7 @@ class Case:
     name: str
     function: Callable  # (xp, *arrays) -> an array or a tuple of them
     inputs: Callable[[], list[np.ndarray]]
-    tolerance: float = 1e-3  # of the mean error, relative to the mean magnitude
+    tolerance: float | None = 1e-3  # of the mean error, relative to the mean magnitude
     jittable: bool = True
     only: tuple[str, ...] | None = None  # the peers that can run it
 

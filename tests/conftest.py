@@ -23,14 +23,14 @@ hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 
-def _device_names():
+def device_names():
     if listed := os.environ.get("TENFERRO_TEST_DEVICES"):
         return listed.split(",")
     found = (str(device).partition(":")[0] for device in xp.__array_namespace_info__().devices())
     return list(dict.fromkeys(found))
 
 
-@pytest.fixture(params=_device_names())
+@pytest.fixture(params=device_names())
 def device(request):
     """The device's name. It is the default one during the test."""
     with xp.session(request.param):
