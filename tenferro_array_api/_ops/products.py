@@ -70,6 +70,14 @@ def matmul(a: Any, b: Any) -> Result:
     return _batched("matmul", x, on_x, y, on_y)
 
 
+def dot(a: Any, b: Any) -> Result:
+    """Over the last axis of ``a`` and the last but one, or the only one, of ``b``."""
+    x, y = arguments.as_tensor("dot", a), arguments.as_tensor("dot", b)
+    if not (x._layout.rank and y._layout.rank):
+        return apply(functions.multiply, x, y)
+    return matmul(x, y) if y._layout.rank <= 2 else tensordot(x, y, (-1, -2))
+
+
 def vecdot(a: Any, b: Any, axis: Any) -> Result:
     a, b = arguments.with_rank("vecdot", a, 1), arguments.with_rank("vecdot", b, 1)
     if type(axis) is not int or axis != -1:
