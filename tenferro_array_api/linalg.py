@@ -1,6 +1,7 @@
 """Linear algebra on matrices and stacks of them."""
 
 from ._extensions.linalg import lstsq, lu, solve_triangular, svd_truncated
+from ._numpy.linalg import norm
 from ._standard.linalg import (
     cholesky,
     cross,
@@ -45,6 +46,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "norm",
     "outer",
     "pinv",
     "qr",

@@ -60,11 +60,15 @@ def _draw(at: Place, layout: Layout, operation: Operation, operands: list[object
 
 @final
 class Stream:
-    """Each element drawn takes one position."""
+    """Each element drawn takes one position. With no home it draws on the current default device."""
 
-    def __init__(self, key: tuple[int, ...], at: Place, position: int) -> None:
-        self.key, self.at, self.position = key, at, position
+    def __init__(self, key: tuple[int, ...], home: Place | None, position: int) -> None:
+        self.key, self._home, self.position = key, home, position
         self._lock = threading.RLock()  # a signal handler may draw too
+
+    @property
+    def at(self) -> Place:
+        return creation.place(None) if self._home is None else self._home
 
     def meeting_place(self, op: str, tensors: list[Tensor]) -> Place:
         """A stream is placed, or follows its operands, just as an array does."""
