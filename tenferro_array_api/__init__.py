@@ -27,6 +27,7 @@ from ._extensions.sessions import Session, session, synchronize
 from ._interop import numpy_protocols as _numpy_protocols
 from ._numpy.manipulation import *
 from ._numpy.products import *
+from ._numpy.reductions import *
 from ._numpy.statistics import *
 from ._standard.creation import *
 from ._standard.data_types import *

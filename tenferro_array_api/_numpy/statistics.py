@@ -9,31 +9,14 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import transfer
 from .._core.tensor import as_value
-from .._dtypes import DType
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, sorting, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, where
-from .._standard.composites import composite
-from .._standard.statistics import Axes, cumulative_prod, cumulative_sum
+from .._standard.statistics import Axes
 from ..errors import InvalidArgumentError, ShapeError
 
-__all__ = [
-    "bincount",
-    "cumprod",
-    "cumsum",
-    "median",
-    "nanmax",
-    "nanmean",
-    "nanmedian",
-    "nanmin",
-    "nanprod",
-    "nanquantile",
-    "nanstd",
-    "nansum",
-    "nanvar",
-    "quantile",
-]
+__all__ = ["bincount", "median", "nanmedian", "nanquantile", "quantile"]
 
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
 _FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
@@ -146,104 +129,3 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     if int(extremes[0]) < 0:
         raise InvalidArgumentError(op, "the values must not be negative")
     return ordering.totals_by_key(x, weights, max(minlength, int(extremes[1]) + 1))
-
-
-def _without_nan(op: str, x: Any, stand_in: float) -> Array:
-    x = as_tensor(op, x)
-    return where(_is_nan(x), stand_in, x) if x.dtype.kind in "fc" else x
-
-
-@composite
-def nansum(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Array:
-    """The sum without the NaNs."""
-    return _without_nan("nansum", x, 0).sum(axis, dtype, keepdims=keepdims)
-
-
-@composite
-def nanprod(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Array:
-    """The product without the NaNs."""
-    return _without_nan("nanprod", x, 1).prod(axis, dtype, keepdims=keepdims)
-
-
-@composite
-def _extreme(name: str, x: Any, axis: Axes, keepdims: bool) -> Array:
-    x = as_tensor(f"nan{name}", x)
-    found = reductions.reduce(
-        name, _without_nan(name, x, math.inf if name == "min" else -math.inf), axis, keepdims
-    )
-    return (
-        where(_is_nan(x).all(axis, keepdims=keepdims), math.nan, found)
-        if x.dtype.kind in "fc"
-        else found
-    )
-
-
-def nanmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The largest element that is not NaN, or NaN if there is none."""
-    return _extreme("max", x, axis, keepdims)
-
-
-def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The smallest element that is not NaN, or NaN if there is none."""
-    return _extreme("min", x, axis, keepdims)
-
-
-def _moment(
-    op: str, x: Any, axis: Axes, dtype: DType | None, correction: float, keepdims: bool
-) -> Array:
-    x = creation.convert(op, as_tensor(op, x), dtype, None, None)
-    return reductions.moment_without_nan(op, x, axis, correction, keepdims)
-
-
-@composite
-def nanmean(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Array:
-    """The mean without the NaNs."""
-    return _moment("nanmean", x, axis, dtype, 0, keepdims)
-
-
-@composite
-def nanvar(
-    x: Array,
-    /,
-    *,
-    axis: Axes = None,
-    dtype: DType | None = None,
-    ddof: float = 0,
-    correction: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The variance without the NaNs. ``ddof`` is NumPy's other name for ``correction``."""
-    return _moment("nanvar", x, axis, dtype, correction or ddof, keepdims)
-
-
-@composite
-def nanstd(
-    x: Array,
-    /,
-    *,
-    axis: Axes = None,
-    dtype: DType | None = None,
-    ddof: float = 0,
-    correction: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The square root of `nanvar`."""
-    return _moment("nanstd", x, axis, dtype, correction or ddof, keepdims)
-
-
-def cumsum(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
-    """`cumulative_sum`, of the flattened array if no axis is given."""
-    x = as_tensor("cumsum", x)
-    return cumulative_sum(x.ravel() if axis is None else x, axis=axis, dtype=dtype)
-
-
-def cumprod(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
-    """`cumulative_prod`, of the flattened array if no axis is given."""
-    x = as_tensor("cumprod", x)
-    return cumulative_prod(x.ravel() if axis is None else x, axis=axis, dtype=dtype)

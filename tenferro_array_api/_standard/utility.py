@@ -4,35 +4,47 @@ from __future__ import annotations
 
 from .. import _dtypes as dtypes
 from .._array import Array
-from .._ops import arguments, elementwise, reductions, views
+from .._ops import arguments, elementwise, statistics, views
 from .._ops.arguments import as_tensor
 from .manipulation import concat
-from .statistics import Axes
+from .statistics import Axes, Mask
 
 __all__ = ["all", "any", "diff"]
 
 
-def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def all(
+    a: Array,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: Mask = True,
+) -> Array:
     """Whether no element is zero."""
-    return reductions.reduce("all", x, axis, keepdims, dtypes.bool_)
+    return statistics.fold("all", a, axis, None, out, keepdims, None, where)
 
 
-def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def any(
+    a: Array,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: Mask = True,
+) -> Array:
     """Whether some element is not zero."""
-    return reductions.reduce("any", x, axis, keepdims, dtypes.bool_)
+    return statistics.fold("any", a, axis, None, out, keepdims, None, where)
 
 
 def diff(
-    x: Array,
-    /,
+    a: Array,
     n: int = 1,
     axis: int = -1,
-    *,
     prepend: Array | None = None,
     append: Array | None = None,
 ) -> Array:
     """The ``n``-th differences of neighbours along an axis, after joining on both ends."""
-    x = as_tensor("diff", x)
+    x = as_tensor("diff", a)
     axis, edge = arguments.axis("diff", axis, x.ndim), list(x.shape)
     edge[axis] = 1
     parts = [as_tensor("diff", part) for part in (prepend, x, append) if part is not None]
