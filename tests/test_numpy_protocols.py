@@ -248,7 +248,7 @@ def test_the_forms_of_diff_and_where_that_scikit_learn_takes_from_numpy(device, 
     host = random((n, 3), "int32")
     assert_same(xp.diff(put(host), 2, 0), np.diff(host, 2, 0))
     assert_same(xp.stack(xp.where(put(host))), np.stack(np.where(host)))
-    with pytest.raises(xp.errors.DTypeError):
+    with pytest.raises(xp.errors.InvalidArgumentError):
         xp.where(put(host) > 0, 1)
 
 

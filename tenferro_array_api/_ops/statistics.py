@@ -10,7 +10,7 @@ from .._core import tensor
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._kernels import functions, reducers
-from ..errors import DTypeError, InvalidArgumentError, ShapeError
+from ..errors import DTypeError, InvalidArgumentError
 from . import arguments, creation, elementwise, outputs, reductions, views
 from .arguments import as_tensor
 from .elementwise import apply
@@ -19,12 +19,8 @@ _EXTREMES: Final = ("max", "min")
 
 
 def into(op: str, result: Tensor, out: Any) -> Result:
-    """As in NumPy, the ``out`` of a reduction has just the result's shape, and any dtype."""
-    if out is None:
-        return result
-    if getattr(out, "shape", result._layout.shape) != result._layout.shape:
-        raise ShapeError(op, f"out must have shape {result._layout.shape}, got {out.shape}")
-    return outputs.stored(op, result, out, "unsafe")
+    """As in NumPy, the ``out`` of a reduction may have any dtype."""
+    return result if out is None else outputs.stored(op, result, out, "unsafe")
 
 
 def _mask(op: str, x: Tensor, where: Any) -> Result:
