@@ -37,6 +37,8 @@ class Tensor(Window):
     _dtype: DType
     _placed: bool  # on a device that the user chose
     _is_value: bool  # a 0-d result that stands where NumPy has a scalar
+    _base: Tensor | None  # the first tensor on its memory, if this one is a view
+    _is_locked: bool  # against writes, as are the views that are then made of it
 
     @abc.abstractmethod
     def __getitem__(self, key: Any, /) -> Result: ...
@@ -66,6 +68,7 @@ def on(graph: Graph, storage: Storage, layout: Layout, offset: int, placed: bool
     x = _CHOSEN.maker.make()
     x._graph, x._storage, x._layout, x._offset = graph, storage, layout, offset
     x._dtype, x._placed, x._is_value = storage.format.dtype, placed, False
+    x._base, x._is_locked = None, False
     return x
 
 
@@ -116,7 +119,13 @@ def view_of(x: Tensor, layout: Layout, offset: int) -> Result:
 
 
 def alias(x: Tensor, layout: Layout, offset: int) -> Result:
-    return on(x._graph, x._storage, layout, offset if layout.size else 0, x._placed)
+    return viewing(x, on(x._graph, x._storage, layout, offset if layout.size else 0, x._placed))
+
+
+def viewing(x: Tensor, view: Tensor) -> Tensor:
+    """Marks a new tensor as one on the memory of ``x``."""
+    view._base, view._is_locked = x if x._base is None else x._base, x._is_locked
+    return view
 
 
 def whole(x: Tensor) -> Window:
@@ -150,7 +159,7 @@ def writable(x: Tensor) -> View:
 def require_writable(op: str, x: Tensor) -> None:
     if x._layout.distinct != x._layout.size:
         raise InvalidArgumentError(op, "a view that repeats elements by broadcasting is read-only")
-    if x._storage.is_read_only:
+    if x._is_locked or x._storage.is_read_only:
         raise InvalidArgumentError(op, "the array's memory is read-only")
 
 

@@ -118,7 +118,7 @@ def expose(x: Tensor) -> View:
 
 
 def is_read_only(x: Tensor) -> bool:
-    return x._layout.distinct != x._layout.size or x._storage.is_read_only
+    return x._layout.distinct != x._layout.size or x._is_locked or x._storage.is_read_only
 
 
 def export(x: Tensor) -> np.ndarray:
@@ -199,8 +199,8 @@ def reinterpret(x: Tensor, dtype: DType) -> Result:
         array = export(x).view(dtype)
         if not is_shareable(array):
             raise ShapeError("view", f"the memory is not aligned for {dtype}")
-        return share(array, dtype, x._placed)
+        return tensor.viewing(x, share(array, dtype, x._placed))
     view = View(expose(x).buffer, dtype, _layout.strided(shape, strides), x._offset * old // new)
     alias = adopt(graph, view, ALWAYS, x._placed)
     alias._storage.is_read_only = x._storage.is_read_only
-    return alias
+    return tensor.viewing(x, alias)
