@@ -16,6 +16,7 @@ __all__ = [
     "DivisionByZeroError",
     "ErrorKind",
     "ExchangeError",
+    "IndexTypeError",
     "IndexingError",
     "InvalidArgumentError",
     "LinAlgError",
@@ -119,6 +120,10 @@ class DTypeError(TenferroError, TypeError):
     """The operation is not defined for this dtype or type of argument."""
 
     kind = ErrorKind.VALIDATION
+
+
+class IndexTypeError(DTypeError, IndexingError):
+    """Indices or counts are not integers."""
 
 
 class MissingProtocolError(DTypeError, AttributeError):

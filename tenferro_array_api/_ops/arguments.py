@@ -10,7 +10,7 @@ from typing import Any, Final
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .._core import transfer
+from .._core import tensor, transfer
 from .._core.devices import HOST
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
@@ -24,6 +24,7 @@ from ..errors import (
     ScalarOverflowError,
     ShapeError,
 )
+from . import nested
 
 PYTHON_DATA: Final = (list, tuple, range, int, float, complex)
 _ALL_AXES: Final = [tuple(range(rank)) for rank in range(MAX_RANK + 1)]
@@ -76,10 +77,27 @@ def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
     return array
 
 
+def from_nested(op: str, value: object, dtype: DType | None) -> Result:
+    """A new tensor from sequences that hold some, on the device where those meet."""
+    found: list[Tensor] = []
+    items = nested.with_numbers(value, found)
+    if not all(nested.is_number(x) for x in found):
+        return nested.joined(op, value, dtype, lambda part: _as_part(op, part, dtype))
+    array = host_data(op, items, dtype)
+    dtypes.as_dtype(op, array.dtype)
+    return tensor.from_numpy(array, any(x._placed for x in found))
+
+
+def _as_part(op: str, part: object, dtype: DType | None) -> Result:
+    return part if isinstance(part, Tensor) else as_tensor(op, host_data(op, part, dtype))
+
+
 def as_tensor(op: str, value: Any) -> Result:
     """An operand. Host data becomes a CPU tensor that is not placed."""
     if isinstance(value, Tensor):
         return value
+    if nested.holds_tensor(value):
+        return from_nested(op, value, None)
     if is_array_subclass(value) and overrides_ufuncs(value):
         message = (
             f"a {type(value).__name__} has its own arithmetic; use NumPy's function, or asarray"

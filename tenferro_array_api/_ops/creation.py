@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import bind, devices, tensor, transfer
+from .._core import bind, devices, dlpack, tensor, transfer
 from .._core.devices import HOST
 from .._core.graph import Graph
 from .._core.storage import Window
@@ -20,8 +20,10 @@ from .._kernels import functions
 from .._kernels.operation import Function, conversion
 from .._layout import Layout, Shape
 from ..errors import DTypeError, InvalidArgumentError
-from . import arguments, elementwise, views
+from . import arguments, elementwise, nested, orders, views
 from .arguments import host_data, optional_flag
+
+UNFILLED: Final = object()  # the fill value of `empty`
 
 
 class Place(NamedTuple):
@@ -52,9 +54,24 @@ def place_on(graph: Graph, placed: bool) -> Place:
     return _places[graph][1] if placed else _places[graph][0]
 
 
-def place(device: Any) -> Place:
+def place(device: Any, like: object = None) -> Place:
+    """With NumPy's ``like``, beside that array."""
+    if like is not None:
+        if isinstance(like, Tensor):
+            return beside(like, device)
+        if not isinstance(like, np.ndarray):
+            raise DTypeError("like", f"expected an array, got {type(like).__name__}")
     graph, placed = devices.destination(device)
     return place_on(graph, placed)
+
+
+def among(op: str, values: Sequence[object], device: Any = None) -> Place:
+    """Where the tensors among these values meet, if there are any and no device is named."""
+    if device is None and any(isinstance(x, Tensor) for x in values):
+        graph, placed = transfer.meeting_place(op, values)
+        if placed or graph is not HOST:
+            return place_on(graph, placed)
+    return place(device)
 
 
 def beside(x: Tensor, device: Any = None) -> Place:
@@ -66,36 +83,44 @@ def empty(at: Place, shape: Shape, dtype: DType) -> Result:
 
 
 def full(at: Place, shape: Shape, value: Any, dtype: DType, op: str = "full") -> Result:
-    layout, number = _layout.dense(shape), dtypes.convert_scalar(op, value, dtype)
+    return _constant(op, at, _layout.dense(shape), value, dtype)
+
+
+def _constant(op: str, at: Place, layout: Layout, value: Any, dtype: DType) -> Result:
+    number = dtypes.convert_scalar(op, value, dtype)
     at.graph.engine.require_room(op, layout.size, dtype)
     return elementwise.run(conversion(dtype), (number,), at.graph, at.placed, layout)
 
 
-def filled(op: str, at: Place, shape: Any, value: Any, dtype: Any, default: DType) -> Result:
+def _holding(op: str, at: Place, layout: Layout, value: Any, dtype: DType) -> Result:
+    """``value`` is a scalar, data that broadcasts, or `UNFILLED`."""
+    if value is UNFILLED:
+        return tensor.on(at.graph, at.graph.allocate(FORMATS[dtype], layout), layout, 0, at.placed)
+    if isinstance(value, (int, float, complex, np.generic)):
+        return tensor.variable(_constant(op, at, layout, arguments.scalar(op, value), dtype))
+    source: Tensor = as_array(op, value, dtype, at.graph.engine.name, None)
+    at.graph.engine.require_room(op, layout.size, dtype)
+    result: Tensor = elementwise.copy(views.broadcast(op, source, layout.shape), None, layout)
+    result._placed = at.placed
+    return result
+
+
+def filled(
+    op: str, at: Place, shape: Any, value: Any, dtype: Any, default: DType, order: object = None
+) -> Result:
     """`full`, of the user's own arguments."""
-    chosen, extents = dtype_on(at.graph, op, dtype, default), arguments.shape(op, shape)
-    if isinstance(value, Tensor):
-        value = convert(op, value, chosen, at.graph.engine.name, None)
-        result = views.dense_copy(views.broadcast(op, value, extents))
-        result._placed = at.placed
-        return result
-    return tensor.variable(full(at, extents, arguments.scalar(op, value), chosen, op))
+    layout = orders.packed(arguments.shape(op, shape), orders.letter(op, order, "C", "CF"))
+    return _holding(op, at, layout, value, dtype_on(at.graph, op, dtype, default))
 
 
-def filled_like(op: str, given: object, value: Any, dtype: Any, device: Any) -> Result:
+def filled_like(
+    op: str, given: object, value: Any, dtype: Any, device: Any, order: object, shape: object
+) -> Result:
     x: Tensor = arguments.as_tensor(op, given)
-    return filled(op, beside(x, device), x._layout.shape, value, dtype, x._dtype)
-
-
-def unfilled(op: str, at: Place, shape: Any, dtype: Any, default: DType) -> Result:
-    """`empty`, of the user's own arguments."""
-    chosen = dtype_on(at.graph, op, dtype, default)
-    return tensor.variable(empty(at, arguments.shape(op, shape), chosen))
-
-
-def unfilled_like(op: str, given: object, dtype: Any, device: Any) -> Result:
-    x: Tensor = arguments.as_tensor(op, given)
-    return unfilled(op, beside(x, device), x._layout.shape, dtype, x._dtype)
+    at = beside(x, device)
+    extents = x._layout.shape if shape is None else arguments.shape(op, shape)
+    layout = orders.packed(extents, orders.letter(op, order, "K"), x._layout)
+    return _holding(op, at, layout, value, dtype_on(at.graph, op, dtype, x._dtype))
 
 
 def iota(at: Place, count: int, trailing: int = 0) -> Result:
@@ -129,17 +154,12 @@ def triangle(x: Tensor, k: int, upper: bool) -> Result:
     return elementwise.where(diagonals(beside(x), rows, columns, comparison, k), x, False)
 
 
-def _common_dtype(parts: list[Tensor]) -> DType:
-    if all(part._dtype is parts[0]._dtype for part in parts):
-        return parts[0]._dtype
-    return dtypes.promote(*dict.fromkeys([part._dtype for part in parts]))
-
-
-def concatenate(op: str, given: Sequence[Tensor], axis: int) -> Result:
+def concatenate(op: str, given: Sequence[Tensor], axis: int, wanted: DType | None = None) -> Result:
     """Of parts whose shapes are known to agree."""
     graph, placed = transfer.meeting_place(op, given)
     parts: list[Tensor] = [transfer.bring(op, part, graph) for part in given]
-    dtype, shape = graph.engine.fitting(_common_dtype(parts)), list(parts[0]._layout.shape)
+    dtype = dtype_on(graph, op, wanted, nested.common_dtype(parts))
+    shape = list(parts[0]._layout.shape)
     shape[axis] = sum(part._layout.shape[axis] for part in parts)
     layout = _layout.dense(tuple(shape))
     whole, start = graph.allocate(FORMATS[dtype], layout), 0
@@ -203,3 +223,44 @@ def from_host(op: str, value: Any, dtype: Any, device: Any, copy: object) -> Res
     if (wanted is None or wanted is own) and (is_fresh or not copy):
         return x
     return convert(op, x, wanted, None, copy)
+
+
+def _from_sequences(op: str, value: object, dtype: Any, device: Any, copy: bool | None) -> Result:
+    if copy is False:
+        raise InvalidArgumentError(op, "this input needs a copy, and copy=False")
+    x: Tensor = arguments.from_nested(
+        op, value, None if dtype is None else dtypes.as_dtype(op, dtype)
+    )
+    at = among(op, [x], device)
+    x = convert(op, x, dtype, at.graph.engine.name, None)
+    x._placed = at.placed
+    return x
+
+
+def as_array(op: str, value: Any, dtype: Any, device: Any, given_copy: object) -> Result:
+    """`asarray`: of anything, and never a value unless ``copy`` is false."""
+    copy = optional_flag(op, "copy", given_copy)
+    if isinstance(value, Tensor):
+        x: Tensor = value[...] if value._is_value and copy is not False else value
+        if device is None and not copy and (dtype is None or dtype is x._dtype):
+            return x
+        return convert(op, x, dtype, device, copy)
+    if nested.holds_tensor(value):
+        return _from_sequences(op, value, dtype, device, copy)
+    if hasattr(value, "__cuda_array_interface__") and hasattr(value, "__dlpack__"):
+        received = tensor.variable(dlpack.receive(value, None, copy is not False))
+        return convert(op, received, dtype, device, copy)
+    return tensor.variable(from_host(op, value, dtype, device, copy))
+
+
+def as_ordered(
+    op: str, value: Any, dtype: Any, order: object, device: Any, copy: object, like: object = None
+) -> Result:
+    """`as_array`, with NumPy's ``order`` and ``like``."""
+    letter, at = orders.letter(op, order, "K"), None if like is None else place(device, like)
+    if at is not None and (at.placed or at.graph is not HOST):
+        device = at.graph.engine.name
+    x: Tensor = as_array(op, value, dtype, device, copy)
+    if copy is not None and not copy and not orders.suits(x._layout, letter):
+        raise InvalidArgumentError(op, f"order {letter!r} needs a copy, and copy=False")
+    return orders.arranged(x, letter)

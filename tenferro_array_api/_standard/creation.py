@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, Literal
-
-import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import dlpack, transfer
-from .._core.devices import HOST, DeviceLike, graph_for
-from .._core.tensor import variable
-from .._dtypes import DType
-from .._kernels import functions
-from .._ops import arguments, creation, elementwise, views
+from .._core.devices import DeviceLike, graph_for
+from .._ops import arguments, creation, orders, ranges, views
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply
-from ..errors import ExchangeError, InvalidArgumentError, ShapeError
+from ..errors import DTypeError, ExchangeError
 
 __all__ = [
     "arange",
@@ -38,123 +31,92 @@ __all__ = [
     "zeros_like",
 ]
 
-
-def _range_length(first: Any, end: Any, delta: Any) -> int:
-    span = end - first
-    if isinstance(span, int) and isinstance(delta, int):
-        return max(0, -(-span // delta))
-    ratio = (end / 2 - first / 2) / delta * 2 if math.isinf(span) else span / delta
-    # The start belongs to the range even if the step is so long that the ratio vanishes.
-    return max(int(span != 0 and (span > 0) == (delta > 0)), math.ceil(ratio))
-
-
-def _progression(op: str, steps: Array, first: int, delta: int, last: int, dtype: DType) -> Array:
-    """``first + steps * delta`` in an integer dtype, which must hold ``first`` and ``last``."""
-    for extreme in (first, last):
-        dtypes.convert_scalar(op, extreme, dtype)
-    lowest, highest = dtypes.INTEGER_RANGE[dtype]
-    steps = elementwise.cast(steps, dtype)
-    wrapped = (delta - lowest) % (highest - lowest + 1) + lowest
-    steps = steps if wrapped == 1 else steps * wrapped
-    return steps + first if first else steps
+ShapeLike = int | tuple[int, ...]
 
 
 def arange(
-    start: float,
-    /,
+    start: float | None = None,
     stop: float | None = None,
-    step: float = 1,
+    step: float | None = 1,
+    dtype: Any = None,
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
     """Values from ``start`` up to but not including ``stop``, ``step`` apart."""
-    given = (0, start, step) if stop is None else (start, stop, step)
-    first, end, delta = (arguments.scalar("arange", value) for value in given)
-    at, is_whole = creation.place(device), all(isinstance(n, int) for n in (first, end, delta))
-    dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else dtypes.float64)
-    if dtype.kind in "iu" and not is_whole:
-        # Arithmetic with a float would round a large integer.
-        first, end, delta = (
-            int(n) if isinstance(n, float) and n.is_integer() else n for n in (first, end, delta)
-        )
-    try:
-        count = _range_length(first, end, delta)
-    except (ArithmeticError, TypeError, ValueError):
-        raise InvalidArgumentError("arange", f"no finite range has the arguments {given}") from None
-    engine = at.graph.engine
-    engine.require_room("arange", count, dtype)
-    if count <= 1:  # the step plays no part, and may be infinite
-        return creation.full(at, (count,), first if count else 0, dtype, "arange")
-    steps = creation.iota(at, count)
-    if dtype.kind in "iu":
-        first, delta = int(first), int(first + delta) - int(first)
-        return _progression("arange", steps, first, delta, first + (count - 1) * delta, dtype)
-    wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
-    first, end, delta = (
-        dtypes.convert_scalar("arange", n, dtypes.float64) for n in (first, end, delta)
-    )
-    if abs(end - first) > dtypes.LARGEST[wide.dtype]:
-        return elementwise.cast((wide * (delta / 2) + first / 2) * 2, dtype)
-    return elementwise.cast(wide * delta + first, dtype)
+    if start is None and stop is None:
+        raise DTypeError("arange", "stop is required")
+    if start is None or stop is None:
+        start, stop = 0, start if stop is None else stop
+    given = (start, stop, 1 if step is None else step)
+    return ranges.arange(creation.place(device, like), given, dtype)
 
 
 def asarray(
-    obj: Any,
-    /,
+    a: Any,
+    dtype: Any = None,
+    order: str | None = None,
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
     copy: bool | None = None,
+    like: Any = None,
 ) -> Array:
     """An array from an array, a scalar, nested sequences or a buffer.
 
     On the CPU it shares a buffer's memory unless ``copy`` is true or the dtype has to change.
+    Unlike NumPy, it refuses to drop imaginary parts.
     """
-    if isinstance(obj, Array):
-        obj = obj[...] if obj._is_value and copy is not False else obj
-        if device is None and not copy and (dtype is None or dtype is obj._dtype):
-            return obj
-        return creation.convert("asarray", obj, dtype, device, copy)
-    if hasattr(obj, "__cuda_array_interface__") and hasattr(obj, "__dlpack__"):
-        received = variable(dlpack.receive(obj, None, copy is not False))
-        return creation.convert("asarray", received, dtype, device, copy)
-    result = variable(creation.from_host("asarray", obj, dtype, device, copy))
-    if device is None and isinstance(obj, list | tuple) and obj and isinstance(obj[0], Array):
-        graph, placed = transfer.meeting_place("asarray", obj)
-        if graph is not HOST or placed:
-            return transfer.move("asarray", result, graph, placed)
-    return result
+    return creation.as_ordered("asarray", a, dtype, order, device, copy, like)
 
 
 def empty(
-    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: ShapeLike,
+    dtype: Any = None,
+    order: str | None = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
     """An array whose contents are arbitrary."""
-    return creation.unfilled("empty", creation.place(device), shape, dtype, dtypes.float64)
+    return creation.filled(
+        "empty",
+        creation.place(device, like),
+        shape,
+        creation.UNFILLED,
+        dtype,
+        dtypes.float64,
+        order,
+    )
 
 
 def empty_like(
-    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    a: Array,
+    dtype: Any = None,
+    order: str | None = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """An array of the shape of ``x`` whose contents are arbitrary."""
-    return creation.unfilled_like("empty_like", x, dtype, device)
+    """An array of the shape of ``a`` whose contents are arbitrary."""
+    return creation.filled_like("empty_like", a, creation.UNFILLED, dtype, device, order, shape)
 
 
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
-    *,
+    N: int,
+    M: int | None = None,
     k: int = 0,
-    dtype: DType | None = None,
+    dtype: Any = None,
+    order: str | None = "C",
+    *,
     device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
-    """A matrix of ones on diagonal ``k`` and zeros elsewhere."""
-    rows, columns = arguments.shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
-    at = creation.place(device)
-    dtype = at.dtype("eye", dtype, dtypes.float64)
-    return creation.eye(at, rows, columns, dtype, arguments.integer("eye", "k", k))
+    """An ``N`` by ``M`` matrix of ones on diagonal ``k`` and zeros elsewhere."""
+    rows, columns = arguments.shape("eye", (N, N if M is None else M))
+    at, k = creation.place(device, like), arguments.integer("eye", "k", k)
+    matrix = creation.eye(at, rows, columns, at.dtype("eye", dtype, dtypes.float64), k)
+    return orders.arranged(matrix, orders.letter("eye", order, "C", "CF"))
 
 
 def from_dlpack(
@@ -169,146 +131,147 @@ def from_dlpack(
 
 
 def full(
-    shape: int | tuple[int, ...],
-    fill_value: complex,
+    shape: ShapeLike,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str | None = "C",
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
-    """An array that holds one value."""
-    value: Any = fill_value
-    default = dtypes.OF_PYTHON_TYPE.get(type(value)) or as_tensor("full", value).dtype
-    at = creation.beside(value, device) if isinstance(value, Array) else creation.place(device)
-    return creation.filled("full", at, shape, value, dtype, default)
+    """An array that holds one value, or an array of them broadcast."""
+    default = dtypes.OF_PYTHON_TYPE.get(type(fill_value)) or as_tensor("full", fill_value).dtype
+    at = creation.place(
+        device, fill_value if like is None and isinstance(fill_value, Array) else like
+    )
+    return creation.filled("full", at, shape, fill_value, dtype, default, order)
 
 
 def full_like(
-    x: Array,
-    /,
-    fill_value: complex,
+    a: Array,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str | None = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An array of the shape of ``x`` that holds one value."""
-    return creation.filled_like("full_like", x, fill_value, dtype, device)
-
-
-def _needs_whole_steps(ends: list[Any], intervals: int, index: DType, real: DType) -> bool:
-    """Whether the ends are integers too large for ``real``, and ``index`` can space them."""
-    if not all(isinstance(end, int) for end in ends):
-        return False
-    is_large = max(map(abs, ends)) > 2 ** np.finfo(real).nmant
-    return is_large and intervals**2 <= dtypes.INTEGER_RANGE[index][1]
+    """An array of the shape of ``a`` that holds one value."""
+    return creation.filled_like("full_like", a, fill_value, dtype, device, order, shape)
 
 
 def linspace(
-    start: complex,
-    stop: complex,
-    /,
-    num: int,
-    *,
-    dtype: DType | None = None,
-    device: DeviceLike | None = None,
+    start: Any,
+    stop: Any,
+    num: int = 50,
     endpoint: bool = True,
-) -> Array:
-    """``num`` evenly spaced values from ``start`` to ``stop``."""
-    ends = [arguments.scalar("linspace", end) for end in (start, stop)]
-    num = arguments.count("linspace", "num", num)
-    at, is_complex = creation.place(device), any(isinstance(end, complex) for end in ends)
-    dtype = at.dtype("linspace", dtype, dtypes.complex128 if is_complex else dtypes.float64)
-    at.graph.engine.require_room("linspace", num, dtype)
-    steps, intervals = (
-        creation.iota(at, num),
-        max(1, num - arguments.flag("linspace", "endpoint", endpoint)),
-    )
-    # As in NumPy, ends that are float32 arrays are spaced in float32.
-    typed = [end.dtype if hasattr(end, "dtype") else float for end in (start, stop)]
-    real = dtypes.component(dtypes.promote(*typed, float))
-    wide = elementwise.cast(steps, at.graph.engine.fitting(real))
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Any:
+    """``num`` evenly spaced values from ``start`` to ``stop``, and with ``retstep`` their spacing.
 
-    if dtype.kind in "iu" and _needs_whole_steps(ends, intervals, steps.dtype, wide.dtype):
-        first, last = ends
-        delta, rest = divmod(last - first, intervals)
-        values = _progression("linspace", steps, first, delta, last, dtype)
-        return values + elementwise.cast(steps * rest // intervals, dtype)
-
-    def spaced(first: float, last: float) -> Array:
-        info, span = np.finfo(wide.dtype), last - first
-        if math.isinf(first) or math.isinf(last):
-            values = elementwise.where(steps == 0, first, wide * 0 + (first + last))
-        elif not max(abs(first), abs(last)) < float(info.max) / 4:
-            values = (wide * (last / intervals / 2 - first / intervals / 2) + first / 2) * 2
-            values = elementwise.where(steps == 0, first, values)
-        elif 0 < abs(span) < float(info.smallest_normal) * intervals:
-            values = wide / intervals * span + first  # a subnormal step would lose digits
-        else:
-            values = wide * (float(real.type(span)) / intervals) + first
-        if intervals >= num:
-            return values
-        return elementwise.where(steps == intervals, last, values)
-
-    ends = [dtypes.convert_scalar("linspace", end, dtypes.complex128) for end in ends]
-    values = spaced(*(end.real for end in ends))
-    if is_complex:
-        imag = elementwise.cast(spaced(*(end.imag for end in ends)), dtypes.complex_of(wide.dtype))
-        values = apply(functions.complex_pair, values, imag)
-    elif dtype.kind in "iu":
-        values = apply(functions.floor, values)
-    return creation.convert("linspace", values, dtype, None, None)
+    If the ends are arrays, the values lie along a new ``axis``.
+    """
+    ends = start, stop
+    at = creation.among("linspace", ends, device)
+    values = ranges.linspace("linspace", at, ends, num, endpoint, dtype, axis)
+    if arguments.flag("linspace", "retstep", retstep):
+        return values, ranges.step(at, ends, int(num) - bool(endpoint))
+    return values
 
 
-def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
-    """Coordinate arrays from coordinate vectors. With "xy" the first two axes are swapped."""
-    arguments.choice("meshgrid", "indexing", indexing, "xy", "ij")
-    vectors = transfer.together("meshgrid", *(as_tensor("meshgrid", x) for x in arrays))[2]
-    if any(x.ndim > 1 for x in vectors):
-        raise ShapeError("meshgrid", "the arrays must be one-dimensional")
+def meshgrid(
+    *arrays: Array, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
+) -> tuple[Array, ...]:
+    """Coordinate arrays from coordinate vectors. With "xy" the first two axes are swapped.
+
+    ``sparse`` ones are not broadcast. Without ``copy`` they are views, read-only if they repeat.
+    """
+    op = "meshgrid"
+    arguments.choice(op, "indexing", indexing, "xy", "ij")
+    vectors = transfer.together(op, *(as_tensor(op, x) for x in arrays))[2]
     axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]
-    shape = tuple(vectors[axis].size for axis in axes)
-    lines = [views.reshape(x, (x.size, *[1] * (len(axes) - 1 - a))) for x, a in zip(vectors, axes)]
-    return tuple(views.dense_copy(views.broadcast("meshgrid", line, shape)) for line in lines)
+    grids = [
+        views.reshape(x, tuple(x.size if other == axis else 1 for other in range(len(axes))))
+        for x, axis in zip(vectors, axes)
+    ]
+    if not arguments.flag(op, "sparse", sparse):
+        shape = tuple(vectors[axis].size for axis in axes)
+        grids = [views.broadcast(op, line, shape) for line in grids]
+    return tuple(map(views.dense_copy, grids) if arguments.flag(op, "copy", copy) else grids)
 
 
 def ones(
-    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: ShapeLike,
+    dtype: Any = None,
+    order: str | None = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
     """An array of ones."""
-    return creation.filled("ones", creation.place(device), shape, 1, dtype, dtypes.float64)
+    return creation.filled(
+        "ones", creation.place(device, like), shape, 1, dtype, dtypes.float64, order
+    )
 
 
 def ones_like(
-    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    a: Array,
+    dtype: Any = None,
+    order: str | None = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """An array of ones of the shape of ``x``."""
-    return creation.filled_like("ones_like", x, 1, dtype, device)
+    """An array of ones of the shape of ``a``."""
+    return creation.filled_like("ones_like", a, 1, dtype, device, order, shape)
 
 
-def tril(x: Array, /, *, k: int = 0) -> Array:
-    """Each matrix with zeros above diagonal ``k``."""
-    return creation.triangle(
-        arguments.with_rank("tril", x, 2), arguments.integer("tril", "k", k), False
-    )
+def _triangle(op: str, m: Array, k: int, upper: bool) -> Array:
+    x = arguments.with_rank(op, m, 1)
+    x = views.broadcast(op, x, x.shape * 2) if x.ndim == 1 else x
+    return creation.triangle(x, arguments.integer(op, "k", k), upper)
 
 
-def triu(x: Array, /, *, k: int = 0) -> Array:
-    """Each matrix with zeros below diagonal ``k``."""
-    return creation.triangle(
-        arguments.with_rank("triu", x, 2), arguments.integer("triu", "k", k), True
-    )
+def tril(m: Array, k: int = 0) -> Array:
+    """Each matrix with zeros above diagonal ``k``. A vector stands for each row of a square."""
+    return _triangle("tril", m, k, False)
+
+
+def triu(m: Array, k: int = 0) -> Array:
+    """Each matrix with zeros below diagonal ``k``. A vector stands for each row of a square."""
+    return _triangle("triu", m, k, True)
 
 
 def zeros(
-    shape: int | tuple[int, ...], *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: ShapeLike,
+    dtype: Any = None,
+    order: str | None = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
     """An array of zeros."""
-    return creation.filled("zeros", creation.place(device), shape, 0, dtype, dtypes.float64)
+    return creation.filled(
+        "zeros", creation.place(device, like), shape, 0, dtype, dtypes.float64, order
+    )
 
 
 def zeros_like(
-    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    a: Array,
+    dtype: Any = None,
+    order: str | None = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """An array of zeros of the shape of ``x``."""
-    return creation.filled_like("zeros_like", x, 0, dtype, device)
+    """An array of zeros of the shape of ``a``."""
+    return creation.filled_like("zeros_like", a, 0, dtype, device, order, shape)

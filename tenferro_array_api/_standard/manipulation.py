@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
 from .._core import tensor, transfer
@@ -42,8 +42,8 @@ __all__ = [
 ]
 
 
-def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
-    """Views of the arrays in their common shape."""
+def broadcast_arrays(*arrays: Array, subok: bool = False) -> tuple[Array, ...]:
+    """Views of the arrays in their common shape. Unlike NumPy's, those that repeat are read-only."""
     op = "broadcast_arrays"
     parts = transfer.together(op, *(as_tensor(op, x) for x in arrays))[2]
     shape = _layout.broadcast_shapes(op, [x.shape for x in parts])
@@ -56,34 +56,40 @@ def broadcast_shapes(*shapes: tuple[int | None, ...]) -> tuple[int | None, ...]:
     return _layout.broadcast_shapes(op, [arguments.shape(op, shape) for shape in shapes])
 
 
-def broadcast_to(x: Array, /, shape: tuple[int, ...]) -> Array:
-    """A view of ``x`` in ``shape``. It is read-only if it repeats elements."""
+def broadcast_to(array: Array, shape: tuple[int, ...], subok: bool = False) -> Array:
+    """A view in ``shape``. It is read-only if it repeats elements; NumPy's always is."""
     op = "broadcast_to"
-    return views.broadcast(op, as_tensor(op, x), arguments.shape(op, shape))
+    return views.broadcast(op, as_tensor(op, array), arguments.shape(op, shape))
 
 
-def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) -> Array:
+def concat(
+    arrays: tuple[Array, ...] | list[Array],
+    /,
+    axis: int | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: Any = None,
+    casting: str = "same_kind",
+) -> Array:
     """The arrays joined along an existing axis, or flattened and joined."""
-    return manipulation.concat(arrays, axis)
+    return manipulation.concat("concat", arrays, axis, out, dtype, casting)
 
 
-def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
+def expand_dims(a: Array, axis: int | tuple[int, ...] = 0) -> Array:
     """A view with new axes of extent 1 at these positions of the result."""
-    x, added = as_tensor("expand_dims", x), arguments.integers("expand_dims", "axis", axis)
+    x, added = as_tensor("expand_dims", a), arguments.integers("expand_dims", "axis", axis)
     return views.expand(x, arguments.axes("expand_dims", added, x.ndim + len(added)))
 
 
-def flip(x: Array, /, *, axis: int | tuple[int, ...] | None = None) -> Array:
+def flip(m: Array, axis: int | tuple[int, ...] | None = None) -> Array:
     """A view in reverse order along these axes, or all."""
-    x = as_tensor("flip", x)
+    x = as_tensor("flip", m)
     return views.flip(x, arguments.axes("flip", axis, x.ndim))
 
 
-def moveaxis(
-    x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
-) -> Array:
+def moveaxis(a: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...]) -> Array:
     """A view with some axes in new positions, and the others in their order."""
-    x = as_tensor("moveaxis", x)
+    x = as_tensor("moveaxis", a)
     sources, places = (arguments.axes("moveaxis", axes, x.ndim) for axes in (source, destination))
     if len(sources) != len(places):
         raise AxisError(
@@ -95,19 +101,19 @@ def moveaxis(
     return views.permute(x, order)
 
 
-def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
-    """A view whose axis ``i`` is axis ``axes[i]`` of ``x``."""
-    x = as_tensor("permute_dims", x)
+def permute_dims(a: Array, axes: tuple[int, ...] | None = None) -> Array:
+    """A view whose axis ``i`` is axis ``axes[i]`` of ``a``. By default the axes are reversed."""
+    x = as_tensor("permute_dims", a)
+    if axes is None:
+        return views.reverse_axes(x)
     return views.permute(x, arguments.permutation("permute_dims", axes, x.ndim))
 
 
-def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
+def repeat(a: Array, repeats: int | Array, axis: int | None = None) -> Array:
     """Each slice along an axis, or each flattened element, so many times in a row."""
-    x = as_tensor("repeat", x)
-    x, axis = (views.flatten(x), 0) if axis is None else (x, arguments.axis("repeat", axis, x.ndim))
+    x, axis = manipulation.along("repeat", a, axis)
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    counts = as_tensor("repeat", repeats)
-    dtypes.require_kind("repeat", counts.dtype, "iu")
+    counts = manipulation.whole_numbers("repeat", repeats)
     if counts.size == 1:
         times = arguments.count("repeat", "repeats", counts.item())
         spread = views.broadcast(
@@ -134,32 +140,41 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     )
 
 
-def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Array:
-    """The same elements in row-major order in another shape, as a view where that is possible."""
-    return manipulation.reshape(x, shape, copy)
+def reshape(
+    a: Array, shape: int | tuple[int, ...], order: str | None = "C", *, copy: bool | None = None
+) -> Array:
+    """The same elements, read in ``order``, in another shape; a view where that is possible."""
+    return manipulation.reshape(a, shape, copy, order)
 
 
 def roll(
-    x: Array, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None
+    a: Array, shift: int | tuple[int, ...], axis: int | tuple[int, ...] | None = None
 ) -> Array:
     """The elements shifted along these axes, or flattened; those that leave come round again."""
-    return manipulation.roll(x, shift, axis)
+    return manipulation.roll(a, shift, axis)
 
 
-def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
-    """A view without these axes, which must have extent 1."""
-    return as_tensor("squeeze", x).squeeze(axis)
+def squeeze(a: Array, axis: int | tuple[int, ...] | None = None) -> Array:
+    """A view without these axes, which must have extent 1, or without all such axes."""
+    return as_tensor("squeeze", a).squeeze(axis)
 
 
-def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:
+def stack(
+    arrays: tuple[Array, ...] | list[Array],
+    axis: int = 0,
+    out: Array | None = None,
+    *,
+    dtype: Any = None,
+    casting: str = "same_kind",
+) -> Array:
     """Arrays of one shape, joined along a new axis."""
-    return manipulation.stack(arrays, axis)
+    return manipulation.stack(arrays, axis, out, dtype, casting)
 
 
-def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
-    """``x`` repeated so many times along each axis."""
-    x, counts = as_tensor("tile", x), arguments.shape("tile", repetitions)
-    x = views.expand(x, range(len(counts) - x.ndim))
+def tile(A: Array, reps: int | tuple[int, ...]) -> Array:
+    """``A`` repeated so many times along each axis."""
+    counts = arguments.shape("tile", reps)
+    x = manipulation.with_rank(as_tensor("tile", A), len(counts))
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, x.shape))
     spread = views.broadcast("tile", views.expand(x, range(0, 2 * x.ndim, 2)), sum(pairs, ()))
     return views.reshape(spread, tuple(count * extent for count, extent in pairs), copy=True)
