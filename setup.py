@@ -41,12 +41,20 @@ class AllOrNothing(build_ext):
             self.extensions.clear()
 
 
-def without_trashcan(extensions: list[Extension]) -> list[Extension]:
-    """mypyc puts off deeply nested frees through a header that acyclic classes lack, which corrupts
-    memory. Every long chain of our objects passes through a list, which puts them off itself.
-    """
+# Patterns in mypyc's C, and what replaces them.
+CORRECTIONS = {
+    # mypyc puts off deeply nested frees through a header that acyclic classes lack, which corrupts
+    # memory. Every long chain of our objects passes through a list, which puts them off itself.
+    r"CPy_TRASHCAN_\w+\(self.*\)": "",
+    # It leaves out the table that Python fills when the array class gets `__buffer__`.
+    r'(\.tp_name = "Operators",)(?! \.tp_as_buffer)': r"\1 .tp_as_buffer = &(PyBufferProcs){0},",
+}
+
+
+def corrected(extensions: list[Extension]) -> list[Extension]:
     for source in [Path(name) for extension in extensions for name in extension.sources]:
-        source.write_text(re.sub(r"CPy_TRASHCAN_\w+\(self.*\)", "", source.read_text()))
+        for pattern, replacement in CORRECTIONS.items():
+            source.write_text(re.sub(pattern, replacement, source.read_text()))
     return extensions
 
 
@@ -57,7 +65,7 @@ def hot_path() -> list[Extension]:
         # A new compiler's warning must not stop the build, and hidden functions can be inlined.
         flags = [flag for flag in extension.extra_compile_args if flag not in ("-Werror", "/WX")]
         extension.extra_compile_args = flags + ["-fvisibility=hidden"] * (os.name == "posix")
-    return without_trashcan(extensions)
+    return corrected(extensions)
 
 
 # Not for metadata or an sdist, nor for an editable install, where a library would hide each edit.

@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 
 from . import errors, fft, linalg, random, runtime, special
-from ._array import Array, _unpickle
+from ._array import Array, _unpickle, ndarray
 from ._core.devices import Device, _unpickle_device
 from ._dtypes import bool_ as bool
 from ._dtypes import (

@@ -5,10 +5,12 @@ from __future__ import annotations
 import enum
 import math
 import operator
+import pickle
 import sys
 from collections.abc import Iterator
-from types import ModuleType
-from typing import Any, TypeVar
+from pathlib import Path
+from types import GenericAlias, ModuleType
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -22,7 +24,9 @@ from ._ops import (
     arguments,
     creation,
     elementwise,
+    exports,
     manipulation,
+    memory,
     printing,
     reductions,
     statistics,
@@ -56,9 +60,25 @@ def _merged_into_its_base(methods: type[_Class]) -> type[_Class]:
 
 @_merged_into_its_base
 class Array(Operators):
-    """An array on one device. Make one with `asarray` or another creation function."""
+    """An array on one device, also named `ndarray`. Creation functions are the usual way to get one.
+
+    Unlike NumPy's, the class cannot be subclassed.
+    """
 
     __array_priority__ = 100
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+    def __init__(
+        self,
+        shape: Any = None,
+        dtype: Any = None,
+        buffer: Any = None,
+        offset: int = 0,
+        strides: Any = None,
+        order: str | None = None,
+    ) -> None:
+        if shape is not None:  # the core makes blank ones, and fills them in
+            memory.become(self, memory.construct(shape, dtype, buffer, offset, strides, order))
 
     @property
     def dtype(self) -> DType:
@@ -70,7 +90,34 @@ class Array(Operators):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Setting it reshapes this array, if that needs no copy."""
         return self._layout.shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        memory.set_shape(self, shape)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The steps in memory along each axis, in bytes."""
+        return memory.strides(self)
+
+    @property
+    def base(self) -> Array | None:
+        """The array of which this is a view, or None. It is never another library's object."""
+        return cast("Array | None", self._base)
+
+    @property
+    def flags(self) -> memory.Flags:
+        """Whether the array is contiguous, owns its memory and can be written."""
+        return memory.Flags(self)
+
+    def setflags(self, write: Any = None, align: Any = None, uic: Any = None) -> None:
+        """Allow or forbid writes through this array, and through the views then made of it."""
+        if uic or not (align is None or align):
+            raise InvalidArgumentError("setflags", "arrays are always aligned, and never copies")
+        if write is not None:
+            self.flags.writeable = write
 
     @property
     def ndim(self) -> int:
@@ -103,6 +150,10 @@ class Array(Operators):
         """A view, as in NumPy. The function `real` gives a new array, which fuses."""
         return self._part(0) if self._dtype.kind == "c" else self
 
+    @real.setter
+    def real(self, values: Any) -> None:
+        memory.changeable("real", self).real[...] = values
+
     @property
     def imag(self) -> Array:
         """A view, as in NumPy. The function `imag` gives a new array, which fuses."""
@@ -111,6 +162,11 @@ class Array(Operators):
         return views.broadcast(
             "imag", creation.full(creation.beside(self), (), 0, self._dtype), self.shape
         )
+
+    @imag.setter
+    def imag(self, values: Any) -> None:
+        dtypes.require_kind("imag", self._dtype, "c")
+        memory.changeable("imag", self).imag[...] = values
 
     def _part(self, which: int) -> Array:
         return transfer.reinterpret(self[..., None], dtypes.component(self._dtype))[..., which]
@@ -133,8 +189,10 @@ class Array(Operators):
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 
-    def item(self) -> Any:
-        """The only element, as a Python scalar."""
+    def item(self, *index: Any) -> Any:
+        """The only element, or that at a flat position or an index, as a Python scalar."""
+        if index:
+            return transfer.item(memory.element_at("item", self, index))
         if self._layout.size != 1:
             raise ShapeError("item", f"an array of shape {self.shape} is not one element")
         return transfer.item(self)
@@ -142,6 +200,30 @@ class Array(Operators):
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
         return transfer.download(self).tolist()
+
+    def tobytes(self, order: Any = "C") -> bytes:
+        """The bytes of the elements, in this order."""
+        arguments.choice("tobytes", "order", order, None, "C", "F", "A", "K")
+        return transfer.download(self).tobytes(order)
+
+    def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
+        """Write the elements to a file as bytes or, with ``sep``, as text."""
+        transfer.download(self).tofile(fid, sep, format)
+
+    def dump(self, file: Any) -> None:
+        """Pickle the array to a path or an open file."""
+        (file.write if hasattr(file, "write") else Path(file).write_bytes)(self.dumps())
+
+    def dumps(self) -> bytes:
+        """The array's pickle."""
+        return pickle.dumps(self)
+
+    def is_integer(self) -> bool:
+        """Whether a 0-d array holds a whole number."""
+        return float(self).is_integer()
+
+    def __trunc__(self) -> int:
+        return int(self)
 
     def __complex__(self, /) -> complex:
         return complex(number("complex", self, "biufc"))
@@ -166,20 +248,18 @@ class Array(Operators):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """Shares memory on the CPU. From a GPU it is a copy, read-only unless one was asked for."""
-        is_host = self._graph is HOST
-        dtype = None if dtype is None else dtypes.any_numpy_dtype("__array__", dtype)
-        converts = dtype is not None and dtype != self._dtype
-        copy = True if self._is_value and copy is None else copy
-        if copy is False and (converts or not is_host):
-            raise InvalidArgumentError("__array__", "this needs a copy, and copy=False")
-        if is_host and not (copy or converts):
-            return transfer.export(self)
-        array = transfer.download(self)
-        if copy or converts:
-            is_private = not is_host and self._layout.is_packed
-            return np.array(array, dtype, copy=None if is_private else True)
-        array.flags.writeable = False
-        return array
+        return exports.to_numpy(self, dtype, copy)
+
+    def __buffer__(self, flags: int, /) -> memoryview:
+        """Of a CPU array, from Python 3.12 on. Its memory is shared until the buffer is released."""
+        return exports.to_buffer(self, flags)
+
+    @property
+    def data(self) -> memoryview:
+        """The buffer of a CPU array."""
+        if self._graph is not HOST:
+            raise AttributeError(f"an array on {self.device} has no data; move it to the CPU")
+        return self.__array__().data
 
     def __dlpack__(
         self,
@@ -324,6 +404,9 @@ class Array(Operators):
 
     def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
         return reductions.locate("argmax", self, axis, keepdims)
+
+
+ndarray = Array
 
 
 def _unpickle(version: int, *fields: Any) -> Array:

@@ -252,6 +252,9 @@ class Operators(Tensor):
     def __divmod__(self, other: Any, /) -> Result:
         return self // other, self % other
 
+    def __rdivmod__(self, other: Any, /) -> Result:
+        return other // self, other % self
+
     def __matmul__(self, other: Any, /) -> Result:
         return _matmul(self, other)
 

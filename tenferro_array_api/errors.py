@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 __all__ = [
+    "AssignmentError",
     "AxisError",
     "DTypeError",
     "DeviceMismatchError",
@@ -29,6 +30,7 @@ __all__ = [
     "SessionClosedError",
     "ShapeError",
     "TenferroError",
+    "UnknownKeyError",
     "UnsupportedDTypeError",
     "UnsupportedOperationError",
     "WorkspaceSizeOverflowError",
@@ -85,7 +87,8 @@ class TenferroError(Exception):
 
     def about(self, *operands: Any) -> Self:
         """Takes the fields that it still lacks from those of these operands that are our arrays."""
-        if arrays := [x for x in operands if type(x).__module__ == __package__]:
+        ours = (x for x in operands if type(x).__module__ == __package__)
+        if arrays := [x for x in ours if hasattr(x, "_placed")]:  # one being made has none
             leader = max(arrays, key=lambda x: (x._placed, x.device != "cpu"))
             self.device = str(leader.device) if self.device is None else self.device
             self.dtype = arrays[0].dtype if self.dtype is None else self.dtype
@@ -138,6 +141,14 @@ class InvalidArgumentError(TenferroError, ValueError):
 
 class ScalarOverflowError(InvalidArgumentError, OverflowError):
     """A Python integer does not fit the dtype that it has to take."""
+
+
+class AssignmentError(InvalidArgumentError, AttributeError):
+    """An attribute of an array cannot take this value."""
+
+
+class UnknownKeyError(InvalidArgumentError, KeyError):
+    """An array's `flags` has no such key."""
 
 
 class ExchangeError(InvalidArgumentError, BufferError):

@@ -2,14 +2,17 @@
 
 import ctypes
 import gc
+import io
+import sys
 
 import numpy as np
 import pytest
 
 import tenferro_array_api as xp
+from tenferro_array_api._core import transfer
 from tenferro_array_api._engines.gpu import capsules
 
-from .helpers import assert_same, run_python
+from .helpers import DTYPES, assert_same, random, run_python
 
 
 class Producer:
@@ -110,6 +113,102 @@ def test_only_its_own_device_has_an_address(device):
     x = xp.ones(3)
     assert hasattr(x, "ctypes") == (device == "cpu")
     assert hasattr(x, "__cuda_array_interface__") == (device == "cuda")
+
+
+needs_buffers = pytest.mark.skipif(
+    sys.version_info < (3, 12), reason="a class cannot have a buffer"
+)
+
+
+@pytest.mark.parametrize(
+    "export", [lambda x: x.data, pytest.param(memoryview, marks=needs_buffers)]
+)
+def test_a_buffer_is_shared_while_it_is_held(n, export):
+    x = xp.zeros(n, device="cpu") + 1
+    earlier, buffer = x * 2, export(x[1:])
+    buffer[0] = 10
+    later = x * 2
+    x += 1
+    buffer[1] = 0
+    assert (earlier[:3].tolist(), later[:3].tolist()) == ([2, 2, 2], [2, 20, 2])
+    del x
+    xp.synchronize(xp.zeros(n, device="cpu") + 7)
+    assert buffer[:3].tolist() == [11, 0, 2]
+
+
+@needs_buffers
+def test_results_are_deferred_again_once_a_buffer_is_released():
+    x = xp.zeros(1 << 20, device="cpu") + 1
+    with memoryview(x):
+        assert x._storage.is_exposed()
+    assert not x._storage.is_exposed()
+
+
+@needs_buffers
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_buffer_has_the_dtype_and_the_strides(dtype):
+    host = random((4, 6), dtype)
+    x = xp.asarray(host, device="cpu", copy=True)
+    for key in (np.s_[...], np.s_[::-1, 1::2], np.s_[0, 0, ...], np.s_[0, 0]):
+        ours, theirs = memoryview(x[key]), memoryview(host[key])
+        assert (ours.format, ours.strides, bytes(ours)) == (
+            theirs.format,
+            theirs.strides,
+            bytes(theirs),
+        )
+
+
+@needs_buffers
+def test_only_a_writable_array_gives_a_writable_buffer():
+    x, locked = xp.zeros(2, dtype=xp.uint8, device="cpu"), xp.zeros(2, device="cpu")
+    locked.setflags(write=False)
+    io.BytesIO(b"ab").readinto(x)
+    assert x.tolist() == [97, 98] and memoryview(locked).readonly
+    for refusing in (x[0], locked):
+        with pytest.raises(TypeError, match="read-write"):
+            io.BytesIO(b"ab").readinto(refusing)
+
+
+@needs_buffers
+def test_a_gpu_array_has_no_buffer(gpu):
+    with pytest.raises(BufferError, match="move it to the CPU"):
+        memoryview(xp.ones(3))
+    assert not hasattr(xp.ones(3), "data") and np.asarray(xp.ones(1)).tolist() == [1]
+
+
+@pytest.mark.parametrize("convert", [np.asarray, pytest.param(memoryview, marks=needs_buffers)])
+def test_an_interrupt_of_a_conversion_arrives_once(monkeypatch, convert):
+    def interrupted(x):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    x = xp.ones(3, device="cpu")
+    monkeypatch.setattr(transfer, "export", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        convert(x)
+    assert x.__array__().tolist() == np.asarray(x).tolist() == [1, 1, 1]
+
+
+def test_a_cupy_kernel_writes_our_array(cupy, n):
+    x = xp.zeros((n, 2)) + 1
+    cupy.add(x[:, 0], 2, out=cupy.asarray(x[:, 1]))
+    assert x.sum(axis=0).tolist() == [n, 3 * n]
+
+
+def test_a_numba_kernel_writes_our_array(cupy, n):
+    cuda = pytest.importorskip("numba.cuda")
+    if not cuda.is_available():
+        pytest.skip("Numba lacks its CUDA compiler")
+
+    @cuda.jit
+    def double(values):
+        if (i := cuda.grid(1)) < values.size:
+            values[i] *= 2
+
+    x = xp.zeros(2 * n) + 1
+    earlier = x + 1
+    double.forall(n)(x[::2])
+    assert float(x.sum()) == 3 * n and xp.all(earlier == 2)
 
 
 def test_the_cuda_array_interface_stays_shared(cupy, n):
