@@ -25,7 +25,9 @@ from ._extensions.einsum import einsum
 from ._extensions.profiling import Profile, profile
 from ._extensions.sessions import Session, session, synchronize
 from ._interop import numpy_protocols as _numpy_protocols
+from ._numpy import methods as _methods
 from ._numpy.creation import *
+from ._numpy.flat import *
 from ._numpy.joining import *
 from ._numpy.manipulation import *
 from ._numpy.products import *

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import inspect
 import math
 import operator
 import pickle
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import GenericAlias, ModuleType
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from . import _dtypes as dtypes
 from ._core import devices, dlpack, tensor, transfer
 from ._core.devices import HOST, Device, DeviceLike
 from ._dtypes import DType
-from ._kernels import functions
 from ._operators import Operators, number
 from ._ops import (
     arguments,
@@ -28,12 +28,14 @@ from ._ops import (
     manipulation,
     memory,
     printing,
-    reductions,
-    statistics,
     views,
 )
-from ._ops.elementwise import apply
 from .errors import DeviceUnavailableError, DTypeError, InvalidArgumentError, ShapeError
+
+if TYPE_CHECKING:
+    from ._numpy.methods import Methods
+else:
+    Methods = object  # they need the layers above, and are given to the class from there
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 PICKLE_FORMAT = 1
@@ -59,7 +61,7 @@ def _merged_into_its_base(methods: type[_Class]) -> type[_Class]:
 
 
 @_merged_into_its_base
-class Array(Operators):
+class Array(Operators, Methods):
     """An array on one device, also named `ndarray`. Creation functions are the usual way to get one.
 
     Unlike NumPy's, the class cannot be subclassed.
@@ -203,8 +205,7 @@ class Array(Operators):
 
     def tobytes(self, order: Any = "C") -> bytes:
         """The bytes of the elements, in this order."""
-        arguments.choice("tobytes", "order", order, None, "C", "F", "A", "K")
-        return transfer.download(self).tobytes(order)
+        return transfer.download(manipulation.ravel("tobytes", self, order)).tobytes()
 
     def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
         """Write the elements to a file as bytes or, with ``sep``, as text."""
@@ -312,28 +313,14 @@ class Array(Operators):
     def __deepcopy__(self, memo: Any) -> Array:
         return elementwise.copy(self)
 
-    def copy(self) -> Array:
-        """A copy in row-major order."""
-        return views.dense_copy(self)
-
-    def astype(self, dtype: DType, *, copy: bool = True, casting: Any = "unsafe") -> Array:
-        arguments.choice("astype", "casting", casting, "no", "equiv", "safe", "same_kind", "unsafe")
-        if casting != "unsafe" and not np.can_cast(
-            self._dtype, dtypes.as_dtype("astype", dtype), casting
-        ):
-            raise DTypeError(
-                "astype", f"cannot cast {self._dtype} to {dtype} under the rule {casting!r}"
-            )
-        return creation.convert("astype", self, dtype, None, copy or None)
-
-    def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
-        return manipulation.reshape(self, shape[0] if len(shape) == 1 else shape, copy)
-
-    def view(self, dtype: DType | None = None) -> Array:
-        """The same memory, read as another dtype if one is given."""
-        return transfer.reinterpret(
+    def view(self, dtype: Any = None, type: Any = None) -> Any:
+        """The same memory, read as another dtype, or as a class of NumPy's arrays."""
+        if inspect.isclass(dtype) and issubclass(dtype, Array | np.ndarray):
+            dtype, type = None, dtype
+        view = transfer.reinterpret(
             self, self._dtype if dtype is None else dtypes.as_dtype("view", dtype)
         )
+        return view if type in (None, Array) else np.asarray(view).view(type=type)
 
     def transpose(self, *axes: Any) -> Array:
         """A view with the axes in this order, or reversed."""
@@ -356,54 +343,6 @@ class Array(Operators):
         if not set(axes) <= set(ones):
             raise ShapeError("squeeze", f"axis {axis} of shape {self.shape} does not have extent 1")
         return views.squeeze(self, axes)
-
-    def flatten(self) -> Array:
-        """The elements as a new vector."""
-        return views.reshape(self, (self.size,), copy=True)
-
-    def ravel(self) -> Array:
-        """The elements as a vector, a view where that is possible."""
-        return views.flatten(self)
-
-    def conj(self) -> Array:
-        return apply(functions.conj, self)
-
-    def sum(
-        self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False
-    ) -> Array:
-        return statistics.total("sum", self, axis, dtype, keepdims)
-
-    def prod(
-        self, axis: _Axes = None, dtype: DType | None = None, *, keepdims: bool = False
-    ) -> Array:
-        return statistics.total("prod", self, axis, dtype, keepdims)
-
-    def mean(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
-        return statistics.mean(self, axis, keepdims)
-
-    def var(self, axis: _Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-        return reductions.variance("var", self, axis, ddof, keepdims)
-
-    def std(self, axis: _Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-        return reductions.variance("std", self, axis, ddof, keepdims)
-
-    def min(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
-        return reductions.reduce("min", self, axis, keepdims)
-
-    def max(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
-        return reductions.reduce("max", self, axis, keepdims)
-
-    def any(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
-        return reductions.reduce("any", self, axis, keepdims, dtypes.bool_)
-
-    def all(self, axis: _Axes = None, *, keepdims: bool = False) -> Array:
-        return reductions.reduce("all", self, axis, keepdims, dtypes.bool_)
-
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        return reductions.locate("argmin", self, axis, keepdims)
-
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        return reductions.locate("argmax", self, axis, keepdims)
 
 
 ndarray = Array

@@ -18,6 +18,10 @@ WRITES = [
     lambda x: x[1:].__imul__(2),
     lambda x: x.view(xp.int32).__setitem__(0, 1),
     lambda x: setattr(x, "real", 0),
+    lambda x: setattr(x, "flat", 0),
+    lambda x: x.fill(0),
+    lambda x: x.sort(),
+    lambda x: x.cumsum(out=x),
 ]
 
 
@@ -71,6 +75,18 @@ def test_setting_the_shape_leaves_pending_readers_and_views_alone(device, n):
         ("x.item(0, 0, 0)", ValueError),
         ("x.item(0.5)", TypeError),
         ("x.tobytes('Z')", ValueError),
+        ("x.flat[6]", IndexError),
+        ("x.T.flat[[6]] = 0", IndexError),
+        ("x.flat[0, 1]", IndexError),
+        ("x.flat[0] = [2, 3]", ValueError),
+        ("x.fill([2, 3, 4])", ValueError),
+        ("x.sort(None)", TypeError),
+        ("x.copy('Z')", ValueError),
+        ("x.astype(int, casting='safe')", TypeError),
+        ("x.getfield(xp.int32, 6)", ValueError),
+        ("x[:, ::2].resize(4)", ValueError),
+        ("x[0].resize(9, refcheck=False)", ValueError),
+        ("view = x[0]; x.resize(9)", ValueError),
         ("xp.ndarray(-1)", ValueError),
         ("xp.ndarray(7, buffer=x)", TypeError),
         ("xp.ndarray(2, buffer=[1, 2])", TypeError),
@@ -85,6 +101,13 @@ def test_errors(device, statement, error):
         exec(statement)
     assert isinstance(raised.value, errors.TenferroError)
     assert_same(x, np.ones((2, 3)))
+
+
+def test_an_array_with_one_name_can_grow(device):
+    x = xp.ones(2)
+    doubled = x * 2
+    x.resize(2, 2)
+    assert (x.tolist(), doubled.tolist()) == ([[1, 1], [0, 0]], [2, 2])
 
 
 def test_an_array_on_a_buffer_shares_it():

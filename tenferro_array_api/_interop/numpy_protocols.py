@@ -83,8 +83,8 @@ _OF_ONE_ARRAY: dict[Any, Callable[[Array], Any]] = {
     **{
         getattr(np, name): operator.attrgetter(name) for name in "shape ndim size real imag".split()
     },
-    np.copy: Array.copy,
-    np.ravel: lambda x: x.ravel() if x._layout.is_dense else x.flatten(),
+    np.copy: lambda x: x.copy(),
+    np.ravel: operator.methodcaller("ravel"),
 }
 # With SCIPY_ARRAY_API set, the public module holds wrappers of the ufuncs.
 _SPECIAL_MODULES = ("scipy.special", "scipy.special._ufuncs")

@@ -20,17 +20,14 @@ from ..errors import (
     ShapeError,
     UnknownKeyError,
 )
-from . import arguments, creation, views
+from . import arguments, creation, orders, views
+from .orders import is_column_major
 
 _FLAG_KEYS = {
     **{"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable", "A": "aligned"},
     **{"X": "writebackifcopy", "B": "behaved", "CA": "carray", "FA": "farray"},
 }
 _SHOWN_FLAGS = "C_CONTIGUOUS F_CONTIGUOUS OWNDATA WRITEABLE ALIGNED WRITEBACKIFCOPY".split()
-
-
-def is_column_major(layout: Layout) -> bool:
-    return _layout.permuted(layout, tuple(reversed(range(layout.rank)))).is_dense
 
 
 def strides(x: Tensor) -> Shape:
@@ -69,11 +66,16 @@ def changeable(op: str, x: Tensor) -> Result:
     return x
 
 
+def set_layout(x: Tensor, layout: Layout) -> None:
+    """Pending work keeps layouts of its own, so it does not see this."""
+    x._layout = layout
+
+
 def set_shape(x: Tensor, shape: Any) -> None:
     extents = arguments.integers("shape", "shape", shape)
     changeable("shape", x)
     try:
-        x._layout = views.reshape(x, extents, copy=False)._layout
+        set_layout(x, views.reshape(x, extents, copy=False)._layout)
     except InvalidArgumentError:
         raise AssignmentError("shape", f"shape {extents} needs a copy; use reshape") from None
 
@@ -84,6 +86,12 @@ def set_writable(x: Tensor, is_writable: bool) -> None:
         x._is_locked = was_locked
         message = "the array repeats elements, or its base or its memory is read-only"
         raise InvalidArgumentError("setflags", message)
+
+
+def owning(x: Tensor) -> Result:
+    """Of a view of a temporary, which the user could not tell from a new array."""
+    x._base = None
+    return x
 
 
 def become(x: Tensor, other: Tensor) -> None:
@@ -124,23 +132,20 @@ def on_buffer(op: str, buffer: Any, dtype: DType, offset: int, least: int) -> tu
 def construct(shape: Any, dtype: Any, buffer: Any, offset: Any, steps: Any, order: Any) -> Result:
     """NumPy's `ndarray(...)`."""
     op = "ndarray"
-    arguments.choice(op, "order", order, None, "C", "F")
+    order = orders.letter(op, order, "C", "CF")
     extents, offset = arguments.shape(op, shape), arguments.count(op, "offset", offset)
     at = creation.beside(buffer) if isinstance(buffer, Tensor) else creation.place(None)
     dtype, count = at.dtype(op, dtype, float64), math.prod(extents)
-    if buffer is None and steps is None and order != "F":
-        return tensor.variable(creation.empty(at, extents, dtype))
+    if buffer is None and steps is None:
+        return creation.filled(op, at, extents, creation.UNFILLED, dtype, dtype, order)
     if buffer is None:
         items, start = creation.empty(at, (count,), dtype), 0
     else:
         items, start = on_buffer(op, buffer, dtype, offset, count if steps is None else 0)
     if steps is None:
-        axes = range(len(extents))
-        layout = _layout.packed(extents, axes[::-1] if order == "F" else axes)
-        steps = _layout.byte_strides(layout, dtype.itemsize)
+        steps = _layout.byte_strides(orders.packed(extents, order), dtype.itemsize)
     result = restrided(op, items, extents, steps, start)
-    result._base = None if buffer is None else result._base
-    return result
+    return owning(result) if buffer is None else result
 
 
 class Flags:
