@@ -27,6 +27,7 @@ from ._extensions.sessions import Session, session, synchronize
 from ._interop import numpy_protocols as _numpy_protocols
 from ._numpy import methods as _methods
 from ._numpy.creation import *
+from ._numpy.elementwise import *
 from ._numpy.flat import *
 from ._numpy.joining import *
 from ._numpy.manipulation import *
@@ -44,6 +45,7 @@ from ._standard.searching import *
 from ._standard.sets import *
 from ._standard.sorting import *
 from ._standard.statistics import *
+from ._standard.ufuncs import *
 from ._standard.utility import *
 
 __version__ = "0.1.0"

@@ -6,7 +6,6 @@ This finds compilers that rewrite arithmetic only inside a larger kernel.
 """
 
 import functools
-import inspect
 import random
 
 import numpy as np
@@ -18,9 +17,9 @@ from .helpers import have_same_bits, put
 from .random_programs import main
 
 FUNCTIONS = {
-    function: len(inspect.signature(function).parameters)
-    for name, function in inspect.getmembers(elementwise, inspect.isfunction)
-    if function.__module__ == elementwise.__name__ and name != "clip"
+    (function := getattr(elementwise, name)): getattr(function, "nin", 1)
+    for name in sorted(elementwise.__all__)
+    if name != "clip"
 }
 DTYPES = ["int8", "uint32", "int64", "float32", "float32", "float64", "complex64", "complex128"]
 SIZE = 33_001

@@ -2,114 +2,46 @@
 
 from __future__ import annotations
 
-from .._array import Array
 from .._kernels import special
-from .._ops.elementwise import apply
+from .._kernels.operation import Function
+from .._standard.ufuncs import ufunc
 
 
-def erf(x: Array | float, /) -> Array:
-    """The error function."""
-    return apply(special.erf, x)
+def _special(function: Function, operands: str, doc: str) -> ufunc:
+    return ufunc(function, doc, operands, "special")
 
 
-def erfc(x: Array | float, /) -> Array:
-    """``1 - erf(x)``, accurate for large ``x``."""
-    return apply(special.erfc, x)
-
-
-def erfinv(y: Array | float, /) -> Array:
-    """The inverse of `erf`."""
-    return apply(special.erfinv, y)
-
-
-def ndtr(x: Array | float, /) -> Array:
-    """The standard normal distribution function."""
-    return apply(special.ndtr, x)
-
-
-def log_ndtr(x: Array | float, /) -> Array:
-    """``log(ndtr(x))``, accurate in both tails."""
-    return apply(special.log_ndtr, x)
-
-
-def ndtri(p: Array | float, /) -> Array:
-    """The inverse of `ndtr`."""
-    return apply(special.ndtri, p)
-
-
-def gammaln(x: Array | float, /) -> Array:
-    """The logarithm of the gamma function's absolute value."""
-    return apply(special.gammaln, x)
-
-
-def psi(x: Array | float, /) -> Array:
-    """The derivative of `gammaln`. Also named `digamma`."""
-    return apply(special.psi, x)
-
-
-def betaln(a: Array | float, b: Array | float, /) -> Array:
-    """The logarithm of the beta function's absolute value."""
-    return apply(special.betaln, a, b)
-
-
-def gammainc(a: Array | float, x: Array | float, /) -> Array:
-    """The regularised lower incomplete gamma function."""
-    return apply(special.gammainc, a, x)
-
-
-def gammaincc(a: Array | float, x: Array | float, /) -> Array:
-    """``1 - gammainc(a, x)``, accurate where it is small."""
-    return apply(special.gammaincc, a, x)
-
-
-def betainc(a: Array | float, b: Array | float, x: Array | float, /) -> Array:
-    """The regularised incomplete beta function."""
-    return apply(special.betainc, a, b, x)
-
-
-def stdtr(df: Array | float, t: Array | float, /) -> Array:
-    """Student's t distribution function."""
-    return apply(special.stdtr, df, t)
-
-
-def chdtrc(df: Array | float, x: Array | float, /) -> Array:
-    """The probability that a chi-squared variable exceeds ``x``."""
-    return apply(special.chdtrc, df, x)
-
-
-def fdtrc(dfn: Array | float, dfd: Array | float, x: Array | float, /) -> Array:
-    """The probability that an F variable exceeds ``x``."""
-    return apply(special.fdtrc, dfn, dfd, x)
-
-
-def expit(x: Array | float, /) -> Array:
-    """``1 / (1 + exp(-x))``."""
-    return apply(special.expit, x)
-
-
-def logit(p: Array | float, /) -> Array:
-    """``log(p / (1 - p))``."""
-    return apply(special.logit, p)
-
-
-def xlogy(x: Array | complex, y: Array | complex, /) -> Array:
-    """``x * log(y)``, or 0 where ``x`` is 0 and ``y`` is not NaN."""
-    return apply(special.xlogy, x, y)
-
-
-def xlog1py(x: Array | complex, y: Array | complex, /) -> Array:
-    """``x * log1p(y)``, or 0 where ``x`` is 0 and ``y`` is not NaN."""
-    return apply(special.xlog1py, x, y)
-
-
-def entr(x: Array | float, /) -> Array:
-    """``-x * log(x)``; 0 at 0 and ``-inf`` below."""
-    return apply(special.entr, x)
-
-
-def rel_entr(x: Array | float, y: Array | float, /) -> Array:
-    """``x * log(x / y)`` for positive operands, 0 where ``x == 0 <= y``, else ``inf``."""
-    return apply(special.rel_entr, x, y)
-
-
+erf = _special(special.erf, "x", "The error function.")
+erfc = _special(special.erfc, "x", "``1 - erf(x)``, accurate for large ``x``.")
+erfinv = _special(special.erfinv, "y", "The inverse of `erf`.")
+ndtr = _special(special.ndtr, "x", "The standard normal distribution function.")
+log_ndtr = _special(special.log_ndtr, "x", "``log(ndtr(x))``, accurate in both tails.")
+ndtri = _special(special.ndtri, "p", "The inverse of `ndtr`.")
+gammaln = _special(special.gammaln, "x", "The logarithm of the gamma function's absolute value.")
+psi = _special(special.psi, "x", "The derivative of `gammaln`. Also named `digamma`.")
+betaln = _special(special.betaln, "a b", "The logarithm of the beta function's absolute value.")
+gammainc = _special(special.gammainc, "a x", "The regularised lower incomplete gamma function.")
+gammaincc = _special(
+    special.gammaincc, "a x", "``1 - gammainc(a, x)``, accurate where it is small."
+)
+betainc = _special(special.betainc, "a b x", "The regularised incomplete beta function.")
+stdtr = _special(special.stdtr, "df t", "Student's t distribution function.")
+chdtrc = _special(
+    special.chdtrc, "df x", "The probability that a chi-squared variable exceeds ``x``."
+)
+fdtrc = _special(special.fdtrc, "dfn dfd x", "The probability that an F variable exceeds ``x``.")
+expit = _special(special.expit, "x", "``1 / (1 + exp(-x))``.")
+logit = _special(special.logit, "p", "``log(p / (1 - p))``.")
+xlogy = _special(
+    special.xlogy, "x y", "``x * log(y)``, or 0 where ``x`` is 0 and ``y`` is not NaN."
+)
+xlog1py = _special(
+    special.xlog1py, "x y", "``x * log1p(y)``, or 0 where ``x`` is 0 and ``y`` is not NaN."
+)
+entr = _special(special.entr, "x", "``-x * log(x)``; 0 at 0 and ``-inf`` below.")
+rel_entr = _special(
+    special.rel_entr,
+    "x y",
+    "``x * log(x / y)`` for positive operands, 0 where ``x == 0 <= y``, else ``inf``.",
+)
 digamma = psi

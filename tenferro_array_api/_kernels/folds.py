@@ -46,7 +46,7 @@ class Fold:
         self.planes = 1  # values in each of those, for one total
         # If the order of the terms shows in the result, the dtype in which they are rounded.
         first = reducer.dtypes[0]
-        is_rounded = first.kind in "fc" and reducer.name in ("sum", "prod")
+        is_rounded = first.kind in "fc" and reducer.name in reducers.ROUNDING
         self.rounded: DType | None = first if is_rounded else None
 
     @property

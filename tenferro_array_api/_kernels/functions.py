@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import operator
 from collections.abc import Callable
@@ -16,9 +17,11 @@ from .ir import Value, select
 from .math import (
     complex_arithmetic,
     complex_functions,
+    digits,
     division,
     exponential,
     floats,
+    integers,
     interpolation,
     trigonometric,
 )
@@ -121,6 +124,37 @@ def _lower(a: Element, b: Element) -> Element:
     return choose(_is_before(a, b) | element.isnan(a), a, b)
 
 
+def _reciprocal(x: Value) -> Value:
+    return 1 / x if x.dtype.kind == "f" else select(operator.abs(x) == 1, x, 0)
+
+
+def _heaviside(x: Value, at_zero: Value) -> Value:
+    return select(x == 0, at_zero, select(ir.isnan(x), x, (x > 0).to(x.dtype)))
+
+
+def _unless_nan(wins: Callable[[Element, Element], Value]) -> Callable[..., Element]:
+    return lambda a, b: choose(wins(a, b) | element.isnan(b), a, b)
+
+
+def _of_reals(name: str, body: Any, host: Any = None, **options: Any) -> Function:
+    return Function(name, body, Rule.FLOATING, _REAL, host=host, **options)
+
+
+def _rescaling(name: str, factor: float) -> Function:
+    def rescale(x: Any) -> Any:
+        return x * factor
+
+    return _of_reals(name, rescale, rescale)
+
+
+def _decimal(of_floats: Callable[[Value, Value], Value]) -> Function:
+    def rounded(x: Element, factor: Element) -> Element:
+        body = of_floats if x.dtype.kind in "fc" else integers.nearest_multiple
+        return element.from_parts([body(p, element.parts(factor)[0]) for p in element.parts(x)])
+
+    return Function("round", rounded, cost=12)
+
+
 acos = _elementary(trigonometric.acos, 30)
 acosh = _elementary(exponential.acosh, 60)
 asin = _elementary(trigonometric.asin, 30)
@@ -150,8 +184,15 @@ divide = _arithmetic("divide", operator.truediv, np.divide, Rule.QUOTIENT, cost=
 negative = _exact("negative", operator.neg, np.negative, kinds="iufc", host_kinds=_ALL)
 positive = _exact("positive", lambda x: x, np.positive, kinds="iufc", host_kinds=_ALL)
 square = _arithmetic("square", lambda x: x * x, np.square, Rule.COUNTING)
-reciprocal = _arithmetic(
-    "reciprocal", lambda x: element.constant(1, x.dtype) / x, np.reciprocal, Rule.QUOTIENT, cost=6
+reciprocal = Function(
+    "reciprocal",
+    _reciprocal,
+    Rule.COUNTING,
+    _ALL,
+    complex_arithmetic.reciprocal,
+    6,
+    np.reciprocal,
+    "f",
 )
 sqrt = _exact(
     "sqrt", floats.sqrt, np.sqrt, Rule.FLOATING, complex_body=complex_functions.sqrt, cost=8
@@ -237,6 +278,52 @@ logical_and = _bitwise("logical_and", operator.and_, np.logical_and, Rule.LOGICA
 logical_or = _bitwise("logical_or", operator.or_, np.logical_or, Rule.LOGICAL)
 logical_xor = _bitwise("logical_xor", operator.xor, np.logical_xor, Rule.LOGICAL)
 logical_not = _bitwise("logical_not", operator.invert, np.logical_not, Rule.LOGICAL)
+
+# NumPy's own.
+bitwise_count = Function(
+    "bitwise_count",
+    integers.bitwise_count,
+    Rule.COUNTING,
+    _INTEGRAL,
+    cost=8,
+    host=np.bitwise_count,
+    result=dtypes.uint8,
+)
+cbrt = _elementary(digits.cbrt, 50)
+deg2rad = _rescaling("deg2rad", math.pi / 180)
+exp2 = Function("exp2", exponential.exp2, Rule.FLOATING, _ALL, complex_functions.exp2, 24)
+fabs = _of_reals("fabs", operator.abs, np.fabs)
+float_power = Function(
+    "float_power",
+    _power,
+    Rule.DOUBLE,
+    _ALL,
+    complex_functions.pow,
+    100,
+    iterations=division.power_iterations,
+)
+fmax = _ordering(
+    "fmax", _unless_nan(lambda a, b: _is_before(b, a)), np.fmax, host_kinds=_INTEGRAL, cost=3
+)
+fmin = _ordering("fmin", _unless_nan(_is_before), np.fmin, host_kinds=_INTEGRAL, cost=3)
+fmod = dataclasses.replace(remainder, name="fmod", body=division.truncated_remainder, host=np.fmod)
+frexp = (
+    _of_reals("frexp", digits.mantissa, cost=10),
+    _of_reals("frexp", digits.exponent, cost=6, result=dtypes.int32),
+)
+gcd = Function(
+    "gcd", integers.gcd, kinds="iu", cost=200, host=np.gcd, iterations=integers.gcd_iterations
+)
+heaviside = _of_reals("heaviside", _heaviside, np.heaviside, cost=4)
+lcm = dataclasses.replace(gcd, name="lcm", body=integers.lcm, host=np.lcm)
+ldexp = Function("ldexp", digits.ldexp, Rule.SCALING, _REAL, cost=20)
+logaddexp2 = _elementary(exponential.logaddexp2, 72)
+modf = _of_reals("modf", digits.fraction, cost=6), _of_reals("modf", floats.trunc, np.trunc)
+rad2deg = _rescaling("rad2deg", 180 / math.pi)
+rint = dataclasses.replace(round, name="rint", rule=Rule.FLOATING)
+round_to_fraction = _decimal(digits.round_to_fraction)
+round_to_unit = _decimal(digits.round_to_unit)
+spacing = _of_reals("spacing", digits.spacing, cost=10)
 
 # Not in the standard; other operations are built from these.
 magnitude_squared = Function("abs", element.magnitude_squared, Rule.COMPONENT, host=np.square)

@@ -41,6 +41,8 @@ class Rule(enum.Enum):
     COUNTING = enum.auto()  # bool becomes int8
     FLOATING = enum.auto()  # integers become the smallest float that holds them
     QUOTIENT = enum.auto()  # integers become the default float
+    DOUBLE = enum.auto()  # every dtype becomes float64 or complex128
+    SCALING = enum.auto()  # the first operand alone counts, as a float; the second is whole
     COMPONENT = enum.auto()  # the result is real
     PREDICATE = enum.auto()
     COMPARISON = enum.auto()
@@ -62,9 +64,10 @@ class Function:
     host_kinds: str = "biuf"
     keeps_bool: bool = False  # else bool operands are computed as 0 and 1
     iterations: Callable[[DType], int] = lambda _: 0  # of its operation for this dtype
+    result: DType | None = None  # if it is the same for all operands
     # By each operand's type in turn: what computes small CPU arrays, and the result's dtype.
     shortcuts: dict[Any, Any] = field(default_factory=dict, repr=False)
-    _resolved: dict[Any, Operation] = field(default_factory=dict, repr=False)
+    _resolved: dict[Any, Operation] = field(default_factory=dict, init=False, repr=False)
 
     def resolve(self, given: tuple[DType | type, ...], has_64_bits: bool = True) -> Operation:
         """The operation for operands of these dtypes, or Python types for scalars."""
@@ -77,12 +80,17 @@ class Function:
 
     def _resolve(self, given: tuple[DType | type, ...], has_64_bits: bool) -> Operation:
         rule = self.rule
-        common = dtypes.promote(*given[rule is Rule.CHOICE :])
+        common = dtypes.promote(*given[rule is Rule.CHOICE : 1 if rule is Rule.SCALING else None])
         dtypes.require_kind(self.name, common, self.kinds)
         if rule is Rule.LOGICAL:
             common = dtypes.bool_
         elif rule is Rule.COUNTING:
             common = dtypes.int8 if common is dtypes.bool_ else common
+        elif rule is Rule.DOUBLE:
+            common = dtypes.promote(common, dtypes.float64)
+        elif rule is Rule.SCALING:
+            dtypes.require_kind(self.name, dtypes.promote(given[1]), "biu")
+            common = dtypes.floating(common)
         elif rule in (Rule.FLOATING, Rule.QUOTIENT) and common.kind not in "fc":
             common = dtypes.floating(common) if rule is Rule.FLOATING else dtypes.float64
         operands = (common,) * len(given)
@@ -104,6 +112,7 @@ def _operation(function: Function, operands: tuple[DType, ...]) -> Operation:
         result = dtypes.bool_
     elif function.rule is Rule.COMPONENT:
         result = dtypes.component(common)
+    result = function.result or result
     body = function.complex_body if common.kind == "c" and function.complex_body else function.body
     if common is dtypes.bool_ and not function.keeps_bool:
         body = functools.partial(_as_numbers, body)

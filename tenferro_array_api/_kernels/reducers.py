@@ -82,15 +82,29 @@ _FOLDED: dict[str, tuple[Function, Any]] = {
     "min": (functions.lowest, np.minimum),
     "any": (functions.logical_or, np.logical_or),
     "all": (functions.logical_and, np.logical_and),
+    **{
+        name: (getattr(functions, name), getattr(np, name))
+        for name in "fmax fmin bitwise_and bitwise_or bitwise_xor hypot logaddexp logaddexp2".split()
+    },
 }
+NAMES = {function: name for name, (function, _) in _FOLDED.items()}
+ROUNDING = ("sum", "prod", "hypot", "logaddexp", "logaddexp2")  # in whose floats the order shows
+
+
+def _neutral(name: str, dtype: DType, identity: Any) -> Any:
+    if identity is not None:
+        return np.asarray(identity).astype(dtype).item()
+    if name in ("fmax", "fmin") and dtype.kind in "fc":
+        return math.nan
+    return _extreme(dtype, name.endswith("min"))
 
 
 @functools.cache
 def reducer(name: str, dtype: DType) -> Reducer:
     function, host = _FOLDED[name]
     operation = function.resolve((dtype, dtype))
-    neutral = _extreme(dtype, name == "min") if host.identity is None else host.identity
-    on_host = None if host.identity is None and dtype.kind in "fc" else host
+    neutral = _neutral(name, dtype, host.identity)
+    on_host = host if dtype.kind not in "fc" or name in ("sum", "prod", "any", "all") else None
     return Reducer(
         name, (dtype,), (neutral,), lambda a, b: [operation.trace(a + b)], function, on_host
     )

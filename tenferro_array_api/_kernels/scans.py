@@ -1,4 +1,4 @@
-"""Running sums and products: the form in which partial totals are carried and combined.
+"""Running sums, products and other totals: the form in which partial totals are carried and combined.
 
 Kernels nest partial totals, as in ``far + (near + own)``, and each of them is the very number that
 its own stretch ended on. Rounding is monotone, so a total then moves only the way its term
@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from .. import _dtypes as dtypes
 from .._dtypes import DType
-from . import element, functions, ir
+from . import element, ir, reducers
 from .element import Element
 from .math import floats, scaled
 from .math.scaled import Scaled
@@ -26,7 +26,7 @@ Total: TypeAlias = Sequence[Element]
 class Scan:
     """A scan whose totals are plain numbers."""
 
-    name: str  # sum or prod
+    name: str  # of a reducer
     dtype: DType
     carried: tuple[DType, ...]  # the members of a total
 
@@ -41,16 +41,15 @@ class Scan:
         return None
 
     def identity(self) -> Total:
-        return self.lift(element.constant(int(self.name == "prod"), self.dtype))
+        return self.lift(*reducers.reducer(self.name, self.dtype).identity())
 
     def lift(self, x: Element) -> Total:
         """The total of one element."""
         return [element.cast(element.cast(x, self.dtype), self.carried[0])]
 
     def combine(self, earlier: Total, later: Total) -> Total:
-        function = functions.add if self.name == "sum" else functions.multiply
-        operations = [function.resolve((dtype, dtype)) for dtype in self.carried]
-        return [operation.trace(pair) for operation, *pair in zip(operations, earlier, later)]
+        members = zip(self.carried, earlier, later)
+        return [reducers.reducer(self.name, dtype).combine([a], [b])[0] for dtype, a, b in members]
 
     def settle(self, total: Total) -> Total:
         """The same value, fit to be combined a few dozen times more."""
@@ -137,7 +136,7 @@ class _ScaledProduct(Scan):
 @functools.cache
 def scan(name: str, dtype: DType, integer: DType, widens: bool) -> Scan:
     """``integer`` is the device's widest. One that ``widens`` carries float32 in float64."""
-    if dtype.kind not in "fc":
+    if dtype.kind not in "fc" or name not in ("sum", "prod"):
         return Scan(name, dtype, (dtype,))
     carrier = dtypes.promote(dtype, dtypes.float64) if widens else dtype
     if name == "prod":

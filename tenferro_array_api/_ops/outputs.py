@@ -1,4 +1,4 @@
-"""NumPy's `out=` and `casting=`."""
+"""NumPy's `out=`, `where=` and `casting=`."""
 
 from __future__ import annotations
 
@@ -6,13 +6,17 @@ from typing import Any, Final
 
 import numpy as np
 
-from .._core import transfer
+from .. import _layout
+from .._core import tensor, transfer
 from .._core.tensor import Result, Tensor
-from .._dtypes import DType
+from .._dtypes import DType, bool_
 from .._engines.cpu.host import quiet
+from .._kernels import functions
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 from . import arguments, elementwise
+from .overloads import overloads_of
 
+_OVERWRITE: Final = overloads_of(functions.overwrite)
 CASTINGS: Final = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 
@@ -41,20 +45,71 @@ def beside(op: str, value: Any, target: Tensor) -> Any:
     return elementwise.unplaced(value, target._graph)
 
 
-def stored(op: str, result: Any, out: Any, casting: Any = "same_kind") -> Result:
-    """``result`` if ``out`` is None. Else ``out``, which has its shape, with the result written."""
+def mask(op: str, where: Any) -> Result:
+    """NumPy's `where=`, as a boolean tensor."""
+    given: Tensor = arguments.as_tensor(op, where)
+    if given._dtype.kind != "b" and not isinstance(where, arguments.PYTHON_DATA):
+        raise DTypeError(op, f"where must be boolean, got {given._dtype}")
+    return elementwise.cast(given, bool_)
+
+
+def _fitted(op: str, result: Tensor, target: Any, casting: Any) -> Result:
+    """``result`` as it is written to ``target``, once that is known to be possible."""
+    if not isinstance(target, Tensor):
+        require_cast(op, result._dtype, target.dtype, casting)
+        _layout.broadcast(op, result._layout, target.shape)
+        if not target.flags.writeable:
+            raise InvalidArgumentError(op, "out is read-only")
+        return result
+    require_cast(op, result._dtype, target._dtype, casting)
+    _layout.spread(op, result._layout, target._layout)
+    tensor.require_writable(op, target)
+    return beside(op, result, target)
+
+
+def _write(op: str, result: Tensor, target: Any, where: Tensor | None) -> None:
+    if not isinstance(target, Tensor):
+        is_cut = result._dtype.kind == "c" and target.dtype.kind not in "bc"
+        values, places = transfer.download(result), where is None or transfer.download(where)
+        quiet().run(np.copyto, target, values.real if is_cut else values, "unsafe", places)
+    elif where is None:
+        elementwise.assign(op, target, result)
+    else:
+        elementwise.update(_OVERWRITE, target, [where, elementwise.cast(result, target._dtype)])
+
+
+def broadcast_into(op: str, result: Tensor, out: Any, casting: Any = "same_kind") -> Result:
+    """`stored` for an elementwise function, whose ``out`` may be larger than its result."""
     target = destination(op, out)
     if target is None:
         return result
-    if result.shape != target.shape:
-        raise ShapeError(op, f"out has shape {target.shape}, but the result has {result.shape}")
-    require_cast(op, result.dtype, target.dtype, casting)
-    if result.dtype.kind == "c" and target.dtype.kind not in "bc":
-        result = result.real
-    if isinstance(target, Tensor):
-        elementwise.assign(op, target, beside(op, result, target))
-    elif target.flags.writeable:
-        quiet().run(np.copyto, target, transfer.download(result), "unsafe")
-    else:
-        raise InvalidArgumentError(op, "out is read-only")
+    _write(op, _fitted(op, result, target, casting), target, None)
     return target
+
+
+def stored(op: str, result: Any, out: Any, casting: Any = "same_kind") -> Result:
+    """``result`` if ``out`` is None. Else ``out``, which has its shape, with the result written."""
+    target = destination(op, out)
+    if target is not None and result.shape != target.shape:
+        raise ShapeError(op, f"out has shape {target.shape}, but the result has {result.shape}")
+    return result if target is None else broadcast_into(op, result, target, casting)
+
+
+def deliver(
+    op: str, results: list[Tensor], targets: list[Any], where: Tensor | None, casting: Any
+) -> list[Any]:
+    """Each result in its target, or zero outside the mask if it has none. An error writes nothing."""
+    ready: list[Any] = []
+    for result, target in zip(results, targets):
+        if target is None:
+            ready.append(result if where is None else elementwise.where(where, result, False))
+        else:
+            ready.append(_fitted(op, result, target, casting))
+            if where is not None:
+                _layout.broadcast(op, where._layout, target.shape)
+    if where is not None and len(targets) > 1:
+        where = elementwise.copy(where)  # the first write may change it
+    for result, target in zip(ready, targets):
+        if target is not None:
+            _write(op, result, target, where)
+    return [result if target is None else target for result, target in zip(ready, targets)]

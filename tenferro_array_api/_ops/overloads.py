@@ -36,7 +36,7 @@ class Overloads:
         self.function = function
         self.name: str = function.name
         self.is_power = function is functions.pow
-        self.is_division = function in (functions.floor_divide, functions.remainder)
+        self.is_division = function in (functions.floor_divide, functions.remainder, functions.fmod)
         self._known: list[_Overload] = []  # a program uses so few that a search beats hashing
 
     def resolve(self, signature: int, count: int) -> Map:

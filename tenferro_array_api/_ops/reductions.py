@@ -265,7 +265,7 @@ _SCAN: Final = Routine("cumulative", _running_totals)
 
 
 def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Result:
-    """The running sum or prod."""
+    """The running totals of a reducer."""
     shape, engine = x._layout.shape, x._graph.engine
     if not x._layout.size:
         return creation.empty(creation.beside(x), shape, dtype)

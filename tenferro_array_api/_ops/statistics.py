@@ -25,10 +25,7 @@ def into(op: str, result: Tensor, out: Any) -> Result:
 
 def _mask(op: str, x: Tensor, where: Any) -> Result:
     """Which terms of ``x`` count."""
-    mask: Tensor = as_tensor(op, where)
-    if mask._dtype.kind != "b" and not isinstance(where, arguments.PYTHON_DATA):
-        raise DTypeError(op, f"where must be boolean, got {mask._dtype}")
-    return views.broadcast(op, elementwise.cast(mask, dtypes.bool_), x._layout.shape)
+    return views.broadcast(op, outputs.mask(op, where), x._layout.shape)
 
 
 def total_dtype(op: str, x: Tensor, dtype: Any, out: Any) -> DType:
@@ -56,6 +53,20 @@ def fold(
         chosen = total_dtype(name, x, dtype, out)
     else:
         chosen = x._dtype if name in _EXTREMES else dtypes.bool_
+    return fold_as(name, x, axis, chosen, out, keepdims, initial, where)
+
+
+def fold_as(
+    name: str,
+    x: Tensor,
+    axis: object,
+    chosen: DType,
+    out: object,
+    keepdims: object,
+    initial: object,
+    where: object,
+) -> Result:
+    """By any reducer, in the ``chosen`` dtype."""
     if where is not True:
         if initial is None and name in _EXTREMES:
             raise InvalidArgumentError(name, "where needs an initial value too")

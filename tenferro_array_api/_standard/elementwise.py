@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
+from .. import _dtypes as dtypes
 from .._array import Array
 from .._kernels import functions
-from .._ops import arithmetic
+from .._kernels.operation import Function
+from .._ops import arguments, arithmetic, outputs
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply, cast
+from .._ops.calls import Call
+from .._ops.elementwise import apply, cast, copy
+from ..errors import InvalidArgumentError
+from .ufuncs import ufunc
 
 __all__ = [
     "abs",
@@ -79,337 +87,151 @@ __all__ = [
 ]
 
 
-def abs(x: Array, /) -> Array:
-    """The absolute value."""
-    return apply(functions.abs, x)
+abs = ufunc(functions.abs, "The absolute value.")
+acos = ufunc(functions.acos, "The inverse cosine.")
+acosh = ufunc(functions.acosh, "The inverse hyperbolic cosine.")
+add = ufunc(functions.add, "``x1 + x2``.")
+asin = ufunc(functions.asin, "The inverse sine.")
+asinh = ufunc(functions.asinh, "The inverse hyperbolic sine.")
+atan = ufunc(functions.atan, "The inverse tangent.")
+atan2 = ufunc(functions.atan2, "The angle of the point (x2, x1), from -pi to pi.")
+atanh = ufunc(functions.atanh, "The inverse hyperbolic tangent.")
+bitwise_and = ufunc(functions.bitwise_and, "``x1 & x2``.")
+bitwise_invert = ufunc(functions.bitwise_invert, "Each bit flipped.")
+bitwise_left_shift = ufunc(
+    functions.bitwise_left_shift, "``x1 << x2``. A shift by the dtype's width or more gives zero."
+)
+bitwise_or = ufunc(functions.bitwise_or, "``x1 | x2``.")
+bitwise_right_shift = ufunc(functions.bitwise_right_shift, "``x1 >> x2``, which keeps the sign.")
+bitwise_xor = ufunc(functions.bitwise_xor, "``x1 ^ x2``.")
+ceil = ufunc(functions.ceil, "The nearest whole number that is not below ``x``.")
+conj = ufunc(functions.conj, "The complex conjugate.")
+copysign = ufunc(functions.copysign, "The magnitude of ``x1`` with the sign of ``x2``.")
+cos = ufunc(functions.cos, "The cosine of an angle in radians.")
+cosh = ufunc(functions.cosh, "The hyperbolic cosine.")
+divide = ufunc(functions.divide, "``x1 / x2``. Integers give the default float.")
+equal = ufunc(functions.equal, "``x1 == x2``.")
+exp = ufunc(functions.exp, "``e ** x``.")
+expm1 = ufunc(functions.expm1, "``exp(x) - 1``, accurate near zero.")
+floor = ufunc(functions.floor, "The nearest whole number that is not above ``x``.")
+floor_divide = ufunc(
+    functions.floor_divide, "``x1 // x2``. An integer divisor of zero raises `DivisionByZeroError`."
+)
+greater = ufunc(functions.greater, "``x1 > x2``.")
+greater_equal = ufunc(functions.greater_equal, "``x1 >= x2``.")
+hypot = ufunc(functions.hypot, "``sqrt(x1**2 + x2**2)``, without overflow on the way.")
+isfinite = ufunc(functions.isfinite, "Whether each element is neither infinite nor NaN.")
+isinf = ufunc(functions.isinf, "Whether each element, or either part of it, is infinite.")
+isnan = ufunc(functions.isnan, "Whether each element, or either part of it, is NaN.")
+less = ufunc(functions.less, "``x1 < x2``.")
+less_equal = ufunc(functions.less_equal, "``x1 <= x2``.")
+log = ufunc(functions.log, "The natural logarithm.")
+log10 = ufunc(functions.log10, "The logarithm to base 10.")
+log1p = ufunc(functions.log1p, "``log(1 + x)``, accurate near zero.")
+log2 = ufunc(functions.log2, "The logarithm to base 2.")
+logaddexp = ufunc(functions.logaddexp, "``log(exp(x1) + exp(x2))``, without overflow on the way.")
+logical_and = ufunc(functions.logical_and, "True where both are.")
+logical_not = ufunc(functions.logical_not, "True where ``x`` is false.")
+logical_or = ufunc(functions.logical_or, "True where either is.")
+logical_xor = ufunc(functions.logical_xor, "True where exactly one is.")
+maximum = ufunc(functions.maximum, "The larger of each pair, or NaN if either is.")
+minimum = ufunc(functions.minimum, "The smaller of each pair, or NaN if either is.")
+multiply = ufunc(functions.multiply, "``x1 * x2``.")
+negative = ufunc(functions.negative, "``-x``.")
+nextafter = ufunc(functions.nextafter, "The float next to ``x1`` in the direction of ``x2``.")
+not_equal = ufunc(functions.not_equal, "``x1 != x2``.")
+positive = ufunc(functions.positive, "``+x``, a copy.")
+pow = ufunc(functions.pow, "``x1 ** x2``. A negative integer power of an integer raises.")
+reciprocal = ufunc(
+    functions.reciprocal, "``1 / x``. As in NumPy, integers give integers: 0 for all but 1 and -1."
+)
+remainder = ufunc(
+    functions.remainder, "``x1 % x2``, with the sign of ``x2``. An integer divisor of zero raises."
+)
+sign = ufunc(functions.sign, "``x / abs(x)``, or zero for zero.")
+signbit = ufunc(functions.signbit, "Whether the sign bit is set, as it is for ``-0.0``.")
+sin = ufunc(functions.sin, "The sine of an angle in radians.")
+sinh = ufunc(functions.sinh, "The hyperbolic sine.")
+sqrt = ufunc(functions.sqrt, "The principal square root.")
+square = ufunc(functions.square, "``x * x``.")
+subtract = ufunc(functions.subtract, "``x1 - x2``.")
+tan = ufunc(functions.tan, "The tangent of an angle in radians.")
+tanh = ufunc(functions.tanh, "The hyperbolic tangent.")
+trunc = ufunc(functions.trunc, "The nearest whole number towards zero.")
+
+_copy = Call("clip", (Function("clip", lambda x: x),), 1, None)
 
 
-def acos(x: Array, /) -> Array:
-    """The inverse cosine."""
-    return apply(functions.acos, x)
+def _is_fractional(limit: Any) -> bool:
+    """Whether it may lie between two integers."""
+    if limit is None or type(limit) is int:
+        return False
+    given = as_tensor("clip", limit)
+    if given.dtype.kind != "f" or given.ndim:
+        return given.dtype.kind in "fc"
+    number = given.item()
+    return not (math.isinf(number) or number.is_integer())
 
 
-def acosh(x: Array, /) -> Array:
-    """The inverse hyperbolic cosine."""
-    return apply(functions.acosh, x)
+def clip(
+    x: Array,
+    /,
+    min: Array | float | None = None,
+    max: Array | float | None = None,
+    out: Array | None = None,
+    *,
+    a_min: Array | float | None = None,
+    a_max: Array | float | None = None,
+    **options: Any,
+) -> Array:
+    """``x`` limited to the range from ``min`` to ``max``, with a ufunc's options. NaN propagates.
 
-
-def add(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 + x2``."""
-    return apply(functions.add, x1, x2)
-
-
-def asin(x: Array, /) -> Array:
-    """The inverse sine."""
-    return apply(functions.asin, x)
-
-
-def asinh(x: Array, /) -> Array:
-    """The inverse hyperbolic sine."""
-    return apply(functions.asinh, x)
-
-
-def atan(x: Array, /) -> Array:
-    """The inverse tangent."""
-    return apply(functions.atan, x)
-
-
-def atan2(x1: Array | float, x2: Array | float, /) -> Array:
-    """The angle of the point (x2, x1), from -pi to pi."""
-    return apply(functions.atan2, x1, x2)
-
-
-def atanh(x: Array, /) -> Array:
-    """The inverse hyperbolic tangent."""
-    return apply(functions.atanh, x)
-
-
-def bitwise_and(x1: Array | int, x2: Array | int, /) -> Array:
-    """``x1 & x2``."""
-    return apply(functions.bitwise_and, x1, x2)
-
-
-def bitwise_invert(x: Array, /) -> Array:
-    """Each bit flipped."""
-    return apply(functions.bitwise_invert, x)
-
-
-def bitwise_left_shift(x1: Array | int, x2: Array | int, /) -> Array:
-    """``x1 << x2``. A shift by the dtype's width or more gives zero."""
-    return apply(functions.bitwise_left_shift, x1, x2)
-
-
-def bitwise_or(x1: Array | int, x2: Array | int, /) -> Array:
-    """``x1 | x2``."""
-    return apply(functions.bitwise_or, x1, x2)
-
-
-def bitwise_right_shift(x1: Array | int, x2: Array | int, /) -> Array:
-    """``x1 >> x2``, which keeps the sign."""
-    return apply(functions.bitwise_right_shift, x1, x2)
-
-
-def bitwise_xor(x1: Array | int, x2: Array | int, /) -> Array:
-    """``x1 ^ x2``."""
-    return apply(functions.bitwise_xor, x1, x2)
-
-
-def ceil(x: Array, /) -> Array:
-    """The nearest whole number that is not below ``x``."""
-    return apply(functions.ceil, x)
-
-
-def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
-    """``x`` limited to the range from ``min`` to ``max``, in its own dtype. NaN propagates."""
+    It keeps the dtype of ``x``, as the standard asks, where NumPy promotes. Only integers change it:
+    they become floats for a floating limit, unless that is one whole or infinite number.
+    """
+    if not (a_min is None and a_max is None):
+        if not (min is None and max is None):
+            raise InvalidArgumentError("clip", "give min and max, or a_min and a_max, but not both")
+        min, max = a_min, a_max
     x = as_tensor("clip", x)
-    return cast(arithmetic.clip(x, min, max, keeps_integers=True), x.dtype)
-
-
-def conj(x: Array, /) -> Array:
-    """The complex conjugate."""
-    return apply(functions.conj, x)
-
-
-def copysign(x1: Array | float, x2: Array | float, /) -> Array:
-    """The magnitude of ``x1`` with the sign of ``x2``."""
-    return apply(functions.copysign, x1, x2)
-
-
-def cos(x: Array, /) -> Array:
-    """The cosine of an angle in radians."""
-    return apply(functions.cos, x)
-
-
-def cosh(x: Array, /) -> Array:
-    """The hyperbolic cosine."""
-    return apply(functions.cosh, x)
-
-
-def divide(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 / x2``. Integers give the default float."""
-    return apply(functions.divide, x1, x2)
-
-
-def equal(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 == x2``."""
-    return apply(functions.equal, x1, x2)
-
-
-def exp(x: Array, /) -> Array:
-    """``e ** x``."""
-    return apply(functions.exp, x)
-
-
-def expm1(x: Array, /) -> Array:
-    """``exp(x) - 1``, accurate near zero."""
-    return apply(functions.expm1, x)
-
-
-def floor(x: Array, /) -> Array:
-    """The nearest whole number that is not above ``x``."""
-    return apply(functions.floor, x)
-
-
-def floor_divide(x1: Array | float, x2: Array | float, /) -> Array:
-    """``x1 // x2``. An integer divisor of zero raises `DivisionByZeroError`."""
-    return arithmetic.binary(functions.floor_divide, x1, x2)
-
-
-def greater(x1: Array | float, x2: Array | float, /) -> Array:
-    """``x1 > x2``."""
-    return apply(functions.greater, x1, x2)
-
-
-def greater_equal(x1: Array | float, x2: Array | float, /) -> Array:
-    """``x1 >= x2``."""
-    return apply(functions.greater_equal, x1, x2)
-
-
-def hypot(x1: Array | float, x2: Array | float, /) -> Array:
-    """``sqrt(x1**2 + x2**2)``, without overflow on the way."""
-    return apply(functions.hypot, x1, x2)
+    is_whole = x.dtype.kind in "iu" and not (_is_fractional(min) or _is_fractional(max))
+    result = arithmetic.clip(x, min, max, keeps_integers=is_whole)
+    result = cast(result, x.dtype) if result.dtype.kind == x.dtype.kind else result
+    return (
+        _copy(result, out=out, **options)
+        if options
+        else outputs.broadcast_into("clip", result, out)
+    )
 
 
 def imag(x: Array, /) -> Array:
-    """The imaginary part."""
+    """The imaginary part. It is a new array, where NumPy gives a view; ``x.imag`` is one."""
     return apply(functions.imag, x)
 
 
-def isfinite(x: Array, /) -> Array:
-    """Whether each element is neither infinite nor NaN."""
-    return apply(functions.isfinite, x)
-
-
-def isinf(x: Array, /) -> Array:
-    """Whether each element, or either part of it, is infinite."""
-    return apply(functions.isinf, x)
-
-
-def isnan(x: Array, /) -> Array:
-    """Whether each element, or either part of it, is NaN."""
-    return apply(functions.isnan, x)
-
-
-def less(x1: Array | float, x2: Array | float, /) -> Array:
-    """``x1 < x2``."""
-    return apply(functions.less, x1, x2)
-
-
-def less_equal(x1: Array | float, x2: Array | float, /) -> Array:
-    """``x1 <= x2``."""
-    return apply(functions.less_equal, x1, x2)
-
-
-def log(x: Array, /) -> Array:
-    """The natural logarithm."""
-    return apply(functions.log, x)
-
-
-def log10(x: Array, /) -> Array:
-    """The logarithm to base 10."""
-    return apply(functions.log10, x)
-
-
-def log1p(x: Array, /) -> Array:
-    """``log(1 + x)``, accurate near zero."""
-    return apply(functions.log1p, x)
-
-
-def log2(x: Array, /) -> Array:
-    """The logarithm to base 2."""
-    return apply(functions.log2, x)
-
-
-def logaddexp(x1: Array | float, x2: Array | float, /) -> Array:
-    """``log(exp(x1) + exp(x2))``, without overflow on the way."""
-    return apply(functions.logaddexp, x1, x2)
-
-
-def logical_and(x1: Array | bool, x2: Array | bool, /) -> Array:
-    """True where both are."""
-    return apply(functions.logical_and, x1, x2)
-
-
-def logical_not(x: Array, /) -> Array:
-    """True where ``x`` is false."""
-    return apply(functions.logical_not, x)
-
-
-def logical_or(x1: Array | bool, x2: Array | bool, /) -> Array:
-    """True where either is."""
-    return apply(functions.logical_or, x1, x2)
-
-
-def logical_xor(x1: Array | bool, x2: Array | bool, /) -> Array:
-    """True where exactly one is."""
-    return apply(functions.logical_xor, x1, x2)
-
-
-def maximum(x1: Array | float, x2: Array | float, /) -> Array:
-    """The larger of each pair, or NaN if either is."""
-    return apply(functions.maximum, x1, x2)
-
-
-def minimum(x1: Array | float, x2: Array | float, /) -> Array:
-    """The smaller of each pair, or NaN if either is."""
-    return apply(functions.minimum, x1, x2)
-
-
-def multiply(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 * x2``."""
-    return apply(functions.multiply, x1, x2)
-
-
-def negative(x: Array, /) -> Array:
-    """``-x``."""
-    return apply(functions.negative, x)
-
-
-def nextafter(x1: Array | float, x2: Array | float, /) -> Array:
-    """The float next to ``x1`` in the direction of ``x2``."""
-    return apply(functions.nextafter, x1, x2)
-
-
-def not_equal(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 != x2``."""
-    return apply(functions.not_equal, x1, x2)
-
-
-def positive(x: Array, /) -> Array:
-    """``+x``, a copy."""
-    return apply(functions.positive, x)
-
-
-def pow(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 ** x2``. A negative integer power of an integer raises."""
-    return arithmetic.binary(functions.pow, x1, x2)
-
-
 def real(x: Array, /) -> Array:
-    """The real part."""
+    """The real part. It is a new array, where NumPy gives a view; ``x.real`` is one."""
     return apply(functions.real, x)
 
 
-def reciprocal(x: Array, /) -> Array:
-    """``1 / x``."""
-    return apply(functions.reciprocal, x)
+def round(x: Array, /, decimals: int = 0, out: Array | None = None) -> Array:
+    """The nearest number with so many decimal places, with ties going to the even one.
+
+    Unlike NumPy's, it keeps every digit of an integer, and does not overflow on the way.
+    """
+    places = arguments.integer("round", "decimals", decimals)
+    result = _rounded(as_tensor("round", x), places) if places else apply(functions.round, x)
+    return result if out is None else outputs.broadcast_into("round", result, out)
 
 
-def remainder(x1: Array | float, x2: Array | float, /) -> Array:
-    """``x1 % x2``, with the sign of ``x2``. An integer divisor of zero raises."""
-    return arithmetic.binary(functions.remainder, x1, x2)
-
-
-def round(x: Array, /) -> Array:
-    """The nearest whole number, with ties going to the even one."""
-    return apply(functions.round, x)
-
-
-def sign(x: Array, /) -> Array:
-    """``x / abs(x)``, or zero for zero."""
-    return apply(functions.sign, x)
-
-
-def signbit(x: Array, /) -> Array:
-    """Whether the sign bit is set, as it is for ``-0.0``."""
-    return apply(functions.signbit, x)
-
-
-def sin(x: Array, /) -> Array:
-    """The sine of an angle in radians."""
-    return apply(functions.sin, x)
-
-
-def sinh(x: Array, /) -> Array:
-    """The hyperbolic sine."""
-    return apply(functions.sinh, x)
-
-
-def sqrt(x: Array, /) -> Array:
-    """The principal square root."""
-    return apply(functions.sqrt, x)
-
-
-def square(x: Array, /) -> Array:
-    """``x * x``."""
-    return apply(functions.square, x)
-
-
-def subtract(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """``x1 - x2``."""
-    return apply(functions.subtract, x1, x2)
-
-
-def tan(x: Array, /) -> Array:
-    """The tangent of an angle in radians."""
-    return apply(functions.tan, x)
-
-
-def tanh(x: Array, /) -> Array:
-    """The hyperbolic tangent."""
-    return apply(functions.tanh, x)
-
-
-def trunc(x: Array, /) -> Array:
-    """The nearest whole number towards zero."""
-    return apply(functions.trunc, x)
+def _rounded(x: Array, places: int) -> Array:
+    dtypes.require_kind("round", x.dtype, "iufc")
+    factor = float(f"1e{-places if places < 0 else places}")
+    if x.dtype.kind in "fc":
+        return apply(
+            functions.round_to_unit if places < 0 else functions.round_to_fraction, x, factor
+        )
+    if places > 0:
+        return copy(x)
+    fits = factor <= dtypes.INTEGER_RANGE[x.dtype][1]
+    return apply(functions.round_to_unit, x, 10**-places) if fits else x * 0

@@ -15,7 +15,7 @@ from ..._kernels import element
 from ..._kernels.folds import as_fold
 from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import INDEX, LOAD, SCALAR, single_step
-from ..._kernels.reducers import Reducer
+from ..._kernels.reducers import Reducer, reducer
 from ..._kernels.scans import Scan
 from ..._layout import Layout, Shape
 from ..engine import Engine, View
@@ -63,10 +63,11 @@ def scan(engine: Engine, rule: Scan, x: np.ndarray, axis: int) -> np.ndarray | N
     """By NumPy, unless the kernel's bits would differ: if a total leaves its dtype's range."""
     if rule.name == "prod" and rule.dtype.kind == "c":
         return None  # NumPy may fuse the roundings of a complex product
-    accumulate = (np.add if rule.name == "sum" else np.multiply).accumulate
+    if (host := reducer(rule.name, rule.dtype).host) is None:
+        return None
     terms = quiet().run(cast, engine, x, rule.dtype)
     try:
-        totals = range_checked().run(accumulate, terms, axis, rule.carried[0])
+        totals = range_checked().run(host.accumulate, terms, axis, rule.carried[0])
     except FloatingPointError:
         return None
     return quiet().run(totals.astype, rule.dtype, "C", copy=False)

@@ -148,7 +148,8 @@ def combine(
     lining_up = _line_up, index, values.dtype
     engine.dispatch(lining_up, pieces(total, THREADS), buffers, *given, threads=THREADS)
     block = min(_BLOCK_TERMS, _BLOCK_BYTES // values.dtype.itemsize)
-    stretch = block * _MAX_BLOCKS if engine.may_stop_early(count, 0) else count
+    most = _MAX_BLOCKS * block // (1 + block * operation.iterations)
+    stretch = most if engine.may_stop_early(count * (1 + operation.iterations), 0) else count
     folding = _fold_runs, index, values.dtype, slab.dtype, operation, block
     for start in range(0, count, stretch):
         length = min(stretch, count - start)

@@ -79,6 +79,11 @@ def exp(z: Complex) -> Complex:
     return Complex(select(no_angle, modulus, result.real), imag)
 
 
+def exp2(z: Complex) -> Complex:
+    whole = select(abs(z.real) < format_of(z.real).bias - 1, floats.rint(z.real), 0)
+    return exp(Complex(z.real - whole, z.imag) * real.LN2) * real.exp2(whole)
+
+
 def expm1(z: Complex) -> Complex:
     power = exp(z)
     half_sine = circular.sin(z.imag * 0.5)

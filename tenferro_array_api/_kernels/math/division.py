@@ -66,10 +66,10 @@ def fmod(a: Value, b: Value) -> Value:
     return select(defined, floats.flip_sign(select(x < y, x, rest), a), math.nan)
 
 
-def _truncated_division(a: Value, b: Value) -> Pair:
-    """Integer quotient and remainder that never trap, even in a vector's unused lanes."""
-    is_negation = b == -1 if a.dtype.kind == "i" else b == 0
-    divisor = select((b == 0) | is_negation, 1, b)
+def truncated_division(a: Value, b: Value) -> Pair:
+    """Integer quotient and remainder that never trap. Both are zero for a divisor of zero."""
+    is_trivial = (b == 0) | (b == -1) if a.dtype.kind == "i" else b == 0
+    divisor = select(is_trivial, 1, b)
     if max(a.lanes, b.lanes) == 1:
         quotient = a // divisor
     else:
@@ -80,8 +80,11 @@ def _truncated_division(a: Value, b: Value) -> Pair:
         quotient = (select(is_huge, 0, x) / y).to(a.dtype)
         if a.dtype.itemsize == 8:
             (quotient,) = ir.rarely(is_huge, [quotient], lambda: [a // divisor])
-    quotient = select(is_negation, -a, quotient)
-    return quotient, a - quotient * b
+    return select(is_trivial, select(b == 0, 0, -a), quotient), a - quotient * divisor
+
+
+def truncated_remainder(a: Value, b: Value) -> Value:
+    return fmod(a, b) if a.dtype.kind == "f" else truncated_division(a, b)[1]
 
 
 def _rounds_wrong_way(rest: Value, divisor: Value) -> Value:
@@ -90,7 +93,7 @@ def _rounds_wrong_way(rest: Value, divisor: Value) -> Value:
 
 def remainder(a: Value, b: Value) -> Value:
     if a.dtype.kind != "f":
-        rest = _truncated_division(a, b)[1]
+        rest = truncated_division(a, b)[1]
         return select(_rounds_wrong_way(rest, b), rest + b, rest)
     rest = fmod(a, b)
     return floats.copysign(select(_rounds_wrong_way(rest, b), rest + b, rest), b)
@@ -98,7 +101,7 @@ def remainder(a: Value, b: Value) -> Value:
 
 def floor_divide(a: Value, b: Value) -> Value:
     if a.dtype.kind != "f":
-        quotient, rest = _truncated_division(a, b)
+        quotient, rest = truncated_division(a, b)
         return quotient - _rounds_wrong_way(rest, b).to(a.dtype)
     rest = fmod(a, b)
     near = (a - rest) / b - _rounds_wrong_way(rest, b).to(a.dtype)

@@ -46,6 +46,14 @@ def exp(x: Value) -> Value:
     return floats.scale(select(x < -_exp_range(x), 0, (high + rest) + 1), n)
 
 
+def exp2(x: Value) -> Value:
+    """Within 1.5 ulp, and exact at whole numbers."""
+    bounded = _clamp(x, _exp_range(x) / LN2)
+    whole, power = floats.nearest_multiple(bounded, 1)
+    n, high, rest = _exp_parts((bounded - whole) * LN2)
+    return floats.scale(select(x < bounded, 0, (high + rest) + 1), n + power)
+
+
 def _moderate_expm1(x: Value) -> Value:
     n, high, rest = _exp_parts(x)
     power = floats.power_of_two(n, x)
@@ -186,9 +194,16 @@ def atanh(x: Value) -> Value:
     return select(abs(x) > 1, math.nan, value)
 
 
+def _gap(a: Value, b: Value) -> Value:
+    return select(a == b, 0, abs(a - b))
+
+
 def logaddexp(a: Value, b: Value) -> Value:
-    gap = select(a == b, 0, abs(a - b))
-    return ir.larger(a, b) + log1p(exp(-gap))
+    return ir.larger(a, b) + log1p(exp(-_gap(a, b)))
+
+
+def logaddexp2(a: Value, b: Value) -> Value:
+    return ir.larger(a, b) + select(a == b, 1, log1p(exp2(-_gap(a, b))) * (1 / LN2))
 
 
 def _extended_log(x: Value) -> Pair:
