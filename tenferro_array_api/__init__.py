@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import errors, fft, linalg, random, runtime, special
+from . import errors, fft, lib, linalg, random, runtime, special
 from ._array import Array, _unpickle, ndarray
 from ._core.devices import Device, _unpickle_device
 from ._dtypes import bool_ as bool
@@ -27,12 +27,20 @@ from ._extensions.sessions import Session, session, synchronize
 from ._interop import numpy_protocols as _numpy_protocols
 from ._numpy import methods as _methods
 from ._numpy.creation import *
+from ._numpy.editing import *
 from ._numpy.elementwise import *
 from ._numpy.flat import *
+from ._numpy.functional import *
+from ._numpy.grids import *
+from ._numpy.indexing import *
+from ._numpy.input_output import *
+from ._numpy.iteration import *
 from ._numpy.joining import *
 from ._numpy.manipulation import *
+from ._numpy.padding import *
 from ._numpy.products import *
 from ._numpy.reductions import *
+from ._numpy.sharing import *
 from ._numpy.statistics import *
 from ._standard.creation import *
 from ._standard.data_types import *

@@ -21,7 +21,7 @@ np.isfortran(np.zeros((2, 3), order="F")); np.isfortran(np.eye(3, order="F")); n
 np.require(x, requirements=["C", "W", "A"]) is x; np.require(x[1:], requirements="O")
 np.zeros(3, int); np.ones((2, 3), bool, "F"); np.empty([2, 3], complex).shape; np.zeros(3, like=x); np.zeros(())
 np.full((2, 3), [1, 2, 3]); np.full((2, S), r, np.float32); np.full(2, numpy.float32(1)); np.full(3, 1.5, int)
-np.zeros_like(x, int, shape=(2, 3)); np.ones_like([1, 2]); np.full_like(i, 2.5, shape=4); np.empty_like(x, bool).shape
+np.zeros_like(x, int, shape=(2, 3)); np.ones_like([r, r]); np.full_like(i, 2.5, shape=4); np.empty_like(x, bool).shape
 np.eye(3, 4, 1, int); np.eye(N=3, M=2, k=-1); np.identity(2, bool); np.tri(3, 5, 1, int); np.tri(3, k=-1)
 np.arange(1, 9, 2, float); np.arange(stop=3); np.arange(start=1, stop=3); np.arange(0, 1, 0.25)
 np.linspace(0, 1); np.linspace(0, 1, 5, False, True); np.linspace(0, 1, 1, retstep=True)
@@ -33,6 +33,6 @@ np.geomspace(-1, -1000, 4); np.geomspace(1j, 1000j, 4, False); np.geomspace(r, 5
 np.geomspace(-1 + 0j, 1, 5); np.geomspace(1, 2, 0); np.geomspace(1, 8, 4, dtype=np.float32)
 np.meshgrid(r, h, sparse=True); np.meshgrid(r, h, p[:2], indexing="ij", copy=False); np.meshgrid(t, [1, 2])
 np.indices((2, 3), float, True); np.indices(()); np.fromfunction(lambda row, more: row + more, (3,), dtype=int, more=2)
-np.diag(x, 1); np.diag(r, -2); np.diag(v=[1, 2]); np.tril(x, 1); np.triu(m=c, k=-1); np.triu(r)
-np.vander(h, 3, True); np.vander([1, 2, 3]); np.vander(h, 0); np.vander(f[0], 2)
+np.diag(x, 1); np.diag(r, -2); np.diag(v=h); np.tril(x, 1); np.triu(m=c, k=-1); np.triu(r)
+np.vander(h, 3, True); np.vander(p[:3]); np.vander(h, 0); np.vander(f[0], 2)
 """

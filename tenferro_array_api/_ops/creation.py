@@ -260,6 +260,8 @@ def as_ordered(
     letter, at = orders.letter(op, order, "K"), None if like is None else place(device, like)
     if at is not None and (at.placed or at.graph is not HOST):
         device = at.graph.engine.name
+    if letter == "A" and copy and isinstance(value, Tensor):
+        letter = "F" if orders.is_only_column_major(value._layout) else "C"
     x: Tensor = as_array(op, value, dtype, device, copy)
     if copy is not None and not copy and not orders.suits(x._layout, letter):
         raise InvalidArgumentError(op, f"order {letter!r} needs a copy, and copy=False")

@@ -59,3 +59,8 @@ def to_buffer(x: Tensor, flags: int = 0) -> memoryview:
     except BaseException as error:
         _dropped.failure = _call_site(x), error
         raise
+
+
+def on_host(value: Any) -> Any:
+    """A tensor's elements as a NumPy array, for reading. Anything else stays as it is."""
+    return transfer.download(value) if isinstance(value, Tensor) else value
