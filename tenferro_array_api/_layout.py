@@ -33,7 +33,7 @@ class Layout:
         size = distinct = nonzero = 1
         low = high = faster = repeats = 0
         code: i64 = 0
-        is_gapless = is_row_major = True
+        is_gapless = is_row_major = is_nested = True
         for axis in range(len(shape) - 1, -1, -1):
             extent, stride = shape[axis], strides[axis]
             code = _mixed(_mixed(code, extent), stride)
@@ -42,6 +42,7 @@ class Layout:
             if stride:
                 is_gapless = is_gapless and stride == distinct
                 is_row_major = is_row_major and abs(stride) >= faster
+                is_nested = is_nested and abs(stride) > high - low
                 distinct, faster = distinct * extent, abs(stride)
                 if stride < 0:
                     low -= faster * (extent - 1)
@@ -63,6 +64,10 @@ class Layout:
         self.is_dense = is_gapless and self.distinct == size
         # Dense in some order of the axes.
         self.is_packed = self.is_dense or (distinct == size == high + 1 and _tiles(shape, strides))
+        # Whether two indices may lead to one element, by broadcasting or as sliding windows do.
+        self.may_repeat = self.distinct != size or not (
+            is_nested or self.is_packed or _nests(shape, strides)
+        )
 
         # The bits that it takes to count the elements, and the distinct ones.
         self.size_bits: i64 = (size - 1).bit_length()
@@ -92,6 +97,16 @@ class Layout:
 
     def __repr__(self) -> str:
         return f"Layout({self.shape}, {self.strides})"
+
+
+def _nests(shape: Shape, strides: Shape) -> bool:
+    """Whether each axis steps over all that the faster ones reach."""
+    reach = 0
+    for stride, extent in sorted(zip(map(abs, strides), shape)):
+        if 0 < stride <= reach:
+            return False
+        reach += stride * (extent - 1)
+    return True
 
 
 def _tiles(shape: Shape, strides: Shape) -> bool:

@@ -157,8 +157,8 @@ def writable(x: Tensor) -> View:
 
 
 def require_writable(op: str, x: Tensor) -> None:
-    if x._layout.distinct != x._layout.size:
-        raise InvalidArgumentError(op, "a view that repeats elements by broadcasting is read-only")
+    if x._layout.may_repeat:
+        raise InvalidArgumentError(op, "a view that repeats or interleaves elements is read-only")
     if x._is_locked or x._storage.is_read_only:
         raise InvalidArgumentError(op, "the array's memory is read-only")
 

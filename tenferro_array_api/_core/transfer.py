@@ -118,7 +118,7 @@ def expose(x: Tensor) -> View:
 
 
 def is_read_only(x: Tensor) -> bool:
-    return x._layout.distinct != x._layout.size or x._is_locked or x._storage.is_read_only
+    return x._layout.may_repeat or x._is_locked or x._storage.is_read_only
 
 
 def export(x: Tensor) -> np.ndarray:
