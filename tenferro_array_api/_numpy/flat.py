@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _layout
 from .._array import Array
-from .._ops import arguments, creation, memory, views
+from .._ops import arguments, creation, flat, memory, views
 from ..errors import IndexingError
 
 __all__ = ["flatiter"]
@@ -62,11 +62,7 @@ class flatiter:
             return x, memory.unravelled("flat", key, x.shape)
         if _layout.reshaped(x._layout, (x.size,)) is not None:
             return views.flatten(x), key
-        positions, index = creation.iota(creation.beside(x), x.size)[key], []
-        for extent in reversed(x.shape):
-            positions, last = divmod(positions, extent)
-            index.append(last)
-        return x, tuple(reversed(index))
+        return x, tuple(flat.unravelled(creation.iota(creation.beside(x), x.size)[key], x.shape))
 
     def __getitem__(self, key: Any) -> Array:
         x, key = self._located(key)
@@ -82,9 +78,7 @@ class flatiter:
             values = views.flatten(arguments.as_tensor("flat", values))
             if not values.size:
                 return
-            if values.size not in (1, count := math.prod(shape)):
-                values = values[creation.iota(creation.beside(values), count) % values.size]
-            values = values.reshape(shape) if values.size != 1 else values[0]
+            values = flat.cycled(values, math.prod(shape)).reshape(shape)
         x[key] = values
 
     __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
