@@ -143,6 +143,8 @@ def mean(
 ) -> Result:
     """``op`` may be nanmean."""
     x: Tensor = _in_floats(op, as_tensor(op, given), dtype)
+    if out is not None and x._dtype.kind in "fc":
+        x = elementwise.cast(x, total_dtype(op, x, dtype, out))
     if where is not True:
         found = _masked_moment(op, x, axis, 0, keepdims, where)
     elif op == "mean":

@@ -221,7 +221,8 @@ def round(x: Array, /, decimals: int = 0, out: Array | None = None) -> Array:
     """
     places = arguments.integer("round", "decimals", decimals)
     result = _rounded(as_tensor("round", x), places) if places else apply(functions.round, x)
-    return result if out is None else outputs.broadcast_into("round", result, out)
+    store = outputs.stored if places else outputs.broadcast_into  # as in NumPy
+    return result if out is None else store("round", result, out)
 
 
 def _rounded(x: Array, places: int) -> Array:
