@@ -131,6 +131,15 @@ def test_placement(gpu):
     assert (placed.to_device("cpu") + 1).device == "cpu"
 
 
+def test_indices_on_the_cpu_serve_on_a_gpu(gpu):
+    x, rows = xp.arange(4.0), xp.asarray([3, 0], device="cpu")
+    x[rows] += 1
+    x[xp.arange(4, device="cpu") == 1] = 7
+    assert x.tolist() == [1, 7, 2, 4] and x[rows].device == x.device
+    with pytest.raises(xp.errors.DeviceMismatchError):
+        xp.ones(4, device="cpu")[rows.to_device(gpu)]
+
+
 def test_unplaced_arrays_follow_but_a_destination_never_moves(gpu):
     source = f"""
         placed, unplaced = xp.ones(3, device="{gpu}"), xp.ones(3)

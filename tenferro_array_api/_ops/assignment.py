@@ -14,7 +14,7 @@ from .._engines.engine import View
 from .._kernels import functions
 from .._kernels.operation import Function, Operation
 from ..errors import DTypeError
-from . import creation, elementwise, positions, views
+from . import creation, elementwise, indexing, positions, views
 from .arguments import as_tensor, host_data
 from .keys import Key, Selection
 from .overloads import overloads_of, scalar_code
@@ -127,7 +127,7 @@ def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:
 def _indices_beside(view: Tensor, arrays: dict[int, Tensor]) -> dict[int, Tensor]:
     return {
         axis: index if view._placed else elementwise.unplaced(index, view._graph)
-        for axis, index in arrays.items()
+        for axis, index in indexing.free_to_move(arrays).items()
     }
 
 

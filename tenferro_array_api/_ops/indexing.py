@@ -19,8 +19,20 @@ def _gather(source: Tensor, route: Route, layout: Layout, placed: bool) -> Resul
     return elementwise.run(gather, operands, source._graph, placed, layout, source)
 
 
+def free_to_move(indices: dict[int, Tensor]) -> dict[int, Tensor]:
+    """Indices on the CPU serve on any device, even if they are placed, as SciPy expects."""
+    return {
+        axis: tensor.on(x._graph, x._storage, x._layout, x._offset, False)
+        if x._placed and x._graph.is_host
+        else x
+        for axis, x in indices.items()
+    }
+
+
 def read(op: str, selection: Selection, checked: bool = False) -> Result:
     """With ``checked``, the arrays are indices that are in bounds."""
+    if not selection.view._graph.is_host:
+        selection = selection._replace(arrays=free_to_move(selection.arrays))
     graph, placed = transfer.meeting_place(op, (selection.view, *selection.arrays.values()))
     view = transfer.bring(op, selection.view, graph)
     selection = Selection(view, selection.arrays, selection.adjacent)
