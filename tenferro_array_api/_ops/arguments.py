@@ -44,17 +44,37 @@ def overrides_ufuncs(value: Any) -> bool:
     )
 
 
+def _is_real_frame(value: Any) -> bool:
+    """Whether it is a data frame as pandas has them, with no complex column."""
+    if not all(hasattr(type(value), name) for name in ("columns", "isna", "to_numpy")):
+        return False
+    return all(getattr(dtype, "kind", "") != "c" for dtype in value.dtypes)
+
+
+def _foreign_data(value: Any, dtype: DType | None) -> np.ndarray:
+    """Objects that stand for numbers are unboxed as ``dtype``. Other data keeps its own."""
+    if dtype is not None and dtype.kind in "fc" and _is_real_frame(value):
+        return np.asarray(value.to_numpy(dtype, na_value=np.nan))  # by columns, with no boxing
+    array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)
+    return np.asarray(value, dtype) if array.dtype.kind == "O" else array
+
+
 def host_data(op: str, value: Any, dtype: DType | None = None) -> np.ndarray:
     """``value`` as a NumPy array, without a copy if it has memory. Python data takes ``dtype``."""
     if isinstance(value, (np.ndarray, np.generic)):
         if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
             raise DTypeError(op, "the array has masked elements; fill them first")
-        return np.asarray(value)
+        if dtype is None or value.dtype.kind != "O":
+            return np.asarray(value)
     if value is None or isinstance(value, str):
         raise DTypeError(op, f"Unsupported input: {type(value).__name__} is not numeric data")
     is_python = isinstance(value, PYTHON_DATA)
     try:
-        array = with_room(op, np.asarray, memoryview(value) if isinstance(value, bytes) else value)
+        array = (
+            with_room(op, np.asarray, value)
+            if is_python
+            else with_room(op, _foreign_data, value, dtype)
+        )
         if is_python and array.dtype.kind == "O":
             is_huge = all(isinstance(item, int | float) for item in array.flat)
             if is_huge and (dtype is None or dtype.kind in "iu"):
