@@ -68,6 +68,8 @@ class Array(Operators, Methods):
     """
 
     __array_priority__ = 100
+    # pandas takes as a mask only NumPy's arrays and what has this mark of a wrapper of one.
+    _typ = "npy_extension"
     __class_getitem__: Any = classmethod(GenericAlias)
 
     def __init__(
@@ -202,6 +204,10 @@ class Array(Operators, Methods):
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
         return transfer.download(self).tolist()
+
+    def to_numpy(self) -> np.ndarray:
+        """A copy as a NumPy array. pandas and xarray look for this method, which NumPy lacks."""
+        return self.__array__(copy=True)
 
     def tobytes(self, order: Any = "C") -> bytes:
         """The bytes of the elements, in this order."""

@@ -1,6 +1,7 @@
 """Each row of benchmarks/calls gives what it gives in NumPy."""
 
 import contextlib
+import inspect
 
 import numpy as np
 import pytest
@@ -43,16 +44,44 @@ def assert_same_result(actual, expected, device):
         np.testing.assert_equal(actual, expected)
 
 
-@pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
-@pytest.mark.parametrize("device", device_names())
-@pytest.mark.parametrize("row", ROWS, ids=str)
-def test_call(row, device, size):
+def assert_as_numpy(namespace, row, device, size):
     call = row.function(size)
     theirs = [named_input(name, size).copy() for name in row.input_names]
     ours = [xp.asarray(array, device=device, copy=True) for array in theirs]
     with np.errstate(all="ignore"):
         expected = call(np, *theirs)
     with contextlib.nullcontext() if ours else xp.session(device):
-        actual = call(xp, *ours)
+        actual = call(namespace, *ours)
     assert_same_result(actual, expected, device)
     assert_same_result(ours, theirs, device)
+
+
+@pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
+@pytest.mark.parametrize("device", device_names())
+@pytest.mark.parametrize("row", ROWS, ids=str)
+def test_call(row, device, size):
+    assert_as_numpy(xp, row, device, size)
+
+
+class ThroughNumPy:
+    """Our namespace, but for calls that NumPy would hand to our arrays, which go to NumPy."""
+
+    def __init__(self, theirs, ours):
+        self._theirs, self._ours = theirs, ours
+
+    def __getattr__(self, name):
+        theirs, ours = getattr(self._theirs, name), getattr(self._ours, name)
+        is_ufuncs = isinstance(getattr(theirs, "__self__", theirs), np.ufunc)
+        if is_ufuncs or inspect.ismodule(theirs) or hasattr(theirs, "_implementation"):
+            return ThroughNumPy(theirs, ours)
+        return ours
+
+    def __call__(self, *args, **kwargs):
+        has_ours = any(isinstance(operand, xp.Array) for operand in args[:1])
+        return (self._theirs if has_ours else self._ours)(*args, **kwargs)
+
+
+@pytest.mark.parametrize("device", device_names())
+@pytest.mark.parametrize("row", [row for row in ROWS if "np." in row.expression], ids=str)
+def test_call_through_numpy(row, device):
+    assert_as_numpy(ThroughNumPy(np, xp), row, device, SIZES["small"])

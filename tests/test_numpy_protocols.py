@@ -113,7 +113,6 @@ OUTPUTS = {
     "mean": lambda a, out: np.mean(a, axis=0, out=out),
     "argmax": lambda a, out: np.argmax(a, 0, out),
     "cumsum": lambda a, out: np.cumsum(a[0], out=out),
-    "take": lambda a, out: np.take(a, 1, 0, out),
     "dot": lambda a, out: np.dot(a[0], a[:4], out),
     "concatenate": lambda a, out: np.concatenate([a[0, :1], a[1, 1:]], 0, out),
     "einsum": lambda a, out: np.einsum("ij->j", a, out=out),
@@ -139,6 +138,12 @@ def test_out_is_as_in_numpy(device, n, name):
             else:
                 assert OUTPUTS[name](x, out) is out
                 assert_close(out, expected)
+
+
+def test_take_fills_a_wider_out_which_numpy_refuses(device, n):
+    host, out = random((n, 4), "float32"), xp.zeros(4)
+    assert np.take(put(host), 1, 0, out) is out
+    assert_same(out, host[1].astype("float64"))
 
 
 def test_a_wider_out_sums_wide(device, n):
@@ -256,6 +261,8 @@ KEYWORDS = [
     lambda a: np.isin(a, a[0], invert=True),
     lambda a: np.isin(a, a[0], assume_unique=False, kind="sort"),
     lambda a: np.clip(a, min=0),
+    lambda a: np.clip(a.astype("float32"), a[0], a_max=[1, 2, 3, 4]),
+    lambda a: np.clip(a.astype("int8"), 0.0, 1.0),
     lambda a: np.clip(a, 0, 1, dtype="float32"),
     lambda a: np.sum(a, where=a > 0, initial=3),
     lambda a: np.add.reduce(a, axis=None, dtype="float32", keepdims=True),

@@ -17,6 +17,7 @@ from .. import errors
 from .._array import Array
 from .._ops import arguments
 from .host_calls import call_numpy, leaves
+from .libraries import register_with_dask
 
 _Function = Callable[..., Any]
 # With SCIPY_ARRAY_API set, the public module holds wrappers of the ufuncs.
@@ -31,6 +32,25 @@ def _namespace() -> Any:
     return sys.modules[__name__.partition(".")[0]]
 
 
+def _real(val: Array) -> Array:
+    return val.real
+
+
+def _imag(val: Array) -> Array:
+    return val.imag
+
+
+def _clip(a: Any, *args: Any, **kwargs: Any) -> Array:
+    """The limits take part in promotion."""
+    xp, x = _namespace(), arguments.as_tensor("clip", a)
+    given = (*args[:2], *map(kwargs.get, ("a_min", "a_max", "min", "max")))
+    limits = [
+        n if np.isscalar(n) else arguments.as_tensor("clip", n) for n in given if n is not None
+    ]
+    dtype = x._graph.engine.fitting(xp.result_type(x, *limits))
+    return xp.clip(x.astype(dtype, copy=False), *args, **kwargs)
+
+
 @functools.cache
 def _counterparts() -> dict[_Function, _Function]:
     xp = _namespace()
@@ -41,7 +61,8 @@ def _counterparts() -> dict[_Function, _Function]:
         for name in ours.__all__
         if callable(theirs := vars(module).get(name))
     }
-    return namesakes
+    # The standard gives these names other meanings.
+    return namesakes | {np.clip: _clip, np.real: _real, np.imag: _imag}
 
 
 def _special_counterpart(ufunc: np.ufunc) -> _Function | None:
@@ -94,6 +115,7 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kw
 def array_function(self: Array, function: _Function, types: Any, args: Any, kwargs: Any) -> Any:
     if not all(issubclass(kind, Array | np.ndarray) for kind in types):
         return NotImplemented
+    register_with_dask()
     ours = _counterparts().get(function)
     # NumPy takes `like=` out of the call. Only those functions are not wrapped in a dispatcher.
     if ours is not None and not hasattr(function, "_implementation"):
