@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ __all__ = [
     "IndexingError",
     "InvalidArgumentError",
     "LinAlgError",
+    "MatrixShapeError",
     "MissingProtocolError",
     "NegativeIntegerExponentError",
     "OutOfMemoryError",
@@ -191,6 +193,10 @@ class LinAlgError(TenferroError, np.linalg.LinAlgError):
     kind = ErrorKind.NUMERICAL_FAILURE
 
 
+class MatrixShapeError(ShapeError, LinAlgError):
+    """An operand of `linalg` is not a matrix, or not a square one."""
+
+
 class ProviderError(TenferroError, RuntimeError):
     """A call into a driver, compiler or numerical library failed."""
 
@@ -240,3 +246,19 @@ class SessionClosedError(TenferroError, RuntimeError):
     """A session was used outside its ``with`` block."""
 
     kind = ErrorKind.RUNTIME_STATE
+
+
+def typed_call(op: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    """A call into NumPy, whose refusals become our errors."""
+    try:
+        return function(*args, **options)
+    except TenferroError:
+        raise
+    except OverflowError as error:
+        raise ScalarOverflowError(op, str(error)) from None
+    except TypeError as error:
+        raise DTypeError(op, str(error)) from None
+    except ValueError as error:
+        raise InvalidArgumentError(op, str(error)) from None
+    except MemoryError as error:
+        raise OutOfMemoryError(op, str(error)) from None

@@ -1,7 +1,10 @@
 """Linear algebra on matrices and stacks of them."""
 
+from numpy.linalg import LinAlgError  # the base of ours, so it catches SciPy's too
+
+from ._extensions.exponential import expm
 from ._extensions.linalg import lstsq, lu, solve_triangular, svd_truncated
-from ._numpy.linalg import norm
+from ._numpy.linalg import cond, multi_dot, norm, tensorinv, tensorsolve
 from ._standard.linalg import (
     cholesky,
     cross,
@@ -26,38 +29,5 @@ from ._standard.linalg import (
     vector_norm,
 )
 from ._standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from .errors import LinAlgError
 
-__all__ = [
-    "LinAlgError",
-    "cholesky",
-    "cross",
-    "det",
-    "diagonal",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "inv",
-    "lstsq",
-    "lu",
-    "matmul",
-    "matrix_norm",
-    "matrix_power",
-    "matrix_rank",
-    "matrix_transpose",
-    "norm",
-    "outer",
-    "pinv",
-    "qr",
-    "slogdet",
-    "solve",
-    "solve_triangular",
-    "svd",
-    "svd_truncated",
-    "svdvals",
-    "tensordot",
-    "trace",
-    "vecdot",
-    "vector_norm",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]

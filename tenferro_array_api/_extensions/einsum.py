@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Hashable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 from .. import _dtypes as dtypes
@@ -11,7 +12,7 @@ from .. import _layout
 from .._array import Array
 from .._core import tensor, transfer
 from .._layout import Shape
-from .._ops import elementwise, reductions, views
+from .._ops import arguments, creation, elementwise, outputs, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.contraction import Labels, contract
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
@@ -157,21 +158,32 @@ def _tidy(x: Array, given: Labels, wanted: Labels, summed: int, dtype: dtypes.DT
     strides = tuple(sum(step for own, step in axes if own == label) for label in wanted)
     x = tensor.view_of(x, _layout.strided(shape, strides), x._offset)
     lonely = tuple(range(len(wanted) - summed, len(wanted)))
-    return reductions.fold("sum", x, lonely, False, dtype) if summed else x
+    return reductions.fold("sum", elementwise.cast(x, dtype), lonely, False) if summed else x
 
 
 def _hashable_path(optimize: Any) -> Any:
     if not isinstance(optimize, list | tuple):
         return "auto" if optimize is True or optimize is None else optimize
+    if len(optimize) == 2 and isinstance(optimize[0], str) and isinstance(optimize[1], Real):
+        return optimize[0]  # NumPy's limit on memory is only a hint
     return tuple(tuple(group) for group in optimize if not isinstance(group, str))
 
 
-def einsum(*operands: Any, optimize: Any = "auto") -> Array:
+def einsum(
+    *operands: Any,
+    out: Array | None = None,
+    dtype: dtypes.DType | None = None,
+    order: str | None = "K",
+    casting: str = "safe",
+    optimize: Any = "auto",
+) -> Array:
     """Sum products over labelled axes: ``einsum("ij,jk->ik", a, b)``.
 
     The interleaved form, ``einsum(a, [0, 1], b, [1, 2], [0, 2])``, takes any hashable labels.
-    ``optimize`` is one of opt_einsum's optimisers, its name, or an explicit path.
+    ``optimize`` is one of opt_einsum's optimisers, its name, or an explicit path. Unlike NumPy's,
+    the default is to optimise.
     """
+    arguments.choice(_OP, "order", order, *"KCFAkcfa", None)
     expression: Any
     arrays: Sequence[Any]
     try:
@@ -193,7 +205,27 @@ def einsum(*operands: Any, optimize: Any = "auto") -> Array:
     with engine.lock:
         shapes = tuple([x._layout.shape for x in tensors])
         plan: _Plan = engine.contractions.get(_plan, expression, shapes, optimize)
-    dtype = engine.fitting(dtypes.promote(*dict.fromkeys([x._dtype for x in tensors])))
+    given = dict.fromkeys([x._dtype for x in tensors])
+    target = outputs.destination(_OP, out)
+    wider = () if target is None else (dtypes.as_dtype(_OP, target.dtype),)
+    dtype = creation.dtype_on(graph, _OP, dtype, dtypes.promote(*given, *wider))
+    for own in given:
+        outputs.require_cast(_OP, own, dtype, casting, "operand")
+    result = _carried_out(plan, tensors, dtype)
+    if target is not None:
+        return outputs.stored(_OP, result, target, casting)
+    return _in_order(result, (order or "K").upper(), tensors)
+
+
+def _in_order(x: Array, order: str, operands: list[Array]) -> Array:
+    if order == "A":
+        order = "F" if all(y.T._layout.is_dense for y in operands) else "C"
+    if order == "F" and x.ndim > 1:
+        return _in_order(x.T, "C", operands).T
+    return x if order == "K" or x._layout.is_dense else views.dense_copy(x)
+
+
+def _carried_out(plan: _Plan, tensors: list[Array], dtype: dtypes.DType) -> Array:
     pending = []
     for x, labels, tidied in zip(tensors, plan.given, plan.tidied):
         if tidied is not None:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from .. import _dtypes as dtypes
 from .._array import Array
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products, scaling
 from .._ops.elementwise import apply
 from .._ops.factorizations import in_range, matrices, routine
 from .._standard.data_types import finfo
-from .._standard.linalg import linear_system, significant, svd
+from .._standard.linalg import either_tolerance, linear_system, qr, significant, svd
 from ..errors import InvalidArgumentError
+
+_TALL = 2  # times as many rows as columns, from which QR first saves more than it costs
 
 
 class TruncatedSVDResult(NamedTuple):
@@ -78,30 +81,47 @@ def lu(x: Array, /) -> LUResult:
 
 
 def lstsq(
-    x1: Array, x2: Array, /, *, rtol: float | Array | None = None, rcond: float | None = None
+    a: Array, b: Array, rcond: float | None = None, *, rtol: float | Array | None = None
 ) -> LstsqResult:
-    """The shortest X that minimises ``|x1 @ X - x2|``, by the SVD, with the squares that remain.
+    """The shortest X that minimises ``|a @ X - b|``, then the residuals, rank and singular values.
 
-    Singular values below ``rtol`` times the largest count as zero. ``rcond`` is NumPy's name for it.
+    Singular values below ``rcond``, or ``rtol``, times the largest count as zero. As in NumPy, the
+    residuals are empty unless ``a`` is tall and of full rank. Stacks, which NumPy lacks, have all.
     """
-    a, b, is_vector = linear_system("lstsq", x1, x2, square=False)
-    (a, a_scale), (b, b_scale) = in_range(a), in_range(b, -2)
-    u, values, vh = svd(a, full_matrices=False)
+    rtol = either_tolerance("lstsq", rtol, "rcond", rcond)
+    a, b, is_vector = linear_system("lstsq", a, b, square=False)
     if rcond is not None and arguments.real("lstsq", "rcond", rcond) < 0:
-        rcond = finfo(a).eps  # LAPACK's way to ask for machine precision
-    counts = significant("lstsq", a, values, rcond if rtol is None else rtol)
-    inverses = elementwise.where(counts, 1 / values, 0)[..., None]
-    solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
+        rtol = finfo(a).eps  # LAPACK's way to ask for machine precision
+    solution, residuals, rank, values = _least_squares(a, b, rtol)
+    if a.ndim > 2:
+        residuals = residuals[..., 0] if is_vector else residuals
+    elif a.shape[0] <= a.shape[1] or rank < a.shape[1]:
+        residuals = creation.empty(creation.beside(a), (0,), values.dtype)
+    return LstsqResult(solution[..., 0] if is_vector else solution, residuals, rank, values)
+
+
+def _least_squares(a: Array, b: Array, rtol: float | Array | None) -> tuple[Array, ...]:
+    (a, a_scale), (b, b_scale) = in_range(a), in_range(b, -2)
     if b_scale is not None:
         # Which of infinity and NaN a product gives would depend on the signs and zeros in U.
         is_finite = apply(functions.isfinite, b).all(-2, keepdims=True)
+        b = elementwise.where(is_finite, b, 0)
+    rows, columns = a.shape[-2:]
+    short, sides = a, b
+    if rows >= _TALL * (columns + b.shape[-1]):
+        # The R of both holds Qᴴ b beside that of ``a``, so no tall factor is ever formed.
+        r = qr(creation.concatenate("lstsq", [a, b], a.ndim - 1), "r")[..., :columns, :]
+        short, sides = r[..., :columns], r[..., columns:]
+    u, values, vh = svd(short, full_matrices=False)
+    counts = significant("lstsq", a, values, rtol)
+    inverses = elementwise.where(counts, 1 / values, 0)[..., None]
+    solution = products.adjoint(vh) @ (products.adjoint(u) @ sides * inverses)
+    if b_scale is not None:
         solution = elementwise.where(is_finite, solution, math.nan)
     residuals = apply(functions.magnitude_squared, a @ solution - b).sum(-2)
     if a_scale is not None:
         values = values * a_scale[..., 0]
     if b_scale is not None:
         residuals = residuals * b_scale[..., 0, :] * b_scale[..., 0, :]
-    solution = scaling.by_ratio(solution, b_scale, a_scale)
-    if is_vector:
-        solution, residuals = solution[..., 0], residuals[..., 0]
-    return LstsqResult(solution, residuals, counts.sum(-1), values)
+    rank = counts.sum(-1, dtype=dtypes.int32)
+    return scaling.by_ratio(solution, b_scale, a_scale), residuals, rank, values

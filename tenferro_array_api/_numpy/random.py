@@ -15,7 +15,7 @@ from .._core import tensor, transfer
 from .._core.devices import HOST
 from .._extensions.random import Generator
 from .._ops import draws
-from ..errors import DTypeError, InvalidArgumentError, OutOfMemoryError, ScalarOverflowError
+from ..errors import typed_call
 
 
 class _Unseeded(Generator):
@@ -55,7 +55,7 @@ class RandomState:
     """
 
     def __init__(self, seed: Any = None) -> None:
-        self._numpy = _checked("RandomState", np.random.RandomState, seed)
+        self._numpy = typed_call("RandomState", np.random.RandomState, seed)
         self._restart(seed)
 
     def _restart(self, seed: Any) -> None:
@@ -63,7 +63,7 @@ class RandomState:
         self._generator = _Unseeded(struct.unpack("2I", os.urandom(8)))
 
     def _by_numpy(self, name: str, *args: Any, **options: Any) -> Any:
-        drawn = _checked(name, getattr(self._numpy, name), *args, **options)
+        drawn = typed_call(name, getattr(self._numpy, name), *args, **options)
         if not isinstance(drawn, np.ndarray):
             return drawn
         arrays: list[Any] = [x for x in (*args, *options.values()) if isinstance(x, Array)]
@@ -74,7 +74,7 @@ class RandomState:
 
     def seed(self, seed: Any = None) -> None:
         """Start NumPy's stream for this seed, or with None an unpredictable one on the device."""
-        _checked("seed", self._numpy.seed, seed)
+        typed_call("seed", self._numpy.seed, seed)
         self._restart(seed)
 
     random = _legacy(Generator.random)
@@ -91,20 +91,6 @@ class RandomState:
     def randn(self, *shape: int) -> Any:
         """`standard_normal`, with the extents as arguments."""
         return self.standard_normal(shape or None)
-
-
-def _checked(op: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    """A call of NumPy's, with our errors."""
-    try:
-        return function(*args, **options)
-    except OverflowError as error:
-        raise ScalarOverflowError(op, str(error)) from None
-    except TypeError as error:
-        raise DTypeError(op, str(error)) from None
-    except ValueError as error:
-        raise InvalidArgumentError(op, str(error)) from None
-    except MemoryError as error:
-        raise OutOfMemoryError(op, str(error)) from None
 
 
 # It wraps NumPy's own global state, so that a seed also reaches SciPy and scikit-learn.

@@ -12,9 +12,10 @@ from .._core.devices import HOST
 from .._engines.cpu import routines
 from .._engines.dense import stacks
 from .._kernels import exponents, functions
-from ..errors import LinAlgError, ShapeError
+from ..errors import LinAlgError, MatrixShapeError
 from . import Tensor, arguments, creation, elementwise, portable, reductions, scaling, views
 from .elementwise import apply
+from .products import conjugate, real_part
 
 _HERMITIAN = frozenset(["eigh", "eigvalsh"])
 _GENERAL = frozenset(["eig", "eigvals"])
@@ -23,10 +24,12 @@ _ITERATIVE = _HERMITIAN | _GENERAL | {"svd", "svdvals"}
 
 def matrices(op: str, value: Any, square: bool = False) -> Tensor:
     """A stack of floating matrices."""
-    x = reductions.as_floating(arguments.with_rank(op, value, 2))
+    x = arguments.as_tensor(op, value)
+    if x.ndim < 2:
+        raise MatrixShapeError(op, f"expected at least 2 dimensions, got shape {x.shape}")
     if square and x.shape[-1] != x.shape[-2]:
-        raise ShapeError(op, f"expected square matrices, got shape {x.shape}")
-    return x
+        raise MatrixShapeError(op, f"expected square matrices, got shape {x.shape}")
+    return reductions.as_floating(x)
 
 
 def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
@@ -40,6 +43,8 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     has_library = not is_tiny and graph.engine.factorizes(name, first.shape)
     if has_library and _suit_library(name, *operands):
         return _by_library(name, *operands, **options)
+    if options.get("mode") == "r":  # only a library gives R without Q
+        return routine(name, first, mode="reduced")[1:]
     if name in _ITERATIVE:
         read = creation.triangle(first, 0, upper=False) if name in _HERMITIAN else first
         if reductions.any_true(~apply(functions.isfinite, read)):
@@ -47,6 +52,27 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     if has_library and (name in _ITERATIVE or name == "qr"):
         return _scaled_for_library(name, first, **options)
     return portable.ROUTINES[name](*operands, **options)
+
+
+def reflectors(a: Tensor) -> tuple[Tensor, Tensor]:
+    """LAPACK's form of QR: R and the Householder vectors in one transposed matrix, and each factor."""
+    if a._graph is HOST and a.size and _suit_library("qr", a):
+        packed, factors = _by_library("qr", a, mode="raw")
+        return packed, factors
+    work, count = views.dense_copy(a), min(a.shape[-2:])
+    factors = creation.empty(creation.beside(a), (*a.shape[:-2], count), a.dtype)
+    for k in range(count):
+        column, rest = work[..., k:, k], work[..., k:, k + 1 :]
+        head, last = column[..., :1], (column.ndim - 1,)
+        is_done = (column[..., 1:] == 0).all(-1, keepdims=True) & (real_part(head) == head)
+        pivot = -apply(functions.copysign, reductions.norm(column, last, True), real_part(head))
+        factor = elementwise.where(is_done, 0, (pivot - head) / pivot)
+        vector = elementwise.where(is_done, 0, column / (head - pivot))
+        vector[..., 0] = 1
+        rest -= (conjugate(factor) * vector)[..., None] * (conjugate(vector)[..., None, :] @ rest)
+        vector[..., :1] = elementwise.where(is_done, head, pivot)
+        column[...], factors[..., k : k + 1] = vector, factor
+    return work.mT, factors
 
 
 def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:

@@ -12,10 +12,13 @@ from .._core.devices import DeviceLike
 from .._dtypes import DType
 from .._ops import arguments, creation, elementwise, fourier, products, reductions
 from .._ops.arguments import as_tensor
+from .._ops.outputs import stored
 from ..errors import InvalidArgumentError, ShapeError
 from .manipulation import roll
 
-Norm: TypeAlias = Literal["backward", "ortho", "forward"]
+Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
+Out: TypeAlias = Array | None
+Several: TypeAlias = Sequence[int] | None
 _OPPOSITE: dict[Any, Norm] = {"backward": "forward", None: "forward", "forward": "backward"}
 
 
@@ -43,12 +46,16 @@ def _step(op: str, name: str, x: Array, n: int, axis: int, norm: str | float | N
     return fourier.transform(name, x, n, axis, norm or "backward")
 
 
+def _axes(op: str, axes: Any, rank: int) -> list[int]:
+    """An axis may be repeated."""
+    given = range(rank) if axes is None else arguments.integers(op, "axes", axes)
+    return [arguments.axis(op, axis, rank) for axis in given]
+
+
 def _transform_many(op: str, x: Array, s: Any, axes: Any, norm: Any) -> Array:
     x = as_tensor(op, x)
     lengths: Any = None if s is None else arguments.integers(op, "s", s)
-    axes = arguments.axes(
-        op, range(-len(lengths), 0) if axes is None and s is not None else axes, x.ndim
-    )
+    axes = _axes(op, range(-len(lengths), 0) if axes is None and s is not None else axes, x.ndim)
     if lengths is not None and len(lengths) != len(axes):
         raise ShapeError(op, f"s {s} and axes {axes} differ in length")
     if not axes:
@@ -69,87 +76,80 @@ def _transform_many(op: str, x: Array, s: Any, axes: Any, norm: Any) -> Array:
     return x
 
 
-def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def fft(
+    a: Array, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The discrete Fourier transform along an axis, which is first cut or padded to ``n``."""
-    return _transform("fft", "fft", x, n, axis, norm)
+    return stored("fft", _transform("fft", "fft", a, n, axis, norm), out)
 
 
-def ifft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def ifft(
+    a: Array, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The inverse of `fft`."""
-    return _transform("ifft", "ifft", x, n, axis, norm)
+    return stored("ifft", _transform("ifft", "ifft", a, n, axis, norm), out)
 
 
-def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def rfft(
+    a: Array, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The first ``n // 2 + 1`` terms of the transform of real input."""
-    return _transform("rfft", "rfft", x, n, axis, norm)
+    return stored("rfft", _transform("rfft", "rfft", a, n, axis, norm), out)
 
 
-def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def irfft(
+    a: Array, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The inverse of `rfft`, with ``n`` real results."""
-    return _transform("irfft", "irfft", x, n, axis, norm)
+    return stored("irfft", _transform("irfft", "irfft", a, n, axis, norm), out)
 
 
 def _opposite(norm: Any) -> Any:
     return _OPPOSITE.get(norm, norm) if isinstance(norm, str | None) else norm
 
 
-def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def hfft(
+    a: Array, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The real transform of a Hermitian signal, given its first half."""
-    conjugate = products.conjugate(as_tensor("hfft", x))
-    return _transform("hfft", "irfft", conjugate, n, axis, _opposite(norm))
+    conjugate = products.conjugate(as_tensor("hfft", a))
+    return stored("hfft", _transform("hfft", "irfft", conjugate, n, axis, _opposite(norm)), out)
 
 
-def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def ihfft(
+    a: Array, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The inverse of `hfft`."""
-    return products.conjugate(_transform("ihfft", "rfft", x, n, axis, _opposite(norm)))
+    spectrum = _transform("ihfft", "rfft", a, n, axis, _opposite(norm))
+    return stored("ihfft", products.conjugate(spectrum), out)
 
 
 def fftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    a: Array, s: Several = None, axes: Several = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """`fft` along several axes, with the lengths ``s``."""
-    return _transform_many("fftn", x, s, axes, norm)
+    return stored("fftn", _transform_many("fftn", a, s, axes, norm), out)
 
 
 def ifftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    a: Array, s: Several = None, axes: Several = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """The inverse of `fftn`."""
-    return _transform_many("ifftn", x, s, axes, norm)
+    return stored("ifftn", _transform_many("ifftn", a, s, axes, norm), out)
 
 
 def rfftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    a: Array, s: Several = None, axes: Several = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """`rfft` along the last of ``axes``, and `fft` along the others."""
-    return _transform_many("rfftn", x, s, axes, norm)
+    return stored("rfftn", _transform_many("rfftn", a, s, axes, norm), out)
 
 
 def irfftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    a: Array, s: Several = None, axes: Several = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """The inverse of `rfftn`."""
-    return _transform_many("irfftn", x, s, axes, norm)
+    return stored("irfftn", _transform_many("irfftn", a, s, axes, norm), out)
 
 
 def _frequencies(op: str, n: int, d: float, dtype: Any, device: Any) -> Array:
@@ -165,14 +165,14 @@ def _frequencies(op: str, n: int, d: float, dtype: Any, device: Any) -> Array:
 
 
 def fftfreq(
-    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+    n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: DType | None = None
 ) -> Array:
     """The frequency of each term of `fft`, for ``n`` samples ``d`` apart."""
     return _frequencies("fftfreq", n, d, dtype, device)
 
 
 def rfftfreq(
-    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+    n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: DType | None = None
 ) -> Array:
     """The frequency of each term of `rfft`, for ``n`` samples ``d`` apart."""
     return _frequencies("rfftfreq", n, d, dtype, device)
@@ -180,15 +180,15 @@ def rfftfreq(
 
 def _shift(op: str, x: Array, axes: Any, direction: int) -> Array:
     x = as_tensor(op, x)
-    axes = arguments.axes(op, axes, x.ndim)
+    axes = tuple(_axes(op, axes, x.ndim))
     return roll(x, tuple(direction * (x.shape[axis] // 2) for axis in axes), axis=axes)
 
 
-def fftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+def fftshift(x: Array, axes: int | Sequence[int] | None = None) -> Array:
     """A spectrum with its zero frequency moved to the middle."""
     return _shift("fftshift", x, axes, 1)
 
 
-def ifftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+def ifftshift(x: Array, axes: int | Sequence[int] | None = None) -> Array:
     """The inverse of `fftshift`."""
     return _shift("ifftshift", x, axes, -1)

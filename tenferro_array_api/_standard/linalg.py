@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from typing import Any, Literal, NamedTuple
 
 from .. import _dtypes as dtypes
@@ -16,16 +15,22 @@ from .._kernels import functions, minors
 from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
 from .._ops.elementwise import apply
-from .._ops.factorizations import in_range, matrices, routine
-from ..errors import InvalidArgumentError, ShapeError
+from .._ops.factorizations import in_range, matrices, reflectors, routine
+from ..errors import InvalidArgumentError, MatrixShapeError, ShapeError
 from .composites import composite
 from .data_types import finfo
+from .indexing import take_along_axis
 from .manipulation import stack, unstack
+from .sorting import argsort, sort
 
 
 class EigResult(NamedTuple):
     eigenvalues: Array
     eigenvectors: Array
+
+
+class EighResult(EigResult):
+    __slots__ = ()
 
 
 class QRResult(NamedTuple):
@@ -76,9 +81,9 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     return stack(parts, axis=axis)
 
 
-def det(x: Array, /) -> Array:
+def det(a: Array) -> Array:
     """The determinant."""
-    return as_value(routine("det", matrices("det", x, square=True))[0])
+    return as_value(routine("det", matrices("det", a, square=True))[0])
 
 
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
@@ -93,29 +98,38 @@ def _complex_results(op: str, x: Array) -> list[Array]:
     return [elementwise.cast(result, dtypes.complex_of(x.dtype)) for result in routine(op, x)]
 
 
-def eig(x: Array, /) -> EigResult:
-    """The eigenvalues, and unit right eigenvectors as columns. Both are complex."""
-    return EigResult(*_complex_results("eig", x))
+def eig(a: Array) -> EigResult:
+    """The eigenvalues, and unit right eigenvectors as columns.
+
+    Both are always complex, as the standard says; NumPy gives real arrays where it can.
+    """
+    return EigResult(*_complex_results("eig", a))
 
 
-def eigvals(x: Array, /) -> Array:
-    """The eigenvalues, which are complex."""
-    return _complex_results("eigvals", x)[0]
+def eigvals(a: Array) -> Array:
+    """The eigenvalues. They are always complex, where NumPy gives a real array if it can."""
+    return _complex_results("eigvals", a)[0]
 
 
-def eigh(x: Array, /) -> EigResult:
-    """Ascending eigenvalues and their vectors, of a Hermitian matrix given by its lower triangle."""
-    return EigResult(*routine("eigh", matrices("eigh", x, square=True)))
+def _by_lower_triangle(op: str, a: Array, triangle: Any) -> list[Array]:
+    arguments.choice(op, "UPLO", triangle, "L", "U", "l", "u")
+    a = matrices(op, a, square=True)
+    return routine(op, a if triangle in "Ll" else products.adjoint(a))
 
 
-def eigvalsh(x: Array, /) -> Array:
+def eigh(a: Array, UPLO: Literal["L", "U"] = "L") -> EighResult:
+    """Ascending eigenvalues and their vectors, of a Hermitian matrix given by one triangle."""
+    return EighResult(*_by_lower_triangle("eigh", a, UPLO))
+
+
+def eigvalsh(a: Array, UPLO: Literal["L", "U"] = "L") -> Array:
     """The eigenvalues of `eigh`."""
-    return routine("eigvalsh", matrices("eigvalsh", x, square=True))[0]
+    return _by_lower_triangle("eigvalsh", a, UPLO)[0]
 
 
-def inv(x: Array, /) -> Array:
+def inv(a: Array) -> Array:
     """The inverse. A singular matrix raises `LinAlgError`."""
-    return routine("inv", matrices("inv", x, square=True))[0]
+    return routine("inv", matrices("inv", a, square=True))[0]
 
 
 def _largest(x: Array, axes: tuple[int, ...], keepdims: bool = False) -> Array:
@@ -131,7 +145,7 @@ def matrix_norm(
     x = matrices("matrix_norm", x)
     keepdims = arguments.flag("matrix_norm", "keepdims", keepdims)
     ord = ord if isinstance(ord, str | None) else arguments.real("matrix_norm", "ord", ord)
-    if ord is None or ord == "fro":
+    if ord in (None, "fro", "f"):
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
     if ord == "nuc":
         norm = svdvals(x).sum(axis=-1)
@@ -150,33 +164,54 @@ def _power(base: Any, n: int) -> Any:
     return result
 
 
-def matrix_power(x: Array, n: int, /) -> Array:
+def matrix_power(a: Array, n: int) -> Array:
     """The product of ``n`` copies of a matrix, or of its inverse if ``n`` is negative."""
-    x, n = with_rank("matrix_power", x, 2), arguments.integer("matrix_power", "n", n)
-    matrices("matrix_power", x, square=True)
+    a, n = as_tensor("matrix_power", a), arguments.integer("matrix_power", "n", n)
+    matrices("matrix_power", a, square=True)
     if n == 0:
-        identity = creation.eye(creation.beside(x), *x.shape[-2:], x.dtype)  # type: ignore[call-arg]
-        return views.dense_copy(views.broadcast("matrix_power", identity, x.shape))
-    base = inv(x) if n < 0 else x
+        identity = creation.eye(creation.beside(a), *a.shape[-2:], a.dtype)  # type: ignore[call-arg]
+        return views.dense_copy(views.broadcast("matrix_power", identity, a.shape))
+    base = inv(a) if n < 0 else a
     result: Array = _power(base, abs(n))
     if abs(n) > 2 and base.dtype.kind in "fc" and not apply(functions.isfinite, result).all():
         return scaling.mended(result, scaling.shifted(*_power(scaling.Wide(base), abs(n))))
-    return elementwise.copy(x) if result is x else result
+    return elementwise.copy(a) if result is a else result
 
 
 def significant(op: str, x: Array, values: Array, rtol: Any) -> Array:
     """Which singular values of ``x`` exceed the relative tolerance."""
-    if rtol is None:
-        rtol = max(x.shape[-2:]) * finfo(x).eps
-    elif type(rtol) not in (int, float):
-        rtol = as_tensor(op, rtol)[..., None]
-    return values > values[..., :1] * rtol
+    rtol = max(x.shape[-2:]) * finfo(x).eps if rtol is None else rtol
+    return values > values[..., :1] * _for_each_matrix(op, rtol)
 
 
-def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
-    """How many singular values exceed ``rtol`` times the largest."""
-    x, _ = in_range(matrices("matrix_rank", x))
-    return significant("matrix_rank", x, svdvals(x), rtol).sum(axis=-1)
+def _for_each_matrix(op: str, tolerance: Any) -> Any:
+    return tolerance if type(tolerance) in (int, float) else as_tensor(op, tolerance)[..., None]
+
+
+def either_tolerance(op: str, rtol: Any, name: str, other: Any) -> Any:
+    if rtol is not None and other is not None:
+        raise InvalidArgumentError(op, f"give {name} or rtol, not both")
+    return other if rtol is None else rtol
+
+
+def matrix_rank(
+    A: Array,
+    tol: float | Array | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: float | Array | None = None,
+) -> Array:
+    """How many singular values exceed ``tol``, or ``rtol`` times the largest."""
+    op, x = "matrix_rank", as_tensor("matrix_rank", A)
+    either_tolerance(op, rtol, "tol", tol)
+    if x.ndim < 2:
+        return x.any().sum()
+    x, scale = in_range(matrices(op, x))
+    values = svd(x, compute_uv=False, hermitian=hermitian)
+    if tol is None:
+        return significant(op, x, values, rtol).sum(axis=-1)
+    values = values if scale is None else values * scale[..., 0]
+    return (values > _for_each_matrix(op, tol)).sum(axis=-1)
 
 
 def outer(x1: Array, x2: Array, /) -> Array:
@@ -184,33 +219,50 @@ def outer(x1: Array, x2: Array, /) -> Array:
     return with_rank("outer", x1, 1, 1)[:, None] * with_rank("outer", x2, 1, 1)
 
 
-def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
-    """The pseudo-inverse, without the singular values below ``rtol`` times the largest."""
-    x, scale = in_range(matrices("pinv", x))
-    u, values, vh = svd(x, full_matrices=False)
+def pinv(
+    a: Array,
+    rcond: float | Array | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: float | Array | None = None,
+) -> Array:
+    """The pseudo-inverse, without the singular values below ``rtol`` or ``rcond`` times the largest.
+
+    The default is the standard's, the longer side times the dtype's epsilon; NumPy's is 1e-15.
+    """
+    rtol = either_tolerance("pinv", rtol, "rcond", rcond)
+    x, scale = in_range(matrices("pinv", a))
+    u, values, vh = svd(x, full_matrices=False, hermitian=hermitian)
     inverses = elementwise.where(significant("pinv", x, values, rtol), 1 / values, 0)
     inverse = (products.adjoint(vh) * inverses[..., None, :]) @ products.adjoint(u)
     return inverse if scale is None else scaling.over(inverse, scale)
 
 
-def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
-    """Q with orthonormal columns and an upper triangular R, with ``x = Q @ R``."""
-    arguments.choice("qr", "mode", mode, "reduced", "complete")
-    return QRResult(*routine("qr", matrices("qr", x), mode=mode))
+def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> Any:
+    """Q with orthonormal columns and an upper triangular R, with ``a = Q @ R``.
+
+    Mode "r" gives R alone, and "raw" LAPACK's reflectors and their factors.
+    """
+    arguments.choice("qr", "mode", mode, "reduced", "complete", "r", "raw")
+    if mode == "raw":
+        return reflectors(matrices("qr", a))
+    factors = routine("qr", matrices("qr", a), mode=mode)
+    return factors[-1] if mode == "r" else QRResult(*factors)
 
 
-def slogdet(x: Array, /) -> SlogdetResult:
+def slogdet(a: Array) -> SlogdetResult:
     """The determinant's sign and the logarithm of its magnitude."""
-    return SlogdetResult(*map(as_value, routine("slogdet", matrices("slogdet", x, square=True))))
+    return SlogdetResult(*map(as_value, routine("slogdet", matrices("slogdet", a, square=True))))
 
 
 def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[Array, Array, bool]:
     """Matrices and right sides with one device, dtype and stack; and whether ``x2`` is a vector."""
-    graph, _, (a, b) = transfer.together(op, matrices(op, x1, square), with_rank(op, x2, 1))
+    sides = reductions.as_floating(with_rank(op, x2, 1))
+    graph, _, (a, b) = transfer.together(op, matrices(op, x1, square), sides)
     is_vector = b.ndim == 1
     b = b[:, None] if is_vector else b
     if a.shape[-2] != b.shape[-2]:
-        raise ShapeError(
+        raise MatrixShapeError(
             op, f"matrices of shape {a.shape} do not suit right sides of shape {b.shape}"
         )
     if a._dtype is b._dtype and a._layout.shape[:-2] == b._layout.shape[:-2]:
@@ -221,22 +273,35 @@ def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[A
     return a, b, is_vector
 
 
-def solve(x1: Array, x2: Array, /) -> Array:
-    """The X with ``x1 @ X = x2``. A singular matrix raises `LinAlgError`."""
-    a, b, is_vector = linear_system("solve", x1, x2)
+def solve(a: Array, b: Array) -> Array:
+    """The X with ``a @ X = b``. A singular matrix raises `LinAlgError`."""
+    a, b, is_vector = linear_system("solve", a, b)
     (solution,) = routine("solve", a, b)
     return solution[..., 0] if is_vector else solution
 
 
-def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
-    """Orthonormal U and Vh and descending singular values S, with ``x = (U * S) @ Vh``."""
-    return SVDResult(
-        *routine(
-            "svd",
-            matrices("svd", x),
-            full_matrices=arguments.flag("svd", "full_matrices", full_matrices),
-        )
-    )
+def svd(
+    a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
+    """Orthonormal U and Vh and descending singular values S, with ``a = (U * S) @ Vh``; or just S.
+
+    With ``hermitian`` only the lower triangle is read.
+    """
+    is_full = arguments.flag("svd", "full_matrices", full_matrices)
+    has_vectors = arguments.flag("svd", "compute_uv", compute_uv)
+    if arguments.flag("svd", "hermitian", hermitian):
+        return _hermitian_svd(a) if has_vectors else sort(abs(eigvalsh(a)), descending=True)
+    if not has_vectors:
+        return svdvals(a)
+    return SVDResult(*routine("svd", matrices("svd", a), full_matrices=is_full))
+
+
+def _hermitian_svd(a: Array) -> SVDResult:
+    values, vectors = eigh(a)
+    order = argsort(abs(values), descending=True)
+    values, u = take_along_axis(values, order), take_along_axis(vectors, order[..., None, :])
+    v = elementwise.where(values[..., None, :] < 0, -u, u)
+    return SVDResult(u, abs(values), products.adjoint(v))
 
 
 def svdvals(x: Array, /) -> Array:
@@ -256,15 +321,15 @@ def vector_norm(
     *,
     axis: int | tuple[int, ...] | None = None,
     keepdims: bool = False,
-    ord: float = 2,
+    ord: float | None = 2,
 ) -> Array:
     """``sum(abs(x) ** ord) ** (1 / ord)``, with its limits at 0 and the infinities."""
     x = reductions.as_floating(as_tensor("vector_norm", x))
     keepdims = arguments.flag("vector_norm", "keepdims", keepdims)
     axes = reductions.sorted_axes("vector_norm", x, axis)
-    if not isinstance(ord, numbers.Real):
+    if isinstance(ord, str):
         raise InvalidArgumentError("vector_norm", f"{ord!r} is not an order of a vector norm")
-    ord = float(ord)
+    ord = 2.0 if ord is None else float(arguments.real("vector_norm", "ord", ord))
     if ord == math.inf:
         return _largest(abs(x), axes, keepdims)
     if ord == -math.inf:
