@@ -173,7 +173,9 @@ def test_least_squares_and_truncation(device, dtype):
     a, b = random((30, 3), dtype) @ random((3, 8), dtype, 1), random(30, dtype, 2)
     solution, residuals, rank, _ = xp.linalg.lstsq(put(a), put(b))
     assert_close(solution, np.linalg.pinv(a, rtol=1e-5) @ b, 500)
-    assert_close(residuals, np.linalg.norm(a @ np.asarray(solution) - b) ** 2)
+    assert residuals.shape == (0,)  # as in NumPy, where the rank is not full
+    remaining = np.linalg.norm(a @ np.asarray(solution) - b) ** 2
+    assert_close(xp.linalg.lstsq(put(a[None]), put(b)).residuals, remaining[None])
     assert int(rank) == int(xp.linalg.matrix_rank(put(a))) == 3
     assert xp.linalg.svd_truncated(put(a), rtol=1e-4).S.shape == (3,)
     u, s, vh, discarded = host(xp.linalg.svd_truncated(put(a), max_rank=2))

@@ -55,24 +55,29 @@ def _halvings(a: Array, powers: dict[int, Array]) -> Array:
     """The roots of the powers' norms can be far below the norm, and each halving loses accuracy."""
     sixth, eighth, tenth = (_log_norm(powers[k]) / k for k in (6, 8, 10))
     size = apply(functions.maximum, eighth, apply(functions.minimum, sixth, tenth))
-    count, log_norm = _steps(size - math.log2(_REACH)), _log_norm(a)
-    # But where the powers are small only by cancellation, rounding calls for more.
-    sizes = abs(a) * apply(functions.pow, 2.0, -count)
+    log_norm = _log_norm(a)
+    count, ample = (_steps(x - math.log2(_REACH)) for x in (size, log_norm))
+    if (count < ample).any():
+        # Where the powers are small only by cancellation, rounding calls for more.
+        error = _log_norm_of_error(abs(a) * apply(functions.pow, 2.0, -count)) - (log_norm - count)
+        count = where(error < math.inf, count + _steps(error / (2 * _DEGREE)), ample)
+    return elementwise.cast(apply(functions.minimum, count, ample), dtypes.int32)
+
+
+def _log_norm_of_error(sizes: Array) -> Array:
+    """Of the first wrong term, in roundings. With no signs, the column sums alone give it."""
     sums = sizes.sum(-2, keepdims=True)
     for _ in range(_ERROR_POWER - 1):
         sums = sums @ sizes
-    error = apply(functions.log2, sums.max(-1, keepdims=True)) - (log_norm - count) + _LOG2_ERROR
-    ample = _steps(log_norm - math.log2(_REACH))
-    count = where(error < math.inf, count + _steps(error / (2 * _DEGREE)), ample)
-    return elementwise.cast(apply(functions.minimum, count, ample), dtypes.int32)
+    return _log_norm(sums) + _LOG2_ERROR
 
 
 def _approximant(a: Array, powers: dict[int, Array]) -> Array:
     identity = creation.eye(creation.beside(a), a.shape[-1], a.shape[-1], a.dtype)
 
     def terms(parity: int) -> Array:
-        total: Array = sum(_coefficient(k + parity) * powers[k] for k in reversed(powers))
-        return total + _coefficient(parity) * identity
+        lowest = _coefficient(parity) * identity
+        return sum(_coefficient(k + parity) * powers[k] for k in reversed(powers)) + lowest
 
     even, odd = terms(0), a @ terms(1)
     return identity + 2 * solve(even - odd, odd)

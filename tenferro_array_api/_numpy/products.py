@@ -47,8 +47,8 @@ def vdot(a: Array, b: Array, /) -> Array:
 
 def inner(a: Array, b: Array, /) -> Array:
     """The sum of products over the last axes, with no conjugation."""
-    b = as_tensor("inner", b)
-    return products.dot(a, b.mT if b.ndim > 1 else b)
+    a, b = as_tensor("inner", a), as_tensor("inner", b)
+    return products.dot(a, b.mT if a.ndim and b.ndim > 1 else b)
 
 
 def outer(a: Array, b: Array, out: Array | None = None) -> Array:
