@@ -167,10 +167,15 @@ def _deviance(a: Value, excess: Value, ratio: Value) -> Value:
     return select(abs(s) < 0.5, close, far)
 
 
+def gamma_weight(a: Value, x: Value) -> floats.Pair:
+    """(e, f) with x**a exp(-x) / gamma(a) = exp(e) * f, and no cancellation for large a."""
+    exponent, factor = gamma.peak_density(a)
+    return exponent - _deviance(a, x - a, x / a), factor
+
+
 def _incomplete_gamma(a: Value, x: Value, upper: bool) -> Value:
     is_inside = (a > 0) & (x > 0) & isfinite(a) & isfinite(x)
-    exponent, factor = gamma.peak_density(a)
-    weight = exponent - _deviance(a, x - a, x / a), factor
+    weight = gamma_weight(a, x)
     at = _Point(a, a.like(math.inf), a.like(0), a.like(1), a, x, a - x)
     value = _integral(at.mirrored() if upper else at, weight, is_inside, lambda _: a * log(x))
     is_defined = (a >= 0) & (x >= 0) & (a != x)
