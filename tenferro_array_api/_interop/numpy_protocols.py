@@ -55,6 +55,7 @@ def _clip(a: Any, *args: Any, **kwargs: Any) -> Array:
 def _counterparts() -> dict[_Function, _Function]:
     xp = _namespace()
     modules = {np: xp, np.linalg: xp.linalg, np.fft: xp.fft}
+    modules[np.lib.stride_tricks] = xp.lib.stride_tricks
     namesakes = {
         theirs: getattr(ours, name)
         for module, ours in modules.items()

@@ -12,6 +12,7 @@ from .._ops import arguments, creation, memory, orders, outputs, views
 from .._ops import manipulation as rearrangements
 from .._standard import elementwise, indexing, manipulation, searching, sorting, statistics, utility
 from ..errors import InvalidArgumentError, ShapeError
+from . import indexing as selection
 from . import manipulation as shapes
 from . import products, reductions
 from .flat import flatiter
@@ -26,6 +27,7 @@ class Methods:
     argmax = searching.argmax
     argmin = searching.argmin
     argsort = sorting.argsort
+    choose = selection.choose
     clip = elementwise.clip
     cumprod = reductions.cumprod
     cumsum = reductions.cumsum
@@ -114,6 +116,14 @@ class Methods:
         """Sort in place."""
         axis = arguments.axis("sort", axis, self.ndim)
         self[...] = sorting.sort(self, axis, kind, order, stable=stable)
+
+    def put(self: Any, indices: Any, values: Any, mode: str = "raise") -> None:
+        """Write values at flat positions."""
+        selection.put(self, indices, values, mode)
+
+    def compress(self: Any, condition: Any, axis: int | None = None, out: Any = None) -> Array:
+        """The slices along an axis, or the flattened elements, for which ``condition`` holds."""
+        return selection.compress(condition, self, axis, out)
 
     def conj(self: Any) -> Array:
         """The complex conjugate. Other arrays keep their dtype."""
