@@ -2,11 +2,8 @@
 
 from math import e, inf, nan, pi
 
-from . import errors, fft, lib, linalg, random, runtime, special
-from ._array import Array, _unpickle, ndarray
-from ._core.devices import Device, _unpickle_device
-from ._dtypes import bool_ as bool
-from ._dtypes import (
+from numpy import (
+    bool,
     complex64,
     complex128,
     float32,
@@ -20,15 +17,22 @@ from ._dtypes import (
     uint32,
     uint64,
 )
+
+from . import emath, errors, exceptions, fft, lib, linalg, random, runtime, special, testing, typing
+from ._array import Array, _unpickle, ndarray
+from ._core.devices import Device, _unpickle_device
 from ._extensions.dot_general import DotGeneralConfig, dot_general
 from ._extensions.einsum import einsum
 from ._extensions.profiling import Profile, profile
 from ._extensions.sessions import Session, session, synchronize
 from ._interop import numpy_protocols as _numpy_protocols
+from ._numpy import left_out as _left_out
 from ._numpy import methods as _methods
 from ._numpy.creation import *
+from ._numpy.data_types import *
 from ._numpy.editing import *
 from ._numpy.elementwise import *
+from ._numpy.error_state import *
 from ._numpy.flat import *
 from ._numpy.functional import *
 from ._numpy.grids import *
@@ -59,6 +63,7 @@ from ._standard.utility import *
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 newaxis = None
+vars()["__getattr__"] = _left_out.refuse  # unseen, or type checkers would accept any name
 _numpy_protocols.install()
 
 __all__ = [name for name in dir() if not name.startswith("_")]

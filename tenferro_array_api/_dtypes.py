@@ -40,6 +40,7 @@ OF_PYTHON_TYPE: Final[dict[type, DType]] = {
     float: float64,
     complex: complex128,
 }
+_OF_TYPE: Final[dict[type, DType]] = {dtype.type: dtype for dtype in ALL} | OF_PYTHON_TYPE
 
 # The standard's names for groups of dtypes, as NumPy kind letters.
 KINDS = {
@@ -86,10 +87,13 @@ def any_numpy_dtype(op: str, value: Any) -> DType:
 
 def as_dtype(op: str, value: Any) -> DType:
     """The canonical dtype for anything that NumPy reads as one."""
+    if type(value) is type and (known := _OF_TYPE.get(value)) is not None:
+        return known
     dtype = value if isinstance(value, np.dtype) else any_numpy_dtype(op, value)
     found = CANONICAL.get(dtype) or CANONICAL.get(dtype.newbyteorder("="))
     if found is None:
-        raise UnsupportedDTypeError(op, f"{dtype} is not a dtype of the standard", dtype=dtype)
+        message = f"{dtype} is left out, since it is not a dtype of the standard"
+        raise UnsupportedDTypeError(op, message, dtype=dtype)
     return found
 
 

@@ -21,6 +21,7 @@ __all__ = [
     "IndexTypeError",
     "IndexingError",
     "InvalidArgumentError",
+    "LeftOutError",
     "LinAlgError",
     "MatrixShapeError",
     "MissingProtocolError",
@@ -165,6 +166,12 @@ class UnsupportedDTypeError(TenferroError, TypeError):
 
 class UnsupportedOperationError(TenferroError, NotImplementedError):
     """The device does not implement the operation."""
+
+    kind = ErrorKind.UNSUPPORTED
+
+
+class LeftOutError(TenferroError, AttributeError):
+    """The name belongs to a part of NumPy that is left out, such as dates or strings."""
 
     kind = ErrorKind.UNSUPPORTED
 

@@ -31,7 +31,7 @@ def test_a_map_covers_its_elements_with_no_spare_group(size):
     packing = chosen.recipe[-2]
     per_group = fused.THREADS * packing.width * packing.repeats
     assert (chosen.groups - 1) * per_group < size <= chosen.groups * per_group
-    assert packing.index_dtype is xp.uint64 or size <= 2**31
+    assert packing.index_dtype == xp.uint64 or size <= 2**31
 
 
 def test_a_grid_that_would_overflow_is_refused():

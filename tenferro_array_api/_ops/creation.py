@@ -42,9 +42,14 @@ _places: Final[dict[Graph, tuple[Place, Place]]] = {}  # making one takes longer
 
 
 def dtype_on(graph: Graph, op: str, given: Any, default: DType) -> DType:
-    """The dtype that the user named, which must exist there, or else the default's stand-in."""
+    """The dtype that the user named, which must exist there, or else the default's stand-in.
+
+    Python's types name a kind, and so the device's default of it.
+    """
     if given is None:
         return graph.engine.fitting(default)
+    if given is float or given is int or given is complex:
+        return graph.engine.fitting(dtypes.as_dtype(op, given))
     return transfer.require_dtype(op, graph, dtypes.as_dtype(op, given))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._core.devices import DeviceLike
 from .._dtypes import DType
-from .._ops import creation
+from .._ops import arguments, creation, outputs
 from .._ops.arguments import as_tensor
-from ..errors import InvalidArgumentError
+from ..errors import DTypeError, InvalidArgumentError
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
@@ -27,6 +27,18 @@ class FloatInfo:
     min: float
     smallest_normal: float
     dtype: DType
+    # NumPy's further ones
+    epsneg: float
+    resolution: float
+    smallest_subnormal: float
+    precision: int
+    nmant: int
+    nexp: int
+    iexp: int
+    minexp: int
+    maxexp: int
+    machep: int
+    negep: int
 
     @property
     def tiny(self) -> float:
@@ -41,11 +53,16 @@ class IntegerInfo:
     min: int
     dtype: DType
 
+    @property
+    def kind(self) -> str:
+        return self.dtype.kind
+
 
 def _dtype_of(op: str, value: Any) -> DType:
-    return dtypes.as_dtype(
-        op, value.dtype if isinstance(value, Array | np.ndarray | np.generic) else value
-    )
+    """Of an array, a scalar or anything that names a dtype."""
+    if type(value) in dtypes.OF_PYTHON_TYPE:
+        return dtypes.OF_PYTHON_TYPE[type(value)]
+    return dtypes.as_dtype(op, value if isinstance(value, type) else getattr(value, "dtype", value))
 
 
 def astype(
@@ -55,21 +72,25 @@ def astype(
     return creation.convert("astype", as_tensor("astype", x), dtype, device, copy or None)
 
 
-def can_cast(from_: DType | Array, to: DType, /) -> bool:
-    """Whether promotion takes ``from_`` to ``to``."""
-    return bool(np.can_cast(_dtype_of("can_cast", from_), dtypes.as_dtype("can_cast", to)))
+def can_cast(from_: DType | Array, to: DType, /, casting: Any = "safe") -> bool:
+    """Whether promotion takes ``from_`` to ``to``, or else NumPy's other ``casting`` rule does."""
+    arguments.choice("can_cast", "casting", casting, *outputs.CASTINGS)
+    if type(from_) in dtypes.OF_PYTHON_TYPE:
+        raise DTypeError("can_cast", "a Python scalar has no dtype")
+    return bool(np.can_cast(_dtype_of("can_cast", from_), dtypes.as_dtype("can_cast", to), casting))
 
 
 @functools.cache
 def _float_info(dtype: DType) -> FloatInfo:
     dtypes.require_kind("finfo", dtype, "fc")
     info = np.finfo(dtype)
-    limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
-    return FloatInfo(info.bits, *limits, dtypes.component(dtype))  # type: ignore[arg-type, call-arg]
+    found = [getattr(info, field.name) for field in fields(FloatInfo)]
+    limits: list[Any] = [x.item() if isinstance(x, np.generic) else x for x in found]
+    return FloatInfo(*limits)
 
 
 def finfo(type: DType | Array, /) -> FloatInfo:
-    """The limits of a floating dtype, or of each part of a complex one."""
+    """The limits of a floating dtype, or of each part of a complex one, as Python numbers."""
     return _float_info(_dtype_of("finfo", type))
 
 
