@@ -71,7 +71,8 @@ def _checked_division(function: Overloads, left: object, right: object) -> tuple
     if common.kind in "biu" and not _is_empty(a):
         divisor = _number(b)
         if remembered(_has_zero, divisor) if isinstance(divisor, Tensor) else divisor == 0:
-            raise DivisionByZeroError(function.name, "integer division by zero", dtype=common)
+            if np.geterr()["divide"] != "ignore":
+                raise DivisionByZeroError(function.name, "integer division by zero", dtype=common)
     return a, b
 
 
