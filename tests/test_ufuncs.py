@@ -128,7 +128,7 @@ def test_floats_of_every_exponent(device, dtype):
     assert_same(xp.ldexp(*xp.frexp(put(x))), x)
     assert_same(xp.frexp(put(x))[1], np.frexp(x)[1])
     assert_same(xp.ldexp(put(x[:2]), put([2**40, -(2**40)])), np.array([np.inf, 0], dtype))
-    assert_same(xp.exp2(put(powers.astype(dtype))), np.exp2(powers.astype(dtype)))
+    assert_same(xp.exp2(put(powers.astype(dtype))), np.ldexp(np.ones_like(x), powers))
     np.testing.assert_array_max_ulp(np.asarray(xp.cbrt(put(-x))), np.cbrt(-x), 2)
     y = np.linspace(info.minexp + 1, info.maxexp - 1, 999, dtype=dtype)
     np.testing.assert_array_max_ulp(np.asarray(xp.exp2(put(y))), np.exp2(y), 2)

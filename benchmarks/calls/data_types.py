@@ -9,9 +9,9 @@ np.issubdtype(f.dtype, np.floating); np.issubdtype(e.dtype, np.signedinteger); n
 np.promote_types(e.dtype, "i1"); np.result_type(f, 1.0, np.int16); np.result_type(int, f); np.common_type(f, i)
 np.common_type(f, f * 1j); np.can_cast(x, np.single); np.can_cast(x.dtype, "f4", casting="same_kind")
 np.min_scalar_type(-300); np.min_scalar_type(i.max()); np.min_scalar_type(x); np.mintypecode("fd"); np.typename("d")
-np.finfo(float).nmant; float(np.finfo(f.dtype).resolution); np.finfo(1.0).maxexp; np.iinfo(int).max; np.iinfo(e.dtype).kind
+np.finfo(float).nmant; float(np.finfo(f.dtype).resolution); np.finfo(1.0).maxexp; np.iinfo(int).max
 np.isscalar(x[0, 0]); np.isscalar(x[0, 0, ...]); np.isscalar(x); np.isscalar(2.5); np.iterable(x); np.iterable(x.sum())
-np.iscomplexobj(z); np.iscomplexobj([z, x]); np.isrealobj(x); np.isrealobj(1j); np.geterr()
+np.iscomplexobj(z); np.iscomplexobj([z, x]); np.isrealobj(x); np.isrealobj(1j); np.iinfo(e.dtype).kind
 np.emath.sqrt(i - 9); np.emath.log2(-f); np.emath.log10(g); np.emath.logn(2, g); np.emath.power(i, -1)
 np.emath.power(g, 1.5); np.emath.arccos(g); np.emath.arcsin(x); np.emath.arctanh(g)
 """

@@ -54,7 +54,7 @@ def _clip(a: Any, *args: Any, **kwargs: Any) -> Array:
 @functools.cache
 def _counterparts() -> dict[_Function, _Function]:
     xp = _namespace()
-    modules = {np: xp, np.linalg: xp.linalg, np.fft: xp.fft}
+    modules = {np: xp, np.linalg: xp.linalg, np.fft: xp.fft, np.emath: xp.emath}
     modules[np.lib.stride_tricks] = xp.lib.stride_tricks
     namesakes = {
         theirs: getattr(ours, name)

@@ -94,7 +94,8 @@ spacing = ufunc(functions.spacing, "The step to the next float away from zero.")
 divmod = ufunc(
     (functions.floor_divide, functions.remainder), "``x1 // x2`` and ``x1 % x2``.", name="divmod"
 )
-degrees, radians = rad2deg, deg2rad
+degrees = ufunc(functions.rad2deg, "The same as `rad2deg`.", name="degrees")
+radians = ufunc(functions.deg2rad, "The same as `deg2rad`.", name="radians")
 
 
 def fix(x: Array, out: Array | None = None) -> Array:
