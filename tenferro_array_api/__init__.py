@@ -25,6 +25,7 @@ from ._extensions.dot_general import DotGeneralConfig, dot_general
 from ._extensions.einsum import einsum
 from ._extensions.profiling import Profile, profile
 from ._extensions.sessions import Session, session, synchronize
+from ._interop import libraries as _libraries
 from ._interop import numpy_protocols as _numpy_protocols
 from ._numpy import left_out as _left_out
 from ._numpy import methods as _methods
@@ -65,6 +66,7 @@ __array_api_version__ = "2025.12"
 newaxis = None
 vars()["__getattr__"] = _left_out.refuse  # unseen, or type checkers would accept any name
 _numpy_protocols.install()
+_libraries.install()
 
 __all__ = [name for name in dir() if not name.startswith("_")]
 __all__ += ["__array_api_version__", "__array_namespace_info__", "__version__"]

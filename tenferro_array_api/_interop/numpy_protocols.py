@@ -17,7 +17,6 @@ from .. import errors
 from .._array import Array
 from .._ops import arguments
 from .host_calls import call_numpy, leaves
-from .libraries import register_with_dask
 
 _Function = Callable[..., Any]
 # With SCIPY_ARRAY_API set, the public module holds wrappers of the ufuncs.
@@ -116,7 +115,6 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kw
 def array_function(self: Array, function: _Function, types: Any, args: Any, kwargs: Any) -> Any:
     if not all(issubclass(kind, Array | np.ndarray) for kind in types):
         return NotImplemented
-    register_with_dask()
     ours = _counterparts().get(function)
     # NumPy takes `like=` out of the call. Only those functions are not wrapped in a dispatcher.
     if ours is not None and not hasattr(function, "_implementation"):

@@ -45,6 +45,7 @@ class Methods:
     std = statistics.std
     sum = statistics.sum
     take = indexing.take
+    trace = products.trace
     var = statistics.var
 
     @property
