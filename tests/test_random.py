@@ -194,3 +194,103 @@ def test_a_refused_draw_takes_no_positions(device):
     with pytest.raises(xp.errors.ResourceLimitError):
         generator.random(2**57)
     assert_same(generator.random(4), xp.random.default_rng(3).random(4))
+
+
+def assert_frequencies(sample, chances):
+    counts, chances = np.bincount(sample, minlength=len(chances)), np.asarray(chances)
+    assert not counts[chances == 0].any()
+    expected = chances[chances > 0] * len(sample)
+    assert scipy.stats.chisquare(counts[chances > 0], expected).pvalue > 0.001
+
+
+def test_bounds_may_be_arrays_or_whole_floats(device):
+    x = np.asarray(default_rng(0).integers([[-3], [2]], put([4, 2**40]), (SIZE, 2, 2)))
+    assert_frequencies(x[:, 0, 0] + 3, [1 / 7] * 7)
+    assert_frequencies(x[:, 1, 0] - 2, [1 / 2] * 2)
+    assert_frequencies((x[:, 1, 1] - 2) >> 37, [1 / 8] * 8)
+    assert_same(default_rng(0).integers(1e6, size=5), default_rng(0).integers([10**6] * 5))
+    whole = default_rng(0).integers([-(2**63)] * 5, 2**63)
+    assert_same(whole, default_rng(0).integers(-(2**63), 2**63, 5))
+
+
+def test_choice(device):
+    rng, p = default_rng(0), [0, 0.1, 0, 0.6, 0.3, 0]
+    assert_frequencies(np.asarray(rng.choice(5, SIZE)), [0.2] * 5)
+    assert_frequencies(np.asarray(rng.choice(6, SIZE, p=p)), p)
+    host = np.arange(24).reshape(2, 3, 4)
+    places = np.asarray(default_rng(1).choice(3, (5, 2)))
+    assert_same(default_rng(1).choice(put(host), (5, 2), axis=1), host[:, places])
+    assert hash(rng.choice([7.5])) == hash(7.5)
+    assert rng.choice(put(host)).shape == (3, 4)
+    assert rng.choice(0, 0).shape == rng.choice([], 0, replace=False).shape == (0,)
+    assert rng.choice(["a", "b"], p=[0, 1]) == "b"
+    assert sorted(rng.choice(["a", "b"], 2, replace=False)) == ["a", "b"]
+
+
+@pytest.mark.parametrize("count", [3000, 8000, 10**15])
+def test_choice_without_replacement(device, count):
+    x = np.asarray(default_rng(0).choice(count, 2000, replace=False))
+    assert len(set(x)) == 2000
+    assert_frequencies(x * 10 // count, [0.1] * 10)
+    assert scipy.stats.spearmanr(x, np.arange(2000)).pvalue > 0.001
+
+
+def test_weighted_choice_without_replacement(device):
+    rng = default_rng(0)
+    pairs = np.array([rng.choice(4, 2, False, [0.6, 0, 0.3, 0.1]).tolist() for _ in range(200)])
+    assert_frequencies(pairs[:, 0], [0.6, 0, 0.3, 0.1])
+    assert_frequencies(pairs[pairs[:, 0] == 0, 1], [0, 0, 0.75, 0.25])
+
+
+def test_shuffle(device):
+    host = np.arange(60).reshape(3, 20)
+    order, x, items = np.asarray(default_rng(4).permutation(20)), put(host), list(range(20))
+    default_rng(4).shuffle(x[1:], axis=1)
+    assert_same(x, np.vstack([host[:1], host[1:, order]]))
+    default_rng(4).shuffle(items)
+    default_rng(4).shuffle(host[0])
+    assert items == host[0].tolist() == order.tolist()
+    with pytest.raises(errors.DTypeError):
+        default_rng(4).shuffle((1, 2))
+
+
+def test_permuted(device):
+    x = put(np.tile(np.arange(3)[:, None], SIZE))
+    lines = np.asarray(default_rng(0).permuted(x, axis=0))
+    assert_same(np.sort(lines, axis=0), x)
+    assert_frequencies(lines[0] * 3 + lines[1], np.array([0, 1, 1, 1, 0, 1, 1, 1, 0]) / 6)
+    assert default_rng(0).permuted(x, out=x) is x
+    assert_frequencies(np.asarray(x[0]), [1 / 3] * 3)
+
+
+def test_out(device):
+    out = xp.zeros((2, 3), dtype=xp.float32)
+    assert default_rng(0).standard_gamma(2, dtype=xp.float32, out=out) is out
+    assert_same(out, default_rng(0).standard_gamma(2, (2, 3), xp.float32))
+    rng = default_rng(0)
+    with pytest.raises(errors.DTypeError):
+        rng.random(out=out)
+    assert_same(rng.random(2), default_rng(0).random(2))
+
+
+def test_spawn(device):
+    parent = default_rng(0)
+    children = parent.spawn(2) + pickle.loads(pickle.dumps(parent)).spawn(1)
+    firsts = [float(rng.random()) for rng in (parent, *children, *children[0].spawn(1))]
+    assert len(set(firsts)) == 5
+    assert firsts[:4] == [float(rng.random()) for rng in (default_rng(0), *default_rng(0).spawn(3))]
+
+
+def test_the_state_can_be_set_again(device):
+    rng = xp.random.Generator(xp.random.PCG64(1))
+    state, first = rng.bit_generator.state, rng.bytes(7)
+    assert len(first) == 7
+    rng.bit_generator.state = state
+    assert rng.bytes(7) == first == default_rng(np.random.PCG64(1)).bytes(7)
+    with pytest.raises(errors.InvalidArgumentError):
+        rng.bit_generator.state = np.random.PCG64(1).state
+
+
+def test_a_generator_stored_by_an_earlier_release_opens(device):
+    stored = b"ctenferro_array_api._extensions.random\nGenerator\n((I1\nI2\ntNI5\ntR."
+    assert_same(pickle.loads(stored).random(3), xp.random.Generator((1, 2)).random(8)[5:])

@@ -16,16 +16,17 @@ from .._dtypes import DType, uint32, uint64
 from . import ir, special
 from .ir import Value, select
 from .math import error_function
-from .math.floats import Pair
+from .math.floats import Pair, format_of
 from .operation import Operation
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = 0x1BD11BDA
-_BLOCK_COST = 115
+BLOCK_COST = 115
+_KEY_STEP = 0x9E3779B9  # odd and irregular, so that the keys of retries lie far apart
 _TOP_BIT = 1 << 31
 
 
-class _Draw(NamedTuple):
+class Draw(NamedTuple):
     position: Pair
     key: Pair
 
@@ -44,14 +45,43 @@ class _Draw(NamedTuple):
         high, low = self.words()
         return high.to(uint64) << 32 | low.to(uint64)
 
-    def twin(self) -> _Draw:
+    def twin(self) -> Draw:
         """More bits for the same element, from the half of the stream that is never reached."""
-        return _Draw((self.position[0], self.position[1] ^ _TOP_BIT), self.key)
+        return Draw((self.position[0], self.position[1] ^ _TOP_BIT), self.key)
+
+    def retry(self, number: Value) -> Draw:
+        """Yet more, from the same position under another key."""
+        return Draw(self.position, (self.key[0] + (number + 1) * _KEY_STEP, self.key[1]))
+
+    def fraction(self, dtype: DType) -> Value:
+        """In (0, 1), with all its digits near 0."""
+        return _below_one(_fraction(*self.words(), dtype))
+
+    def normal(self, dtype: DType) -> Value:
+        """By inversion. One bit is the sign and 63 choose the tail, so both tails reach as far."""
+        high, low = self.words()
+        below = error_function.ndtri(_fraction(high & _TOP_BIT - 1, low, dtype))
+        return select(high >= _TOP_BIT, -below, below)
 
 
-def _operation(
-    body: Callable[..., Value], index: DType, dtype: DType, cost: int, *more: DType
+def _fraction(high: Value, low: Value, dtype: DType) -> Value:
+    return high.to(dtype) * 2.0**-32 + (low.to(dtype) + 0.5) * 2.0**-64
+
+
+def _below_one(x: Value) -> Value:
+    return ir.smaller(x, 1 - 2.0 ** -(format_of(x).mantissa + 1))
+
+
+def drawing(
+    body: Callable[..., Value],
+    index: DType,
+    dtype: DType,
+    cost: int,
+    *more: DType,
+    iterations: int = 0,
 ) -> Operation:
+    """The operation that gives ``body(draw, *more)`` for each element."""
+
     def draw(
         index: Value, low: Value, high: Value, key0: Value, key1: Value, *rest: Value
     ) -> Value:
@@ -59,43 +89,42 @@ def _operation(
         high = high + (total < low).to(uint32)
         if index.dtype.itemsize == 8:
             high = high + (index >> 32).to(uint32)
-        return body(_Draw((total, high), (key0, key1)), *rest)
+        return body(Draw((total, high), (key0, key1)), *rest)
 
-    return Operation("random", draw, (index, *[uint32] * 4, *more), dtype, _BLOCK_COST + cost)
+    operands = (index, *[uint32] * 4, *more)
+    return Operation("random", draw, operands, dtype, BLOCK_COST + cost, iterations=iterations)
 
 
 @functools.cache
 def bits(index: DType, word: int | None) -> Operation:
     """The high (0) or low (1) word, or for None both as one uint64."""
     if word is None:
-        return _operation(_Draw.long_word, index, uint64, 4)
-    return _operation(lambda draw: draw.words()[word], index, uint32, 0)
+        return drawing(Draw.long_word, index, uint64, 4)
+    return drawing(lambda draw: draw.words()[word], index, uint32, 0)
 
 
 @functools.cache
 def uniform(index: DType, dtype: DType) -> Operation:
     """In [0, 1). Every step is exact, so all devices agree."""
 
-    def body(draw: _Draw) -> Value:
+    def body(draw: Draw) -> Value:
         high, low = draw.words()
         if dtype is dtypes.float32:
             return (high >> 8).to(dtypes.int32).to(dtype) * 2.0**-24
         return high.to(dtype) * 2.0**-32 + (low >> 11).to(dtypes.int32).to(dtype) * 2.0**-53
 
-    return _operation(body, index, dtype, 6)
+    return drawing(body, index, dtype, 6)
+
+
+@functools.cache
+def fraction(index: DType, dtype: DType) -> Operation:
+    return drawing(lambda draw: draw.fraction(dtype), index, dtype, 8)
 
 
 @functools.cache
 def normal(index: DType, dtype: DType) -> Operation:
-    """By inversion. One bit is the sign and 63 choose the tail, so both tails reach equally far."""
-
-    def body(draw: _Draw) -> Value:
-        high, low = draw.words()
-        tail = (high & _TOP_BIT - 1).to(dtype) * 2.0**-32 + (low.to(dtype) + 0.5) * 2.0**-64
-        below = error_function.ndtri(tail)
-        return select(high >= _TOP_BIT, -below, below)
-
-    return _operation(body, index, dtype, (special.ndtri.cost + 8) * dtype.itemsize // 4)
+    cost = (special.ndtri.cost + 8) * dtype.itemsize // 4
+    return drawing(lambda draw: draw.normal(dtype), index, dtype, cost)
 
 
 def _high_product(a: Value, b: Value) -> Value:
@@ -116,7 +145,7 @@ def integers(index: DType, dtype: DType, word: DType) -> Operation:
     So the probabilities differ from 1 / count by less than one part in 2**32.
     """
 
-    def body(draw: _Draw, lowest: Value, last: Value) -> Value:
+    def body(draw: Draw, lowest: Value, last: Value) -> Value:
         high, low = draw.words() if word is uint32 else (draw.long_word(), draw.twin().long_word())
         count = last + 1
         middle = high * count
@@ -124,5 +153,5 @@ def integers(index: DType, dtype: DType, word: DType) -> Operation:
         offset = select(count == 0, high, _high_product(high, count) + carry)
         return lowest + offset.to(lowest.dtype)
 
-    cost = 16 if word is uint32 else _BLOCK_COST + 80
-    return _operation(body, index, dtype, cost, dtypes.uint8 if dtype.kind == "b" else dtype, word)
+    cost = 16 if word is uint32 else BLOCK_COST + 80
+    return drawing(body, index, dtype, cost, dtypes.uint8 if dtype.kind == "b" else dtype, word)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, Final, final
 
+import numpy as np
+
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._core import transfer
@@ -12,7 +14,7 @@ from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._kernels import random as kernels
 from .._kernels.operation import Operation
-from .._layout import Layout
+from .._layout import Layout, Shape
 from ..errors import InvalidArgumentError, ScalarOverflowError
 from . import arguments, creation, elementwise, indexing, reductions, sorting
 from .creation import Place
@@ -20,24 +22,50 @@ from .creation import Place
 _WORD: Final = 2**32
 
 
+def _parameter(op: str, x: object) -> Any:
+    """A number stays one, so that checking it does not wait for the device."""
+    x = x.item() if isinstance(x, np.generic) else x
+    return x if isinstance(x, (int, float)) else arguments.as_tensor(op, x)
+
+
+def _joint_layout(op: str, size: object, parameters: list[Tensor]) -> Layout:
+    if size is None:
+        size = _layout.broadcast_shapes(op, [x._layout.shape for x in parameters])
+    layout = _layout.dense(arguments.shape(op, size))
+    for x in parameters:
+        dtypes.require_kind(op, x._dtype, "biuf")
+        _layout.spread(op, x._layout, layout)
+    return layout
+
+
+def _bound(op: str, name: str, given: Any) -> Any:
+    """An integer, which may be written as 1e6, or an array of them."""
+    x = _parameter(op, given)
+    if isinstance(x, Tensor):
+        dtypes.require_kind(op, x._dtype, "biu")
+        return x if x._layout.rank else int(transfer.item(x))
+    return int(x) if isinstance(x, float) and x.is_integer() else arguments.integer(op, name, x)
+
+
+def _extreme(name: str, x: Any) -> Any:
+    is_many = isinstance(x, Tensor)
+    return int(transfer.item(reductions.reduce(name, x, None, False))) if is_many else x
+
+
 @final
-class _Floats:
+class Floats:
     """Where floats are drawn, in what layout and dtype, and each parameter as it suits those."""
 
     def __init__(
         self, op: str, stream: Stream, size: object, dtype: object, given: list[object]
     ) -> None:
-        values = [x if isinstance(x, (int, float)) else arguments.as_tensor(op, x) for x in given]
+        values = [_parameter(op, x) for x in given]
         tensors = [x for x in values if isinstance(x, Tensor)]
         self.at = stream.meeting_place(op, tensors)
         self.dtype = creation.dtype_on(self.at.graph, op, dtype, dtypes.float64)
         dtypes.require_kind(op, self.dtype, "f")
-        if size is None:
-            size = _layout.broadcast_shapes(op, [x._layout.shape for x in tensors])
-        self.layout: Layout = _layout.dense(arguments.shape(op, size))
-        for x in tensors:
-            dtypes.require_kind(op, x._dtype, "biuf")
-            _layout.spread(op, x._layout, self.layout)
+        self.layout = _joint_layout(op, size, tensors)
+        self.given = values
         self.parameters = [self._suited(op, value) for value in values]
 
     def _suited(self, op: str, x: object) -> Any:
@@ -46,7 +74,7 @@ class _Floats:
         return dtypes.convert_scalar(op, x, self.dtype)
 
 
-def _anywhere(condition: object) -> bool:
+def anywhere(condition: object) -> bool:
     return reductions.any_true(condition) if isinstance(condition, Tensor) else bool(condition)
 
 
@@ -64,7 +92,30 @@ class Stream:
 
     def __init__(self, key: tuple[int, ...], home: Place | None, position: int) -> None:
         self.key, self._home, self.position = key, home, position
+        self._children = 0
         self._lock = threading.RLock()  # a signal handler may draw too
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return {"key": self.key, "position": self.position, "children": self._children}
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        if not isinstance(state, dict) or state.keys() != self.state.keys():
+            raise InvalidArgumentError("state", f"expected a dict of {list(self.state)}")
+        key = arguments.integers("state", "key", state["key"])
+        if len(key) != 2 or min(key) < 0 or max(key) >= _WORD:
+            raise InvalidArgumentError("state", f"the key must be two 32-bit words, got {key}")
+        position = arguments.count("state", "position", state["position"])
+        children = arguments.count("state", "children", state["children"])
+        with self._lock:
+            self.key, self.position, self._children = key, position, children
+
+    def next_children(self, count: int) -> list[int]:
+        """A number for each new generator that is spawned."""
+        with self._lock:
+            first, self._children = self._children, self._children + count
+        return [number for number in range(first, first + count)]
 
     @property
     def at(self) -> Place:
@@ -87,65 +138,88 @@ class Stream:
             first, self.position = self.position, self.position + layout.size
         return [index, first % _WORD, first // _WORD % _WORD, self.key[0], self.key[1]]
 
-    def _floats(self, kernel: Any, wanted: _Floats) -> Result:
+    def floats(self, kernel: Any, wanted: Floats, *parameters: object) -> Result:
         at, layout = wanted.at, wanted.layout
-        return _draw(at, layout, kernel(_index(at), wanted.dtype), self._reserve(at, layout))
+        operands = [*self._reserve(at, layout), *parameters]
+        return _draw(at, layout, kernel(_index(at), wanted.dtype), operands)
 
     def random(self, size: object, dtype: object) -> Result:
-        return self._floats(kernels.uniform, _Floats("random", self, size, dtype, []))
+        return self.floats(kernels.uniform, Floats("random", self, size, dtype, []))
 
     def standard_normal(self, size: object, dtype: object) -> Result:
-        return self._floats(kernels.normal, _Floats("standard_normal", self, size, dtype, []))
+        return self.floats(kernels.normal, Floats("standard_normal", self, size, dtype, []))
 
-    def uniform(self, low: Any, high: Any, size: object, dtype: object) -> Result:
-        wanted = _Floats("uniform", self, size, dtype, [low, high])
+    def uniform(
+        self, low: Any, high: Any, size: object, dtype: object, any_order: bool = False
+    ) -> Result:
+        wanted = Floats("uniform", self, size, dtype, [low, high])
         low, high = wanted.parameters
         width, largest = high - low, dtypes.LARGEST[wanted.dtype]
-        if _anywhere((width != width) | (width < 0) | (width > largest)):
-            if _anywhere((width < 0) & (width >= -largest)):
+        span = abs(width) if any_order else width
+        if anywhere((span != span) | (span < 0) | (span > largest)):
+            if anywhere((span < 0) & (span >= -largest)):
                 raise InvalidArgumentError("uniform", "high must not be below low")
             raise ScalarOverflowError("uniform", "high - low must be finite", dtype=wanted.dtype)
-        return self._floats(kernels.uniform, wanted) * width + low
+        return self.floats(kernels.uniform, wanted) * width + low
 
     def normal(self, loc: Any, scale: Any, size: object, dtype: object) -> Result:
-        wanted = _Floats("normal", self, size, dtype, [loc, scale])
+        wanted = Floats("normal", self, size, dtype, [loc, scale])
         loc, scale = wanted.parameters
-        if _anywhere(scale < 0):
+        if anywhere(scale < 0):
             raise InvalidArgumentError("normal", "scale must not be negative")
-        return self._floats(kernels.normal, wanted) * scale + loc
+        return self.floats(kernels.normal, wanted) * scale + loc
 
     def integers(
         self, low: object, high: object, size: object, given: object, endpoint: object
     ) -> Result:
-        op, at = "integers", self.at
+        op = "integers"
+        first = 0 if high is None else _bound(op, "low", low)
+        end = _bound(op, "high", low if high is None else high)
+        tensors = [x for x in (first, end) if isinstance(x, Tensor)]
+        at, layout = self.meeting_place(op, tensors), _joint_layout(op, size, tensors)
         dtype = creation.dtype_on(at.graph, op, given, dtypes.int64)
         dtypes.require_kind(op, dtype, "biu")
-        layout = _layout.dense(arguments.shape(op, () if size is None else size))
-        first = 0 if high is None else arguments.integer(op, "low", low)
-        is_open = not arguments.flag(op, "endpoint", endpoint)
-        last = arguments.integer(op, "high", low if high is None else high) - int(is_open)
+        excluded = int(not arguments.flag(op, "endpoint", endpoint))
         if not layout.size:
             return creation.empty(at, layout.shape, dtype)
-        if last < first:
-            raise InvalidArgumentError(op, f"there is no integer from {first} up to {last}")
+        first, end = transfer.bring(op, first, at.graph), transfer.bring(op, end, at.graph)
+        lowest, highest = _extreme("min", first), _extreme("max", end) - excluded
+        if anywhere(end <= first if excluded else end < first):
+            raise InvalidArgumentError(op, f"there is no integer from {first} up to {end}")
         format = dtypes.FORMATS[dtype]
-        if first < format.lowest or last > format.highest:
-            raise ScalarOverflowError(op, f"{first} to {last} does not fit {dtype}", dtype=dtype)
-        word = dtypes.uint32 if last - first < _WORD else dtypes.uint64
-        operands = [*self._reserve(at, layout), first, last - first]
+        if lowest < format.lowest or highest > format.highest:
+            raise ScalarOverflowError(
+                op, f"{lowest} to {highest} does not fit {dtype}", dtype=dtype
+            )
+        word = dtypes.uint32 if highest - lowest < _WORD else dtypes.uint64
+        if tensors:
+            last = _wrapped(at, end, word) - _wrapped(at, first, word) - excluded
+        else:
+            last = highest - lowest
+        operands = [*self._reserve(at, layout), first, last]
         return _draw(at, layout, kernels.integers(_index(at), dtype, word), operands)
 
-    def order(self, at: Place, count: int) -> Result:
-        """The order of random 64-bit keys, which two stable sorts of their words also give."""
-        layout, index = _layout.dense((count,)), _index(at)
+    def order(self, at: Place, shape: Shape) -> Result:
+        """Along the last axis, that of random 64-bit keys. Two stable sorts of their words give it too."""
+        layout, index = _layout.dense(shape), _index(at)
         operands = self._reserve(at, layout)
         if at.graph.engine.has_64_bits:
             return _sorter(_draw(at, layout, kernels.bits(index, None), operands))
         high, low = [_draw(at, layout, kernels.bits(index, word), operands) for word in (0, 1)]
         by_low = _sorter(low)
-        by_high = _sorter(indexing.take("permutation", high, by_low, 0, checked=True))
-        return indexing.take("permutation", by_low, by_high, 0, checked=True)
+        return reordered(by_low, _sorter(reordered(high, by_low)))
+
+
+def _wrapped(at: Place, x: Any, word: DType) -> Result:
+    """Modulo the word's range, in which a difference of any two bounds is exact."""
+    if isinstance(x, Tensor):
+        return elementwise.cast(x, word)
+    return creation.full(at, (), x % (dtypes.FORMATS[word].highest + 1), word)
 
 
 def _sorter(keys: Result) -> Result:
-    return sorting.sort(keys, 0, positions=True)
+    return sorting.sort(keys, keys.ndim - 1, positions=True)
+
+
+def reordered(x: Tensor, order: Tensor) -> Result:
+    return indexing.take_along_axis("permutation", x, order, x._layout.rank - 1, checked=True)
