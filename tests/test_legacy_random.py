@@ -44,7 +44,7 @@ def test_seeded_calls_give_numpys_numbers(device):
             assert_same(ours, theirs)
 
 
-def test_unseeded_calls_give_numpys_shapes_and_dtypes(device):
+def test_unseeded_calls_give_numpys_shapes_and_dtypes():
     expected = results(np.random.RandomState(7), np.arange(1.0, 4))
     for ours, theirs in zip(results(xp.random, xp.arange(1.0, 4)), expected):
         assert (ours.shape, ours.dtype, ours.device) == (

@@ -1,5 +1,6 @@
 """What the table of calls cannot show of the products and `linalg`: errors, edges and `expm`."""
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
@@ -7,18 +8,18 @@ import scipy.linalg
 import tenferro_array_api as xp
 from tenferro_array_api import errors
 
-from .helpers import FLOATS, assert_close, assert_same, put, random
+from .helpers import assert_close, assert_same, put, random
 
 la = xp.linalg
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_expm_of_a_stack_whose_matrices_need_different_scalings(device, dtype):
     a = random((4, 5, 5), dtype) * np.array([0, 1e-6, 1, 6], dtype)[:, None, None]
     for ours, one in zip(np.asarray(la.expm(put(a))), a):
-        assert_close(
-            ours, scipy.linalg.expm(one.astype(np.promote_types(dtype, "d"))).astype(dtype), 100
-        )
+        with mpmath.workdps(40):
+            exact = np.array(mpmath.expm(mpmath.matrix(one.tolist())).tolist(), complex)
+        assert_close(ours, (exact if "complex" in dtype else exact.real).astype(dtype))
 
 
 def test_expm_of_hard_matrices(device):

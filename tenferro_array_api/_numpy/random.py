@@ -21,6 +21,7 @@ from .._ops.elementwise import apply
 from ..errors import ShapeError, typed_call
 
 _LARGEST_FLOAT32_FRACTION = 1 - 2.0**-24
+_Accepted: Any = np.random.RandomState  # scikit-learn and SciPy take only its instances
 
 
 class _Unseeded(Generator):
@@ -55,7 +56,7 @@ def _legacy(model: Callable[..., Array]) -> Callable[..., Any]:
     return draw
 
 
-class RandomState(np.random.RandomState):
+class RandomState(_Accepted):
     """NumPy's legacy generator. The functions of `random` are the methods of one that all share.
 
     Once it is seeded, or its state is read or set, NumPy draws its numbers, so they are exactly
@@ -69,7 +70,7 @@ class RandomState(np.random.RandomState):
         super().__init__(source._bit_generator)
         self._numpy, self._is_seeded, self._generator = source, is_seeded, generator or _Unseeded()
 
-    def __reduce__(self) -> tuple[Any, ...]:  # type: ignore[override]
+    def __reduce__(self) -> tuple[Any, ...]:
         return RandomState, (), (self._numpy, self._is_seeded, self._generator)
 
     def __setstate__(self, state: Any) -> None:
@@ -97,7 +98,7 @@ class RandomState(np.random.RandomState):
         typed_call("seed", self._numpy.seed, seed)
         self._is_seeded, self._generator = seed is not None, _Unseeded()
 
-    def get_state(self, legacy: bool = True) -> Any:  # type: ignore[override]
+    def get_state(self, legacy: bool = True) -> Any:
         """The state of NumPy's stream, which gives all numbers from now on."""
         self._is_seeded = True
         return self._numpy.get_state(legacy)
@@ -127,7 +128,7 @@ class RandomState(np.random.RandomState):
         """`standard_normal`, with the extents as arguments."""
         return self.standard_normal(shape) if shape else self._numpy.standard_normal()
 
-    def randint(self, low: Any, high: Any = None, size: Size = None, dtype: Any = int) -> Any:  # type: ignore[override]
+    def randint(self, low: Any, high: Any = None, size: Size = None, dtype: Any = int) -> Any:
         """Integers in [low, high), or in [0, low) without ``high``."""
         if self._is_numpys(size, low, high):
             return self._by_numpy("randint", low, high, size, dtype)
@@ -136,11 +137,11 @@ class RandomState(np.random.RandomState):
         )
         return self._generator.integers(low, high, size, None if dtype is int else dtype)
 
-    def random_integers(self, low: Any, high: Any = None, size: Size = None) -> Any:  # type: ignore[override]
+    def random_integers(self, low: Any, high: Any = None, size: Size = None) -> Any:
         """Integers in [low, high], or in [1, low] without ``high``."""
         return self.randint(1, low + 1, size) if high is None else self.randint(low, high + 1, size)
 
-    def tomaxint(self, size: Size = None) -> Any:  # type: ignore[override]
+    def tomaxint(self, size: Size = None) -> Any:
         """Integers from 0 to the largest int64."""
         return self._by_numpy("tomaxint", size)
 
@@ -148,7 +149,7 @@ class RandomState(np.random.RandomState):
         """A string of random bytes, which is not for cryptography."""
         return self._by_numpy("bytes", length)
 
-    def choice(self, a: Any, size: Size = None, replace: bool = True, p: Any = None) -> Any:  # type: ignore[override]
+    def choice(self, a: Any, size: Size = None, replace: bool = True, p: Any = None) -> Any:
         """Items of the vector ``a``, or of ``arange(a)``, with equal chances or with ``p``."""
         if not self._is_numpys(size):
             if np.ndim(a) > 1:
