@@ -150,13 +150,51 @@ def errors(name, dtype, count, namespace=xp.special, array=xp.asarray):
     return np.abs(actual - exact) / np.maximum(np.abs(exact), cancels) / np.finfo(dtype).eps
 
 
+COMPLEX = {
+    "erf": mp.erf,
+    "erfc": mp.erfc,
+    "ndtr": lambda z: mp.erfc(-z / mp.sqrt(2)) / 2,
+    "psi": mp.digamma,
+}
+
+
+@functools.cache
+def complex_cases(name, dtype, count):
+    """Around 0 and psi's root, beside both axes, and far out along the diagonals."""
+    rng, info = np.random.default_rng(0), np.finfo(dtype)
+
+    def ring(low, high):
+        return 10 ** rng.uniform(low, high, count) * np.exp(2j * np.pi * rng.random(count))
+
+    line, far = rng.normal(size=(2, count)) * [[5], [1e-9]], 10 ** rng.uniform(1, 12, count)
+    regions = [ring(-25, -1), ring(-1, 0.5), ring(0.3, 1.5), 1.4616321449683623 + ring(-12, -1)]
+    regions += [line[0] + 1j * line[1], line[1] + 1j * line[0], far + 1j * (far + line[0] / far)]
+    z = np.hstack(regions).astype(dtype)
+    with mp.workdps(70):
+        exact = np.array([complex(COMPLEX[name](mp.mpc(complex(point)))) for point in z])
+    fits = (abs(exact) > info.tiny / info.eps) & (abs(exact) < info.max / 2)
+    return z[fits], exact[fits]
+
+
+def complex_errors(name, dtype, count, namespace=xp.special, array=xp.asarray):
+    """Relative to the magnitude, in machine epsilons. Absolute among psi's roots on the left."""
+    z, exact = complex_cases(name, dtype, count)
+    actual = np.asarray(getattr(namespace, name)(array(z)))
+    assert actual.dtype == dtype
+    cancels = name == "psi" and z.real < 0
+    return np.abs(actual - exact) / np.maximum(np.abs(exact), cancels) / np.finfo(dtype).eps
+
+
 if __name__ == "__main__":
     device, dtype, count = sys.argv[1], sys.argv[2], int(sys.argv[3])
+    is_complex = np.dtype(dtype).kind == "c"
+    measure = complex_errors if is_complex else errors
     with xp.session(device):
-        for name in EXACT:
+        for name in COMPLEX if is_complex else EXACT:
             ours, theirs = (
-                errors(name, dtype, count),
-                errors(name, dtype, count, scipy.special, np.asarray),
+                measure(name, dtype, count),
+                measure(name, dtype, count, scipy.special, np.asarray),
             )
-            where = [float(x[ours.argmax()]) for x in cases(name, dtype, count)[0]]
+            operands = (complex_cases if is_complex else cases)(name, dtype, count)[0]
+            where = np.asarray(operands)[..., ours.argmax()].tolist()
             print(f"{name:10} {ours.max():8.1f} SciPy {theirs.max():12.1f}   ours at {where}")

@@ -11,7 +11,7 @@ from tenferro_array_api._core import devices
 from tenferro_array_api._kernels import ir
 
 from .helpers import REALS, assert_same, put, run_python, stats
-from .special_reference import EXACT, errors, sample
+from .special_reference import COMPLEX, EXACT, complex_errors, errors, sample
 
 COUNT = 25
 INCOMPLETE = ["gammainc", "gammaincc", "chdtrc", "betainc", "fdtrc", "stdtr"]
@@ -89,7 +89,27 @@ def test_complex_products(device, name):
     np.testing.assert_allclose(actual, getattr(scipy.special, name)(x, y), rtol=1e-14, strict=True)
 
 
-@pytest.mark.parametrize("name", ["erf", "erfc", "ndtr", "log_ndtr", "psi", "gammaln"])
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("name", COMPLEX)
+def test_complex_accuracy(device, name, dtype):
+    assert complex_errors(name, dtype, COUNT).max() <= 8
+
+
+@pytest.mark.parametrize("name", COMPLEX)
+def test_complex_edges(device, name):
+    parts = [0.0, 1, -1, -2, 20, 1e200, np.inf]
+    z = np.array(
+        [complex(a, b) for a in parts for b in (0, 0.5, -20)] + [30j, -np.inf, np.nan * 1j]
+    )
+    actual, expected = (
+        np.asarray(getattr(xp.special, name)(put(z))),
+        getattr(scipy.special, name)(z),
+    )
+    for part in (np.real, np.imag):
+        np.testing.assert_allclose(part(actual), part(expected), rtol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["log_ndtr", "gammaln"])
 def test_other_complex_input_is_refused(name):
     with pytest.raises(xp.errors.DTypeError, match=name):
         getattr(xp.special, name)(xp.asarray([1j]))

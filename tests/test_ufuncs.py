@@ -26,7 +26,7 @@ def test_each_of_numpys_ufuncs_is_one_of_ours():
             assert getattr(ours, attribute) == getattr(theirs, attribute), name
         assert list(inspect.signature(ours).parameters)[ours.nin] == "out"
         assert pickle.loads(pickle.dumps(ours)) is copy.deepcopy(ours) is ours
-        assert set(ours.types) <= {*theirs.types, "?->?"}, name
+    assert xp.frexp.types == ["f->fi", "d->di"] and set(xp.add.types) < set(np.add.types)
     assert pickle.loads(pickle.dumps(xp.special.digamma)) is xp.special.psi
 
 

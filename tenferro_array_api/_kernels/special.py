@@ -7,12 +7,27 @@ from collections.abc import Callable
 from .. import _dtypes as dtypes
 from . import ir
 from .ir import Value
-from .math import complex_functions, entropy, error_function, exponential, gamma, incomplete
+from .math import (
+    complex_functions,
+    complex_special,
+    entropy,
+    error_function,
+    exponential,
+    gamma,
+    incomplete,
+)
 from .operation import Function, Rule
 
 
 def _real(body: Callable[..., Value], cost: int) -> Function:
     return Function(body.__name__, body, Rule.QUOTIENT, "biuf", cost=cost)
+
+
+def _analytic(body: Callable[..., Value], cost: int) -> Function:
+    name = body.__name__
+    return Function(
+        name, body, Rule.QUOTIENT, complex_body=getattr(complex_special, name), cost=cost
+    )
 
 
 def _widened(body: Callable[..., Value], cost: int, iterations: int = 0) -> Function:
@@ -34,15 +49,15 @@ def _times(name: str, logarithm: str, cost: int) -> Function:
     return Function(name, real, Rule.QUOTIENT, complex_body=complex_, cost=cost)
 
 
-erf = _real(error_function.erf, 65)
-erfc = _real(error_function.erfc, 68)
+erf = _analytic(error_function.erf, 65)
+erfc = _analytic(error_function.erfc, 68)
 erfinv = _real(error_function.erfinv, 50)
-ndtr = _real(error_function.ndtr, 58)
+ndtr = _analytic(error_function.ndtr, 58)
 log_ndtr = _real(error_function.log_ndtr, 130)
 ndtri = _real(error_function.ndtri, 52)
 
 gammaln = _real(gamma.gammaln, 95)
-psi = _real(gamma.psi, 105)
+psi = _analytic(gamma.psi, 105)
 betaln = _widened(gamma.betaln, 380)
 
 gammainc = _widened(incomplete.gammainc, 1000, incomplete.ITERATIONS)
