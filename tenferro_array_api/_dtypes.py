@@ -7,6 +7,7 @@ import math
 from typing import Any, Final, TypeAlias, final
 
 import numpy as np
+from mypy_extensions import i64
 
 from .errors import DTypeError, InvalidArgumentError, ScalarOverflowError, UnsupportedDTypeError
 
@@ -67,7 +68,8 @@ class Format:
     """A dtype, with what the hot path asks of it as plain fields."""
 
     def __init__(self, dtype: DType) -> None:
-        self.dtype, self.code = dtype, ALL.index(dtype)
+        self.dtype = dtype
+        self.code: i64 = ALL.index(dtype)
         self.itemsize: int = dtype.itemsize
         self.kind: str = dtype.kind
         self.python_type: object = _EXACT_TYPES.get(dtype)  # whose every value it holds

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final, TypeAlias, final
 
+from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from .errors import ResourceLimitError, ShapeError
@@ -26,10 +27,14 @@ def _mixed(code: i64, number: int) -> i64:
 @final
 @mypyc_attr(acyclic=True)
 class Layout:
-    """A shape with strides in elements. Axes of extent 1 have stride 0. Make one with `strided`."""
+    """A shape with strides in elements. Axes of extent 1 have stride 0. Make one with `strided`.
 
-    def __init__(self, shape: Shape, strides: Shape) -> None:
+    Layouts of one shape nearly always share its tuple, so `is` is a quick test for that.
+    """
+
+    def __init__(self, shape: Shape, strides: Shape, plain: Layout | None) -> None:
         self.shape, self.strides, self.rank = shape, strides, len(shape)
+        self._plain = plain  # None if that is this one, which would else never be freed
         size = distinct = nonzero = 1
         low = high = faster = repeats = 0
         code: i64 = 0
@@ -72,17 +77,10 @@ class Layout:
         # The bits that it takes to count the elements, and the distinct ones.
         self.size_bits: i64 = (size - 1).bit_length()
         self.distinct_bits: i64 = (distinct - 1).bit_length()
-        self._plain: Layout | None = None
-        self._is_plain = False
 
     def plain(self) -> Layout:
         """The dense layout of this shape. Equal shapes nearly always give the same object."""
-        found = self._plain
-        if found is None and not self._is_plain:
-            found = dense(self.shape)
-            # One that referred to itself would never be freed.
-            self._is_plain, self._plain = found is self, None if found is self else found
-        return self if found is None else found
+        return self if self._plain is None else self._plain
 
     def equals(self, other: Layout) -> bool:
         return self is other or (
@@ -121,28 +119,33 @@ def _tiles(shape: Shape, strides: Shape) -> bool:
 @final
 @mypyc_attr(acyclic=True)
 class _Derived:
-    def __init__(self, a: Layout, b: Layout, m: int, n: int, result: Layout) -> None:
-        self.a, self.b, self.m, self.n, self.result = a, b, m, n, result
+    def __init__(self, a: Layout, b: Layout, m: i64, n: i64, k: i64, result: Layout) -> None:
+        self.a, self.b, self.result = a, b, result
+        self.m: i64 = m
+        self.n: i64 = n
+        self.k: i64 = k
 
 
 @final
 class _Recent:
-    """Layouts derived from two layouts and two numbers. Finding one builds and hashes no tuple."""
+    """Layouts derived from two layouts and three numbers. Finding one builds and hashes no tuple."""
 
     def __init__(self) -> None:
-        self._places: list[_Derived | None] = [None] * _REMEMBERED
+        self._places = vec[_Derived | None]([None] * _REMEMBERED)
 
-    def _place(self, a: Layout, b: Layout, m: int, n: int) -> i64:
-        return _mixed(a.code + 3 * b.code, m + (n << 7) + n) & _REMEMBERED - 1
+    def _place(self, a: Layout, b: Layout, m: i64, n: i64, k: i64) -> i64:
+        return (619 * (a.code + 3 * b.code) + m + 1237 * n + 2903 * k) & _REMEMBERED - 1
 
-    def find(self, a: Layout, b: Layout, m: int = 0, n: int = 0) -> Layout | None:
-        found = self._places[self._place(a, b, m, n)]
-        if found is None or found.m != m or found.n != n:
+    def find(self, a: Layout, b: Layout, m: i64 = 0, n: i64 = 0, k: i64 = 0) -> Layout | None:
+        found = self._places[self._place(a, b, m, n, k)]
+        if found is None or found.m != m or found.n != n or found.k != k:
             return None
         return found.result if found.a.equals(a) and found.b.equals(b) else None
 
-    def keep(self, result: Layout, a: Layout, b: Layout, m: int = 0, n: int = 0) -> Layout:
-        self._places[self._place(a, b, m, n)] = _Derived(a, b, m, n, result)
+    def keep(
+        self, result: Layout, a: Layout, b: Layout, m: i64 = 0, n: i64 = 0, k: i64 = 0
+    ) -> Layout:
+        self._places[self._place(a, b, m, n, k)] = _Derived(a, b, m, n, k, result)
         return result
 
 
@@ -152,8 +155,8 @@ _WITH_AXIS: Final = _Recent()
 _LIKE: Final = _Recent()
 _COMMON: Final = _Recent()
 _SPREAD: Final = _Recent()
-_REDUCED: Final = _Recent()
-ELEMENT: Final = Layout((), ())
+_DENSE: Final[dict[Shape, Layout]] = {}
+ELEMENT: Final = Layout((), (), None)
 
 
 def _dense_strides(shape: Shape) -> Shape:
@@ -165,18 +168,22 @@ def _dense_strides(shape: Shape) -> Shape:
 
 
 def strided(shape: Shape, strides: Shape) -> Layout:
-    for extent in shape:
-        if extent <= 1:
-            empty = 0 in shape
-            return Layout(
-                shape, tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides)])
-            )
-    return Layout(shape, strides) if shape else ELEMENT
+    plain = dense(shape)
+    if not plain.size:
+        return plain
+    for axis in range(plain.rank):
+        if shape[axis] == 1 and strides[axis]:
+            return strided(shape, tuple([0 if n == 1 else s for n, s in zip(shape, strides)]))
+    return plain if strides == plain.strides else Layout(plain.shape, strides, plain)
 
 
-@_memoised
 def dense(shape: Shape) -> Layout:
-    return Layout(shape, _dense_strides(shape)) if shape else ELEMENT
+    found = _DENSE.get(shape)
+    if found is None:
+        if len(_DENSE) >= _REMEMBERED:
+            _DENSE.clear()
+        found = _DENSE[shape] = Layout(shape, _dense_strides(shape), None) if shape else ELEMENT
+    return found
 
 
 def packed(shape: Shape, order: Sequence[int]) -> Layout:
@@ -204,17 +211,18 @@ def permuted(layout: Layout, axes: Shape) -> Layout:
 
 def narrowed(layout: Layout, axis: int, length: int, step: int) -> Layout:
     """With ``length`` positions along an axis, ``step`` apart."""
-    axis_and_step = axis + MAX_RANK * step
-    found = _NARROWED.find(layout, ELEMENT, axis_and_step, length)
+    found = _NARROWED.find(layout, ELEMENT, length, step, axis)
     if found is None:
         shape, strides = list(layout.shape), list(layout.strides)
         shape[axis], strides[axis] = length, strides[axis] * step
         found = strided(tuple(shape), tuple(strides))
-        _NARROWED.keep(found, layout, ELEMENT, axis_and_step, length)
+        _NARROWED.keep(found, layout, ELEMENT, length, step, axis)
     return found
 
 
 def without(layout: Layout, axis: int) -> Layout:
+    if layout.rank == 1:
+        return ELEMENT
     found = _WITHOUT.find(layout, ELEMENT, axis)
     if found is None:
         shape, strides = list(layout.shape), list(layout.strides)
@@ -230,7 +238,7 @@ def with_axis(layout: Layout, axis: int) -> Layout:
         shape, strides = list(layout.shape), list(layout.strides)
         shape.insert(axis, 1)
         strides.insert(axis, 0)
-        found = _WITH_AXIS.keep(Layout(tuple(shape), tuple(strides)), layout, ELEMENT, axis)
+        found = _WITH_AXIS.keep(strided(tuple(shape), tuple(strides)), layout, ELEMENT, axis)
     return found
 
 
@@ -258,7 +266,7 @@ def broadcast(op: str, layout: Layout, shape: Shape) -> Layout:
 
 def spread(op: str, layout: Layout, over: Layout) -> Layout:
     """Broadcast to the shape of ``over``."""
-    if layout.plain() is over.plain():
+    if layout.shape is over.shape:
         return layout
     found = _SPREAD.find(layout, over)
     if found is None:
@@ -280,9 +288,9 @@ def unbroadcast(layout: Layout) -> Layout:
 
 def common(op: str, a: Layout, b: Layout) -> Layout:
     """The dense layout to which both broadcast."""
+    if a.shape is b.shape or not (a.rank and b.rank):
+        return (a if a.rank else b).plain()
     a, b = a.plain(), b.plain()
-    if a is b or not (a.rank and b.rank):
-        return a if a.rank else b
     found = _COMMON.find(a, b)
     if found is None:
         found = _COMMON.keep(dense(broadcast_shapes(op, [a.shape, b.shape])), a, b)
@@ -363,14 +371,9 @@ def without_axes(layout: Layout, axes: Shape) -> Layout:
 
 def reduced(layout: Layout, axes: Shape) -> Layout:
     """The same with those axes kept."""
-    mask = 0
     for axis in axes:
-        mask |= 1 << axis
-    found = _REDUCED.find(layout, ELEMENT, mask)
-    if found is None:
-        shape = tuple([1 if axis in axes else n for axis, n in enumerate(layout.shape)])
-        found = _REDUCED.keep(dense(shape), layout, ELEMENT, mask)
-    return found
+        layout = narrowed(layout, axis, 1, 1)
+    return layout.plain()
 
 
 @_memoised

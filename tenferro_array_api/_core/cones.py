@@ -8,7 +8,7 @@ from . import costs as limits
 from .analysis import Analysis
 from .primitive import Map
 from .schedule import Derivation
-from .trace import NOT_SPREAD, POSITIONS, Node
+from .trace import NOT_SPREAD, POSITIONS, Node, part_read
 
 
 @final
@@ -69,7 +69,7 @@ class Cones:
                 return Term(read.slot, seen.view, number, spread, is_sliver)
         key = seen.view, node.space, number
         if key not in self._derived:
-            self._derived[key] = len(self._trace.reads) + len(self.derivations)
+            self._derived[key] = part_read(self._trace.part_count + len(self.derivations))
             self.derivations.append(Derivation(seen.view, node.target, number))
         return Term(read.slot, self._derived[key], number, spread, is_sliver)
 

@@ -41,6 +41,7 @@ class Costs:
         self.small_bytes = 1 << 19 if engine.is_gpu else 1 << 15
         self.cached_bytes: int = engine.cached_bytes
         self.max_bytes: int = engine.max_bytes
+        self.max_unstored_bytes = 256 * self.max_bytes  # of a result that may only be reduced
         self.max_accesses: int = engine.max_accesses
         # From here on, one more pass costs more than a kernel for each border of a box.
         self.rebuilt_bytes = 1 << 22 if engine.is_gpu else 1 << 18

@@ -2,34 +2,56 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
 
 from .._engines import watching
 from .._engines.cpu.interpreter import interpret
 from .._engines.engine import Engine, View
-from .._engines.fused import Fused, Permit
-from .._layout import Layout
+from .._engines.fused import Call, Fused, Permit
+from .._layout import ELEMENT
 from . import geometry
 from .primitive import Routine
-from .schedule import Schedule, Task
-from .storage import Access, Storage
+from .schedule import Derivation, Schedule, Task
 from .tape import Tape
 from .tiers import Tiers
 from .trace import Node
 
+_NO_BUFFERS: Final[list[object]] = []
+
+
+@final
+class _Errand:
+    """A task as one engine runs it."""
+
+    def __init__(self, task: Task, engine: Engine) -> None:
+        self.task = task
+        self.fused = None if task.program is None else engine.fused(task.program, task.reduced)
+        self.slots, self.views = vec[i64](task.slots), vec[i64](task.views)
+        self.spare: Call | None = None  # of the last run, which the next one takes and refills
+
+    def take_call(self, fused: Fused) -> Call:
+        call = self.spare
+        self.spare = None
+        if call is not None:
+            return call
+        count, buffers = len(self.views), [None] * len(self.slots)
+        return Call(fused, [ELEMENT] * count, None, buffers, vec[i64]([0] * count), [])
+
+    def keep_call(self, call: Call) -> None:
+        for access in range(len(self.slots)):
+            call.buffers[access] = None
+        self.spare = call
+
 
 @final
 class Replay:
-    """A schedule, with each of its programs as one engine knows it."""
+    """A schedule as one engine runs it."""
 
     def __init__(self, schedule: Schedule, engine: Engine) -> None:
-        self.schedule = schedule
-        self.fused: list[Fused | None] = [
-            None if task.program is None else engine.fused(task.program, task.reduced)
-            for task in schedule.tasks
-        ]
+        self.schedule, self.errands = schedule, [_Errand(task, engine) for task in schedule.tasks]
 
 
 @final
@@ -44,25 +66,25 @@ class Run:
     def __init__(self, engine: Engine, tape: Tape, replay: Replay, tiers: Tiers | None) -> None:
         self.tape, self.replay, self.permit = tape, replay, Permit()
         self._engine, self._tiers = engine, tiers
-        self._views = tape.accesses
         self.has_failed = False  # by an error or an interrupt
         self._done, self._is_abandoned = 0, False
-        self._filled: list[object] = []
+        self._filled = _NO_BUFFERS  # of the current task, by access
 
     def execute(self) -> bool:
         """False if a signal handler took over."""
-        schedule = self.replay.schedule
-        if schedule.derivations:
-            self._derive(schedule)
-        for place in range(len(schedule.tasks)):
-            task, fused = schedule.tasks[place], self.replay.fused[place]
+        for derivation in self.replay.schedule.derivations:
+            self._derive(derivation)
+        for errand in self.replay.errands:
+            call = None if errand.fused is None else errand.take_call(errand.fused)
             if watching.WATCH.watcher is None:
-                self._perform(task, fused)
+                self._perform(errand, call)
             else:
-                self._perform_watched(watching.WATCH.watcher, task, fused)
+                self._perform_watched(watching.WATCH.watcher, errand, call)
             if self.permit.is_void:
                 return False
             self._settle()
+            if call is not None:
+                errand.keep_call(call)
         return not self.permit.is_void
 
     def abandon(self) -> list[Node]:
@@ -77,14 +99,13 @@ class Run:
         wanted = [slot.is_named or slot.is_demanded for slot in schedule.trace.slots]
         return schedule.trace.live_nodes(left, wanted)
 
-    def _derive(self, schedule: Schedule) -> None:
-        views = self._views = list(self._views)
-        for derivation in schedule.derivations:
-            view, operand = views[derivation.view], views[derivation.operand]
-            result, layout, offset = views[derivation.result].layout, view.layout, view.offset
-            if not operand.layout.equals(result):
-                layout, offset = geometry.compose(layout, offset, result, operand.layout)
-            views.append(Access(len(views), operand.slot, layout, offset + operand.offset, None))
+    def _derive(self, derivation: Derivation) -> None:
+        tape, view, read = self.tape, derivation.view, derivation.operand
+        layout, offset = tape.layout_of(view), tape.offset_of(view)
+        result, operand = tape.layout_of(derivation.result), tape.layout_of(read)
+        if not operand.equals(result):
+            layout, offset = geometry.compose(layout, offset, result, operand)
+        tape.add_part(tape.slot_of(read), layout, offset + tape.offset_of(read), None)
 
     def _settle(self) -> None:
         """Give the current task's storages what it made. Doing that twice is harmless."""
@@ -92,9 +113,9 @@ class Run:
             return
         done, storages, filled = self._done, self.tape.storages, self._filled
         task = self.replay.schedule.tasks[done]
-        for place in range(len(task.outputs)):
+        for output in task.outputs:
             if self._done == done and not self._is_abandoned:
-                storages[task.outputs[place].slot].buffer = filled[place]
+                storages[output.slot].buffer = filled[output.access]
         if self._is_abandoned:
             return
         if self._done == done:
@@ -102,70 +123,84 @@ class Run:
         for slot in task.released:
             storages[slot].buffer = None
 
-    def _perform(self, task: Task, fused: Fused | None) -> None:
-        if fused is None:
-            return self._call(task)
-        storages, engine = self.tape.storages, self._engine
-        layouts: list[Layout] = []
-        offsets: list[int] = []
-        for view in task.views:
-            layouts.append(self._views[view].layout)
-            offsets.append(self._views[view].offset)
-        filled: list[object] = []
-        overwritten = task.writes
-        for output in task.outputs:
-            if output.donor >= 0 and not storages[output.donor].is_buffer_shared():
-                overwritten = [*overwritten, output.access]
-                filled.append(storages[output.donor].buffer)
-            else:
-                filled.append(
-                    engine.allocate(storages[output.slot].layout.size, output.format.dtype)
-                )
-        buffers = [storages[slot].buffer for slot in task.slots]
-        for place in range(len(filled)):
-            buffers[task.outputs[place].access] = filled[place]
-        numbers: list[object] = []
-        for place in task.numbers:
-            number = self.tape.numbers[place]
-            if isinstance(number, complex):
-                numbers += [number.real, number.imag]
-            else:
-                numbers.append(number)
+    def _perform(self, errand: _Errand, call: Call | None) -> None:
+        if call is None:
+            return self._call_routine(errand.task)
+        self._set_views(errand, call)
+        self._set_buffers(errand, call)
+        self._set_scalars(errand.task, call)
         if self.permit.is_void:
             return None
-        self._filled, self.permit.overwritten = filled, overwritten
-        permit = self.permit if overwritten else None
-        operand = self._views[task.operand].layout if task.operand >= 0 else None
-        if self._tiers is None or self._tiers.is_hot(fused, layouts[0].size):
-            return engine.execute(fused, layouts, operand, buffers, offsets, numbers, permit)
-        return interpret(engine, fused, layouts, operand, buffers, offsets, numbers, permit)
+        self._filled, permit = call.buffers, self.permit if call.overwritten else None
+        if self._tiers is None or self._tiers.is_hot(call.fused, call.layouts[0].size):
+            return self._engine.execute(call, permit)
+        return interpret(self._engine, call, permit)
 
-    def _call(self, task: Task) -> None:
+    def _set_views(self, errand: _Errand, call: Call) -> None:
+        tape = self.tape
+        for access in range(len(errand.views)):
+            view = errand.views[access]
+            layout, call.offsets[access] = tape.layout_of(view), tape.offset_of(view)
+            if layout is not call.layouts[access]:
+                call.launch = None
+                call.layouts[access] = layout
+        if errand.task.operand >= 0:
+            if (operand := tape.layout_of(errand.task.operand)) is not call.operand:
+                call.launch = None
+                call.operand = operand
+
+    def _set_buffers(self, errand: _Errand, call: Call) -> None:
+        storages, buffers = self.tape.storages, call.buffers
+        call.overwritten = errand.task.writes
+        for output in errand.task.outputs:  # first, while only its storage holds a donor's buffer
+            if output.donor >= 0 and not storages[output.donor].is_buffer_shared():
+                call.overwritten |= i64(1) << output.access
+                buffers[output.access] = storages[output.donor].buffer
+            else:
+                size = storages[output.slot].layout.size
+                buffers[output.access] = self._engine.allocate(size, output.format.dtype)
+        for access in range(len(errand.slots)):
+            if buffers[access] is None:
+                buffers[access] = storages[errand.slots[access]].buffer
+
+    def _set_scalars(self, task: Task, call: Call) -> None:
+        scalars = call.scalars = []
+        for place in task.numbers:
+            number = self.tape.numbers[place]
+            if type(number) is complex:
+                scalars += [number.real, number.imag]
+            else:
+                scalars.append(number)
+
+    def _call_routine(self, task: Task) -> None:
         node = task.nodes[0]
-        views = [self._view(self._views[read]) for read in node.reads]
+        views = [self._view(read) for read in node.reads]
         if isinstance(node.primitive, Routine) and not self.permit.is_void:
             options = self.tape.numbers[~node.operands[-1]]
             self._filled = [node.primitive.call(self._engine, views, options).buffer]
 
-    def _view(self, access: Access) -> View:
-        storage: Storage = self.tape.storages[access.slot]
-        return View(storage.buffer, storage.format.dtype, access.layout, access.offset)
+    def _view(self, read: int) -> View:
+        x = self.tape.window(read)
+        return View(x._storage.buffer, x._storage.format.dtype, x._layout, x._offset)
 
-    def _perform_watched(self, watcher: watching.Watcher, task: Task, fused: Fused | None) -> None:
+    def _perform_watched(
+        self, watcher: watching.Watcher, errand: _Errand, call: Call | None
+    ) -> None:
+        task, tape = errand.task, self.tape
         names = tuple([node.primitive.name for node in task.nodes])
-        lines = self.tape.lines or {}
+        lines = tape.lines or {}
         line = next((lines[n.place] for n in reversed(task.nodes) if n.place in lines), "")
-        if fused is None:
+        if call is None:
             node = task.nodes[0]
-            accesses = [(self._views[n].slot, n) for n in (*node.reads, node.target)]
+            accesses = [(int(tape.slot_of(n)), n) for n in (*node.reads, node.target)]
         else:
             accesses = list(zip(task.slots, task.views))
         byte_count = sum(
-            [self._views[n].layout.distinct * self._itemsize(slot) for slot, n in accesses]
+            [tape.layout_of(n).distinct * self._itemsize(slot) for slot, n in accesses]
         )
         event = watching.Event("kernel", self._engine.name, names, line)
         with watcher.timing(event, byte_count, self._engine.synchronize):
-            self._perform(task, fused)
+            self._perform(errand, call)
 
     def _itemsize(self, slot: int) -> int:
         storage = self.tape.storages[slot]

@@ -174,7 +174,7 @@ class _Writer:
                 slot = self._trace.target_of(node)
                 access = self._access(slot, node.target)
                 if node.is_write:
-                    task.writes.append(access)
+                    task.writes |= 1 << access
                 else:
                     task.outputs.append(Output(slot, access, node.primitive.format))
         for node in self._reductions:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final, final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from .. import _layout, _settings
@@ -25,7 +26,8 @@ from .trace import Node, Step, Trace, Trie
 
 _IS_EAGER: Final[bool] = _settings.FUSION == "off"
 _NOTHING: Final[list[Storage]] = []
-_SITE_BITS: Final = 48  # of the signature of the latest nodes: 6 for each of 8
+_SITE_MASK: Final = (1 << 48) - 1  # of the signature of the latest nodes: 6 bits for each of 8
+_AUDIT_STEP: Final = limits.ORPHAN_BYTES // limits.ORPHAN_COUNT
 
 
 @final
@@ -38,6 +40,7 @@ class Graph:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.costs, self.is_host = engine, Costs(engine), not engine.is_gpu
+        self.has_64_bits = engine.has_64_bits
         self._trie = Trie()
         self.tape = Tape(self._trie)
         self.parked = Parked()
@@ -48,8 +51,8 @@ class Graph:
         self._positions: dict[Format, Storage] = {}
         self._site: i64 = 0
         self._cut_sites: set[int] = set()
-        self._written_sites: list[int] = []
-        self._audited_bytes = 0
+        self._written_sites = vec[i64]()
+        self._next_audit = _AUDIT_STEP  # of the tape's `leaf_bytes`
         self._plans = self._hits = self._misses = self._evictions = 0
 
     def enter(self) -> None:
@@ -86,7 +89,7 @@ class Graph:
             self._is_due = True  # so that the device starts, and the tape holds little
         elif self._site in self._written_sites:
             self._cut_here()  # a loop has come round
-        self._written_sites.append(self._site)
+        self._written_sites = append(self._written_sites, self._site)
         return is_urgent or storage.sharing != 0
 
     def _record(
@@ -98,12 +101,12 @@ class Graph:
         space: Layout,
     ) -> bool:
         """Whether the node must run at once."""
-        room, written = (storage.byte_count, None) if target is None else (0, storage)
+        written = None if target is None else storage
         while True:
             tape = self.tape
             if written is not None:
                 self.leave_parked_readers(written)
-            is_urgent = self._admit(tape, primitive, operands, room, written)
+            is_urgent = self._admit(tape, primitive, operands, storage, written)
             if watching.WATCH.watcher is not None:
                 tape.note_line(watching.calling_line())
             if target is None:
@@ -114,16 +117,17 @@ class Graph:
                 break
             # A signal handler has meanwhile gone on without this node.
             self.tape.renumber()
-        self._site = (self._site << 6 ^ primitive.number) & (1 << _SITE_BITS) - 1
+        self._site = (self._site << 6 ^ primitive.number) & _SITE_MASK
         if target is not None or tape.weight >= limits.SOFT_WEIGHT:
             if tape.weight >= limits.HARD_WEIGHT or self._site in self._cut_sites:
                 self._cut_here()
-        if tape.leaf_bytes > self._audited_bytes + limits.ORPHAN_BYTES // limits.ORPHAN_COUNT:
-            self._audited_bytes, orphans = tape.leaf_bytes, tape.orphan_bytes()
-            self._is_due |= (
-                len(orphans) > limits.ORPHAN_COUNT and sum(orphans) > limits.ORPHAN_BYTES
-            )
+        if tape.leaf_bytes > self._next_audit:
+            self._audit(tape)
         return is_urgent or _IS_EAGER
+
+    def _audit(self, tape: Tape) -> None:
+        self._next_audit, orphans = tape.leaf_bytes + _AUDIT_STEP, tape.orphan_bytes()
+        self._is_due |= len(orphans) > limits.ORPHAN_COUNT and sum(orphans) > limits.ORPHAN_BYTES
 
     def _cut_here(self) -> None:
         if len(self._cut_sites) >= limits.MAX_CUT_SITES:
@@ -136,17 +140,17 @@ class Graph:
         tape: Tape,
         primitive: Primitive,
         operands: list[object],
-        room: int,
+        result: Storage,
         target: Storage | None,
     ) -> bool:
         """Make the operands fit for the tape. True if one is still exposed.
 
-        An exposed one is replaced by a copy if that is small, or smaller than ``room`` bytes.
+        An exposed one is replaced by a copy if that is small, or smaller than a new ``result``.
         """
         is_urgent = False
         if target is not None and target.definition is not None:
             parking.resume(tape, target)
-        for place in range(len(operands)):
+        for place in range(i64(len(operands))):
             x = operands[place]
             if not isinstance(x, Window):
                 continue
@@ -160,7 +164,9 @@ class Graph:
                 if storage is target:
                     continue
                 size = x._layout.distinct * storage.format.itemsize
-                is_cheap = size <= self.costs.small_bytes or size < room
+                is_cheap = size <= self.costs.small_bytes or (
+                    target is None and size < result.byte_count
+                )
                 if is_cheap or (target is not None and self._may_alias(storage, target)):
                     operands[place] = self._snapshot(x)
                 else:
@@ -242,8 +248,8 @@ class Graph:
                 storage.rent += schedule.rents[place]
         if run.permit.is_void:
             return False
-        self._run, self._is_due, self._audited_bytes = None, False, 0
-        self._written_sites.clear()
+        self._run, self._is_due, self._next_audit = None, False, _AUDIT_STEP
+        self._written_sites = vec[i64]()
         return True
 
     def _recover(self, retracted: Storage | None) -> None:

@@ -16,7 +16,7 @@ from .costs import Costs
 from .fusion import Group
 from .primitive import Map
 from .schedule import Schedule, Task
-from .trace import MAX_RENT, POSITIONS, RENT_UNIT, RESULT, Node, Trace
+from .trace import MAX_RENT, POSITIONS, RENT_UNIT, RESULT, Node, Trace, whole_read
 
 
 def plan(trace: Trace, costs: Costs) -> Schedule:
@@ -227,8 +227,7 @@ class _Planner:
             own = trace.slots[output.slot]
             for slot in spare:
                 views = [term.view for term in group.loads.values() if term.slot == slot]
-                is_whole = len(views) == 1 and views[0] < len(trace.reads)
-                is_whole = is_whole and trace.reads[views[0]].is_whole
+                is_whole = views == [whole_read(slot)]
                 other = trace.slots[slot]
                 is_alike = other.format is own.format and other.is_dense and own.is_dense
                 if is_whole and is_alike and other.kind != POSITIONS and not other.is_exposed:

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Callable, Hashable
 from typing import Final, TypeAlias, final
 
+from mypy_extensions import i64
+
 from .. import _dtypes as dtypes
 from .._dtypes import FORMATS, DType
 from .._engines.engine import Engine, View
@@ -22,8 +24,9 @@ _COST_OF_A_WEIGHT: Final = 16  # dear functions make long kernels, which compile
 
 class Primitive:
     def __init__(self, name: str, weight: int) -> None:
-        self.name, self.number = name, next(_numbers)
-        self.weight = weight  # towards a full graph
+        self.name = name
+        self.number: i64 = next(_numbers)
+        self.weight: i64 = weight  # towards a full graph
         self.has_table = False  # its first operand is a whole storage, read anywhere
         self.broadcasts = True  # its other operands, to the shape over which it runs
         self.scalar_formats: list[dtypes.Format] = []  # by operand, should that be a number

@@ -40,7 +40,7 @@ class Task:
         self.views: list[int] = []
         self.numbers: list[int] = []
         self.outputs: list[Output] = []
-        self.writes: list[int] = []  # the accesses that change existing storages
+        self.writes = 0  # a bit for each access that changes an existing storage
         self.released: list[int] = []  # storages that nothing needs afterwards
 
 

@@ -6,10 +6,10 @@ import sys
 from typing import Final, final
 
 import numpy as np
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from .._dtypes import Format
-from .._layout import Layout
+from .._layout import ELEMENT, Layout
 from .primitive import Primitive
 from .weak_list import WeakList
 
@@ -24,13 +24,15 @@ _count_references: Final = sys.getrefcount
 
 @final
 @mypyc_attr(acyclic=True)
-class Access:
-    """A view on the tape: the layout and offset of a `trace.Read`."""
+class Part:
+    """A view on the tape that is not all of its storage: the layout and offset of a `trace.Read`."""
 
     def __init__(
-        self, number: int, slot: int, layout: Layout, offset: int, earlier: Access | None
+        self, read: i64, slot: i64, layout: Layout, offset: int, earlier: Part | None
     ) -> None:
-        self.number, self.slot, self.layout, self.offset = number, slot, layout, offset
+        self.read: i64 = read
+        self.slot: i64 = slot
+        self.layout, self.offset = layout, offset
         self.earlier = earlier  # of the same storage
 
 
@@ -54,9 +56,9 @@ class Storage:
         self.rent = 0  # how much it has been computed without being stored
         self.parked_readers: WeakList[Definition] | None = None
         # Its number on the tape, and what that knows of it, if the tape has it under that number.
-        self.slot = 0
-        self.latest: Access | None = None
-        self.is_written = False
+        self.slot: i64 = 0
+        self.latest: Part | None = None
+        self.is_written = self.is_used_whole = False
 
     @property
     def byte_count(self) -> int:
@@ -71,8 +73,11 @@ class Storage:
         """Every export holds the buffer or, in NumPy, the array that owns its memory."""
         if _holders(self) > _SOLE_HOLDER:
             return True
-        owner = Storage(self.format, self.layout, getattr(self.buffer, "base", None))
-        return isinstance(owner.buffer, _NUMPY_ARRAY) and _holders(owner) > _SOLE_HOLDER + 1
+        owner = getattr(self.buffer, "base", None)
+        if not isinstance(owner, _NUMPY_ARRAY):
+            return False
+        holder, owner = Storage(self.format, self.layout, owner), None
+        return _holders(holder) > _SOLE_HOLDER + 1
 
 
 @final
@@ -116,17 +121,17 @@ def _holders(storage: Storage) -> int:
     return _count_references(storage.buffer)
 
 
-def _references(storages: list[Storage], slot: int) -> int:
+def _references(storages: list[Storage], slot: i64) -> int:
     return _count_references(storages[slot])
 
 
-def is_named(storages: list[Storage], slot: int) -> bool:
+def is_named(storages: list[Storage], slot: i64) -> bool:
     """Whether anything but this list refers to a storage: an array, or a parked reader."""
     return _references(storages, slot) > _SOLE_REFERENCE
 
 
 def _sample() -> Storage:
-    return Storage(Format(np.dtype(bool)), Layout((), ()), object())
+    return Storage(Format(np.dtype(bool)), ELEMENT, object())
 
 
 # Interpreters and the compiled build differ in the references that a call itself holds.

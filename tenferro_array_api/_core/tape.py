@@ -12,7 +12,7 @@ from .. import _layout
 from .._layout import Layout
 from . import geometry, trace
 from .primitive import Primitive, Reduce
-from .storage import Access, Definition, Storage, Window, is_named, window
+from .storage import Definition, Part, Storage, Window, is_named, window
 from .trace import Node, Step, Trace, Trie
 
 _OPTIONS: Final = dtypes.FORMATS[dtypes.bool_]  # stands for those of a routine, which are no number
@@ -26,12 +26,12 @@ class Tape:
     def __init__(self, trie: Trie) -> None:
         self.trie, self.end, self._step = trie, trie.root, trie.root
         self.storages: list[Storage] = []
-        self.accesses: list[Access] = []
+        self.parts: list[Part] = []
         self.numbers: list[object] = []
         self._spaces: list[Layout] = []
-        self.weight = 0
+        self.weight: i64 = 0
         self.leaf_bytes = 0
-        self.length = 0
+        self.length: i64 = 0
         self.lines: dict[int, str] | None = None  # of the user's source, by node, for a profile
         # Of the latest copy of an element: its slot, the length then, and its source's slot and offset.
         self.element = 0, 0, 0, 0
@@ -39,7 +39,7 @@ class Tape:
         self.is_recording = False  # if it stays set, the lists have entries that the trace lacks
 
     def holds(self, storage: Storage) -> bool:
-        return storage.slot < len(self.storages) and self.storages[storage.slot] is storage
+        return storage.slot < i64(len(self.storages)) and self.storages[storage.slot] is storage
 
     def is_written(self, storage: Storage) -> bool:
         return storage.is_written and self.holds(storage)
@@ -53,44 +53,64 @@ class Tape:
     def _emit(self, token: i64) -> None:
         self._step = self.trie.follow(self._step, token)
 
-    def _declare(self, storage: Storage, kind: int) -> None:
-        storage.slot, storage.latest, storage.is_written = len(self.storages), None, False
+    def _declare(self, storage: Storage, kind: i64) -> None:
+        storage.slot, storage.latest = len(self.storages), None
+        storage.is_written = storage.is_used_whole = False
         self.storages.append(storage)
         self._emit(trace.slot_token(storage.format, storage.layout, kind))
 
-    def _new_access(self, storage: Storage, layout: Layout, offset: int) -> Access:
-        access = Access(len(self.accesses), storage.slot, layout, offset, storage.latest)
-        self.accesses.append(access)
-        storage.latest = access
-        return access
-
-    def _access(self, storage: Storage, layout: Layout, offset: int) -> Access:
+    def _read(self, storage: Storage, layout: Layout, offset: int) -> i64:
+        """The number of a view."""
         if not self.holds(storage):
             self._declare(storage, trace.POSITIONS if storage.counts else trace.LEAF)
             self.leaf_bytes += storage.byte_count
+        if not offset and layout.equals(storage.layout):
+            storage.is_used_whole = True
+            return trace.whole_read(storage.slot)
         found = storage.latest
         while found is not None:
             if found.offset == offset and found.layout.equals(layout):
-                return found
+                return found.read
             found = found.earlier
-        whole, is_whole = storage.layout, not offset and layout.equals(storage.layout)
+        return self._declare_part(storage, layout, offset)
+
+    def _declare_part(self, storage: Storage, layout: Layout, offset: int) -> i64:
         relation: i64 = 0
         if storage.buffer is None and not storage.counts:
-            follows_axes = geometry.follows_axes(layout, offset, whole)
-            relation = trace.relation(layout, offset, whole, follows_axes)
-        self._emit(trace.read_token(storage.slot, layout, is_whole, relation))
-        return self._new_access(storage, layout, offset)
+            follows_axes = geometry.follows_axes(layout, offset, storage.layout)
+            relation = trace.relation(layout, offset, storage.layout, follows_axes)
+        self._emit(trace.read_token(storage.slot, layout, relation))
+        storage.latest = part = self.add_part(storage.slot, layout, offset, storage.latest)
+        return part.read
 
-    def _space_number(self, space: Layout) -> int:
-        for number in range(len(self._spaces) - 1, -1, -1):
-            if self._spaces[number].equals(space):
+    def add_part(self, slot: i64, layout: Layout, offset: int, earlier: Part | None) -> Part:
+        part = Part(trace.part_read(len(self.parts)), slot, layout, offset, earlier)
+        self.parts.append(part)
+        return part
+
+    def slot_of(self, read: i64) -> i64:
+        place = trace.place_of(read)
+        return self.parts[place].slot if trace.is_part(read) else place
+
+    def layout_of(self, read: i64) -> Layout:
+        place = trace.place_of(read)
+        return self.parts[place].layout if trace.is_part(read) else self.storages[place].layout
+
+    def offset_of(self, read: i64) -> int:
+        return self.parts[trace.place_of(read)].offset if trace.is_part(read) else 0
+
+    def _space_number(self, space: Layout) -> i64:
+        number: i64 = 0
+        for known in self._spaces:
+            if known.equals(space):
                 return number
+            number += 1
         self._spaces.append(space)
-        return len(self._spaces) - 1
+        return number
 
     def _operands(self, primitive: Primitive, operands: list[object], space: Layout) -> None:
         self.is_recording = True
-        for place in range(len(operands)):
+        for place in range(i64(len(operands))):
             x = operands[place]
             if not isinstance(x, Window):
                 format = primitive.scalar_formats[place] if primitive.broadcasts else _OPTIONS
@@ -101,14 +121,14 @@ class Tape:
                 layout = x._layout
                 if primitive.broadcasts and (place or not primitive.has_table):
                     layout = _layout.spread(primitive.name, layout, space)
-                self._emit(trace.operand_token(self._access(x._storage, layout, x._offset).number))
+                self._emit(trace.operand_token(self._read(x._storage, layout, x._offset)))
 
     def _number(self, number: object, format: dtypes.Format) -> None:
         self.numbers.append(number)
         self._emit(trace.number_token(format))
 
-    def _commit(self, primitive: Primitive, target: Access, space: Layout, is_write: bool) -> None:
-        token = trace.node_token(primitive, target.number, self._space_number(space), is_write)
+    def _commit(self, primitive: Primitive, target: i64, space: Layout, is_write: bool) -> None:
+        token = trace.node_token(primitive, target, self._space_number(space), is_write)
         self.end = self._step = self.trie.follow(self._step, token, primitive)
         self.weight += primitive.weight
         self.length += 1
@@ -120,35 +140,35 @@ class Tape:
         """Record the node that gives a storage its contents. ``space`` is what it runs over."""
         self._operands(primitive, operands, space)
         self._declare(result, trace.RESULT)
-        target = self._new_access(result, result.layout, 0)
+        result.is_used_whole, target = True, trace.whole_read(result.slot)
         if isinstance(primitive, Reduce):
             repeated = _layout.spread("", _layout.reduced(space, primitive.axes), space)
-            target = self._access(result, repeated, 0)
+            target = self._read(result, repeated, 0)
         self._commit(primitive, target, space, False)
 
     def write(self, target: Window, primitive: Primitive, operands: list[object]) -> None:
-        layout, offset = target._layout, target._offset
+        storage, layout, offset = target._storage, target._layout, target._offset
         self._operands(primitive, operands, layout)
-        own = self._access(target._storage, layout, offset)
-        other = target._storage.latest
+        own, other = self._read(storage, layout, offset), storage.latest
         while other is not None:
-            if other is not own and geometry.may_overlap(
+            if other.read != own and geometry.may_overlap(
                 layout, offset, other.layout, other.offset
             ):
-                self._emit(trace.conflict_token(other.number))
+                self._emit(trace.conflict_token(other.read))
             other = other.earlier
-        target._storage.is_written = True
+        storage.is_written = True
         self._commit(primitive, own, _layout.like(layout), True)
 
     def reads_overlapping(self, target: Window) -> bool:
-        """Whether a node reads part of this view through another one."""
-        other = target._storage.latest if self.holds(target._storage) else None
-        layout, offset = target._layout, target._offset
+        """Whether a node reads part of this view, which is not the whole, through another one."""
+        if not self.holds(target._storage):
+            return False
+        other, layout, offset = target._storage.latest, target._layout, target._offset
         while other is not None:
             if geometry.may_overlap_in_part(layout, offset, other.layout, other.offset):
                 return True
             other = other.earlier
-        return False
+        return target._storage.is_used_whole
 
     def exchange(self, a: Storage, b: Storage, readers: list[Window] | None) -> bool:
         """Swap the contents of two storages. Earlier nodes and ``a``'s parked readers follow them.
@@ -168,6 +188,7 @@ class Tape:
         a.slot, b.slot = b.slot, a.slot
         a.latest, b.latest = b.latest, a.latest
         a.is_written, b.is_written = b.is_written, a.is_written
+        a.is_used_whole, b.is_used_whole = b.is_used_whole, a.is_used_whole
         if holds_a:
             self.storages[b.slot] = b
         if holds_b:
@@ -181,9 +202,10 @@ class Tape:
     def renumber(self) -> None:
         """Undo what recording on another tape did to the storages."""
         for slot in range(len(self.storages)):
-            self.storages[slot].slot, self.storages[slot].is_written = slot, True
-        for access in self.accesses:
-            self.storages[access.slot].latest = access
+            storage = self.storages[slot]
+            storage.slot, storage.latest, storage.is_written = slot, None, True
+        for part in self.parts:
+            self.storages[part.slot].latest = part
 
     def orphan_bytes(self) -> list[int]:
         """Of each stored array that only the tape keeps alive."""
@@ -196,14 +218,13 @@ class Tape:
     def ending(self, demanded: list[Storage]) -> Step:
         """The trace's last step, once it says what becomes of each storage."""
         step = self.end
-        for slot in range(len(self.storages)):
+        for slot in range(i64(len(self.storages))):
             named = is_named(self.storages, slot)
             step = self.trie.follow(step, _fate(self.storages[slot], named, demanded))
         return step
 
-    def window(self, read: int) -> Window:
-        access = self.accesses[read]
-        return window(self.storages[access.slot], access.layout, access.offset)
+    def window(self, read: i64) -> Window:
+        return window(self.storages[self.slot_of(read)], self.layout_of(read), self.offset_of(read))
 
     def definition(self, node: Node, decoded: Trace) -> Definition:
         """A node with its own operands, to be recorded again."""

@@ -14,11 +14,11 @@ from .._layout import Layout
 from .primitive import Primitive
 
 # A token's low bits are its tag.
-_SLOT: Final = 0  # declares the next storage
-_READ: Final = 1  # declares the next view
+_SLOT: Final = 0  # declares the next storage, and the view of all of it
+_READ: Final = 1  # declares the next view of a part
 _OPERAND: Final = 2
 _NUMBER: Final = 3  # an operand that is the next number
-_CONFLICT: Final = 4  # a view that overlaps the target of the coming write
+_CONFLICT: Final = 4  # a part that overlaps the target of the coming write
 _NODE: Final = 5  # the operands since the last node are its own
 _FATE: Final = 6  # of the next storage, when the graph is run
 _TAG_BITS: Final = 3
@@ -35,12 +35,29 @@ RENT_UNIT: Final = 16  # for computing a result whole; a few elements cost 1
 MAX_RENT: Final = 2
 
 
+def whole_read(slot: i64) -> i64:
+    """Views have numbers. Those of whole storages are even, so the tape need not list them."""
+    return 2 * slot
+
+
+def part_read(place: i64) -> i64:
+    return 2 * place + 1
+
+
+def is_part(read: i64) -> bool:
+    return read & 1 != 0
+
+
+def place_of(read: i64) -> i64:
+    """Among the tape's parts, or else its storages."""
+    return read >> 1
+
+
 def _size_class(bits: i64) -> i64:
     return i64(_SMALLEST_CLASS) if 0 < bits < _SMALLEST_CLASS else bits
 
 
 def slot_token(format: Format, layout: Layout, kind: i64) -> i64:
-    """That of a result also declares the view of all of it."""
     fields = _size_class(layout.size_bits) << 4 | format.code
     return (fields << 3 | kind << 1 | i64(layout.is_dense)) << _TAG_BITS | _SLOT
 
@@ -49,9 +66,9 @@ def _read_fields(slot: i64, size: i64, distinct: i64, is_whole: bool, is_dense: 
     return ((slot << 6 | size) << 6 | distinct) << 2 | i64(is_whole) << 1 | i64(is_dense)
 
 
-def read_token(slot: i64, view: Layout, is_whole: bool, relation: i64) -> i64:
+def read_token(slot: i64, view: Layout, relation: i64) -> i64:
     size, distinct = _size_class(view.size_bits), _size_class(view.distinct_bits)
-    fields = relation << _RELATION | _read_fields(slot, size, distinct, is_whole, view.is_dense)
+    fields = relation << _RELATION | _read_fields(slot, size, distinct, False, view.is_dense)
     return fields << _TAG_BITS | _READ
 
 
@@ -71,7 +88,7 @@ def operand_token(read: i64) -> i64:
 
 
 def number_token(format: Format) -> i64:
-    return i64(format.code) << _TAG_BITS | _NUMBER
+    return format.code << _TAG_BITS | _NUMBER
 
 
 def conflict_token(read: i64) -> i64:
@@ -79,13 +96,13 @@ def conflict_token(read: i64) -> i64:
 
 
 def node_token(primitive: Primitive, target: i64, space: i64, is_write: bool) -> i64:
-    fields = ((i64(primitive.number) << 14 | target) << 12 | space) << 1 | i64(is_write)
+    fields = ((primitive.number << 14 | target) << 12 | space) << 1 | i64(is_write)
     return fields << _TAG_BITS | _NODE
 
 
 def fate_token(is_named: bool, is_demanded: bool, is_exposed: bool, rent: int) -> i64:
     flags = i64(is_named) << 2 | i64(is_demanded) << 1 | i64(is_exposed)
-    paid: i64 = min(rent // RENT_UNIT, MAX_RENT)
+    paid: i64 = min(rent // RENT_UNIT, MAX_RENT) if rent else 0
     return (paid << 3 | flags) << _TAG_BITS | _FATE
 
 
@@ -177,7 +194,8 @@ class Trace:
 
     def __init__(self, end: Step) -> None:
         self.slots: list[Slot] = []
-        self.reads: list[Read] = []
+        self.reads: dict[int, Read] = {}
+        self.part_count = 0
         self.numbers: list[Format] = []
         self.nodes: list[Node] = []
         path: list[Step] = []
@@ -192,7 +210,8 @@ class Trace:
             if tag == _SLOT:
                 self._declare(Slot(fields))
             elif tag == _READ:
-                self.reads.append(Read(fields))
+                self.reads[part_read(self.part_count)] = Read(fields)
+                self.part_count += 1
             elif tag == _OPERAND:
                 operands.append(fields)
             elif tag == _NUMBER:
@@ -208,17 +227,18 @@ class Trace:
                 operands, conflicts = [], []
 
     def _declare(self, slot: Slot) -> None:
-        if slot.kind == RESULT:
-            size = slot.size.bit_length() - 1
-            whole = _read_fields(len(self.slots), size, size, True, slot.is_dense)
-            own = _relation(0 if slot.is_dense else NOT_SPREAD, 4, True)
-            self.reads.append(Read(own << _RELATION | whole))
+        size, spread = slot.size.bit_length() - 1, 0 if slot.is_dense else NOT_SPREAD
+        own = _relation(spread, 4, True) if slot.kind == RESULT else 0
+        fields = _read_fields(len(self.slots), size, size, True, slot.is_dense)
+        self.reads[whole_read(len(self.slots))] = Read(own << _RELATION | fields)
         self.slots.append(slot)
 
     def _add(self, node: Node) -> None:
         self.nodes.append(node)
         if not node.is_write:
             self.slots[self.target_of(node)].node = node
+        elif is_part(node.target):
+            node.conflicts.append(whole_read(self.target_of(node)))
 
     def target_of(self, node: Node) -> int:
         return self.reads[node.target].slot

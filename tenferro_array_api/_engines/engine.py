@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import abc
-import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Final, NamedTuple, TypeAlias
 
 import numpy as np
-from mypy_extensions import mypyc_attr
+from librt.strings import BytesWriter
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
 
 from .. import _dtypes as dtypes
 from .. import _layout
@@ -23,7 +24,9 @@ from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
 from . import merges, unrolling, watching
 from .cache import Cache
-from .fused import Fused, Kernel, Launch, Launches, Permit
+from .fused import Call, Fused, Kernel, Launch, Launches, Permit
+from .locks import RLock
+from .parameters import packed
 from .pool import Pool
 
 Buffer: TypeAlias = Any  # flat memory; a contiguous ndarray on the CPU, a Lease on a GPU
@@ -99,7 +102,7 @@ class Engine(abc.ABC):
         self.index_dtype = self.fitting(dtypes.int64)
 
     def renew_lock(self) -> None:
-        self.lock: Any = threading.RLock()
+        self.lock: Any = RLock()
         self.acquire: Callable[[], object] = self.lock.acquire
         self.release: Callable[[], object] = self.lock.release
 
@@ -170,9 +173,8 @@ class Engine(abc.ABC):
     ) -> None:
         """Launch the kernel that a builder and its options describe."""
         with self.lock:
-            self.launch(
-                self.kernel(*recipe, threads=threads), groups, list(buffers), list(arguments)
-            )
+            kernel = self.kernel(*recipe, threads=threads)
+            self.launch(kernel, groups, list(buffers), packed(kernel.codes, list(arguments)))
 
     def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
         with watching.timing("compile", self.name):
@@ -194,78 +196,69 @@ class Engine(abc.ABC):
         scalars: list[Any],
         operand: Layout | None = None,
     ) -> None:
-        """`execute`, for a program that is not part of a schedule."""
+        """A `Call` that is not part of a schedule."""
         fused = self.fused(program, reduced)
-        self.execute(fused, list(layouts), operand, buffers, offsets, scalars, None)
+        self.execute(Call(fused, list(layouts), operand, buffers, vec[i64](offsets), scalars), None)
 
-    def execute(
-        self,
-        fused: Fused,
-        layouts: list[Layout],
-        operand: Layout | None,
-        buffers: list[Buffer],
-        offsets: list[int],
-        scalars: list[Any],
-        permit: Permit | None,
-    ) -> None:
-        """Run over a space that is not empty, with a layout, buffer and offset for each access.
+    def execute(self, call: Call, permit: Permit | None) -> None:
+        self.start(call, permit)
 
-        An INDEX has None for a buffer. The operations' tables follow the accesses' buffers.
-
-        ``operand`` is the layout of what is reduced, even if the program computes that; without
-        it, the largest load's. It sets the order of the terms, so folds that round must agree on
-        its `TermOrder` and on their `rounded` dtype. A program with folds may store twice, so it
-        must not store to what it loads.
-        """
-        self.start(fused, layouts, operand, buffers, offsets, scalars, permit)
-
-    def start(
-        self,
-        fused: Fused,
-        layouts: list[Layout],
-        operand: Layout | None,
-        buffers: list[Buffer],
-        offsets: list[int],
-        scalars: list[Any],
-        permit: Permit | None,
-    ) -> None:
+    def start(self, call: Call, permit: Permit | None) -> None:
         """The launches of `execute`."""
-        placement = self.placement(fused, layouts[0].size, buffers, offsets)
-        launch = self.launches.find(fused, layouts, operand, placement)
+        placement = self.placement(call)
+        launch = self.launches.find(call, placement)
         if launch is None:
-            launch = self._size_launch(Launch(fused, layouts, operand, placement))
-            self.launches.keep(launch)
-        kernel, merge, unrolled = launch.kernel, launch.merge, launch.unrolled
-        if unrolled is not None:
-            places = [access for access, _ in unrolled.accesses] + unrolled.tables
-            return self.start(
-                self.fused(unrolled.program, fused.reduced),
-                unrolled.layouts,
-                operand,
-                [buffers[place] for place in places],
-                [offsets[access] + moved for access, moved in unrolled.accesses],
-                [scalars[place] for place in unrolled.scalars],
-                permit,
-            )
+            launch = self._size_launch(Launch(call, placement))
+            self.launches.keep(call, launch)
+        if launch.unrolled is not None:
+            return self.start(self._unrolled_call(call, launch.unrolled), permit)
+        if launch.repacks:
+            call = self._repacked(call, launch)
+        if launch.merge is not None:
+            return self._start_in_chunks(call, launch, launch.merge, permit)
+        return self._start(call, launch, permit)
+
+    def _start(self, call: Call, launch: Launch, permit: Permit | None) -> None:
+        kernel, buffers = launch.kernel, call.buffers
         assert kernel is not None
+        bound = (
+            [buffer for buffer in buffers if buffer is not None] if call.fused.counts else buffers
+        )
+        parameters = packed(kernel.codes, call.scalars, call.offsets, launch.arguments)
+        self.launch(kernel, launch.groups, bound, parameters, permit)
+
+    def _unrolled_call(self, call: Call, unrolled: unrolling.Unrolled) -> Call:
+        places = [access for access, _ in unrolled.accesses] + unrolled.tables
+        return Call(
+            self.fused(unrolled.program, call.fused.reduced),
+            unrolled.layouts,
+            call.operand,
+            [call.buffers[place] for place in places],
+            vec[i64]([call.offsets[access] + moved for access, moved in unrolled.accesses]),
+            [call.scalars[place] for place in unrolled.scalars],
+        )
+
+    def _repacked(self, given: Call, launch: Launch) -> Call:
+        call = given.copy()
         for access, old, new in launch.repacks:
-            dtype = fused.program.inputs[access][1]
-            packed = View(self.allocate(new.size, dtype), dtype, new)
-            self.copy(View(buffers[access], dtype, old, offsets[access]), packed)
-            buffers[access], offsets[access] = packed.buffer, 0
-        if merge is not None:
-            first, result = len(scalars) - merge.divisor_count, len(layouts) - len(merge.arrays)
-            scalars, divisors = scalars[:first], scalars[first:]
-            targets = list(zip(buffers[result : len(layouts)], offsets[result:]))
-            partials = [self.allocate(size, dtype) for size, dtype in merge.arrays]
-            buffers[result : len(layouts)], offsets[result:] = partials, [0] * len(targets)
-        bound = [buffer for buffer in buffers if buffer is not None] if fused.counts else buffers
-        scalars.extend(offsets)
-        scalars.extend(launch.arguments)
-        self.launch(kernel, launch.groups, bound, scalars, permit)
-        if merge is not None:
-            merge.run(self.run, partials, targets, divisors)
-        return None
+            dtype = call.fused.program.inputs[access][1]
+            copy = View(self.allocate(new.size, dtype), dtype, new)
+            self.copy(View(call.buffers[access], dtype, old, call.offsets[access]), copy)
+            call.buffers[access], call.offsets[access] = copy.buffer, 0
+        return call
+
+    def _start_in_chunks(
+        self, given: Call, launch: Launch, merge: merges.Merge, permit: Permit | None
+    ) -> None:
+        call, first = given.copy(), len(given.scalars) - merge.divisor_count
+        results = range(len(call.layouts) - len(merge.arrays), len(call.layouts))
+        partials = [self.allocate(size, dtype) for size, dtype in merge.arrays]
+        for access, partial in zip(results, partials):
+            call.buffers[access], call.offsets[access] = partial, 0
+        del call.scalars[first:]
+        self._start(call, launch, permit)
+        targets = [(given.buffers[access], int(given.offsets[access])) for access in results]
+        merge.run(self.run, partials, targets, given.scalars[first:])
 
     def _unrolled(self, launch: Launch) -> unrolling.Unrolled | None:
         reduced, operand = launch.fused.reduced, launch.operand
@@ -295,9 +288,8 @@ class Engine(abc.ABC):
                     layouts[access] = _layout.spread("", new, given[0])
                     launch.repacks.append((access, old, new))
         loops, span = nest(layouts, reduced, leader, launch.operand), layouts[-1].high + 1
-        recipe, launch.groups, launch.arguments, chunks = self.tile(
-            program, loops, span, launch.placement
-        )
+        recipe, launch.groups, arguments, chunks = self.tile(program, loops, span, launch.placement)
+        launch.arguments = vec[i64](arguments)
         launch.kernel = self.kernel(*recipe, threads=self.fused_threads)
         if chunks > 1:
             launch.merge = merges.Merge(program, loops.kept, chunks, span, self.max_accesses)
@@ -330,7 +322,7 @@ class Engine(abc.ABC):
     def target(self) -> ir.Target: ...
 
     @abc.abstractmethod
-    def placement(self, fused: Fused, size: int, buffers: list[Buffer], offsets: list[int]) -> int:
+    def placement(self, call: Call) -> int:
         """What `tile` needs to know about where the accesses start."""
 
     @abc.abstractmethod
@@ -346,9 +338,10 @@ class Engine(abc.ABC):
         kernel: Kernel,
         groups: int,
         buffers: list[Buffer],
-        arguments: list[Any],
+        parameters: BytesWriter,
         permit: Permit | None = None,
-    ) -> None: ...
+    ) -> None:
+        """The ``parameters`` are `packed`, and the engine may add to them."""
 
     @abc.abstractmethod
     def upload(self, host: np.ndarray) -> Buffer:

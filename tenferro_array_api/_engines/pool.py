@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import collections
 import gc
-import threading
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +17,7 @@ from mypy_extensions import mypyc_attr
 from ..errors import OutOfMemoryError
 from . import lifetimes
 from .cache import CacheStats
+from .locks import RLock
 
 _SMALLEST_BLOCK = 256
 _WATCHED_BYTES = 4 << 20  # beside filling such a block, taking it back at once costs nothing
@@ -44,7 +44,7 @@ class Pool:
 
     def __init__(self, device: str, create: Callable[[int], Any], limit: int, largest: int) -> None:
         self._device, self._create, self._limit, self._largest = device, create, limit, largest
-        self.lock = threading.RLock()
+        self.lock: Any = RLock()
         # By capacity, least recently returned first.
         self._free: dict[int, list[Any]] = collections.defaultdict(list)
         self._lent: dict[weakref.ref[Lease], tuple[Any, int, object]] = {}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 import numpy as np
+from mypy_extensions import i64
 
 from .. import _dtypes as dtypes
 from .. import _layout
@@ -23,49 +24,61 @@ from ..errors import DTypeError, ScalarOverflowError
 from .arguments import as_tensor
 from .overloads import CODE_BITS, Overloads, overloads_of, scalar_code
 
-_UNSTORED_BITS: Final = 8  # a result that is only reduced may be so much larger than any array
 _WHERE: Final = overloads_of(functions.where)
+
+
+def _scalar_code(op: str, x: object) -> i64:
+    """Negative unless it is Python's or NumPy's."""
+    code = scalar_code(x)
+    if code < 0 and isinstance(x, np.generic):
+        return FORMATS[dtypes.as_dtype(op, x.dtype)].code
+    return code
 
 
 def _prepare(
     function: Overloads, values: list[object], home: Graph | None
 ) -> tuple[Map, Graph, bool]:
     """The primitive, its device, and whether that is placed. ``values`` become its operands."""
-    graph, placed, is_mixed, signature = home, False, False, 0
-    for place in range(len(values)):
+    graph, placed, is_mixed, has_scalars = home, False, False, False
+    signature: i64 = 0
+    for place in range(i64(len(values))):
         x = values[place]
-        code = -1 if isinstance(x, Tensor) else scalar_code(x)
-        if code < 0 and not isinstance(x, Tensor):
-            if isinstance(x, np.generic):
-                code, values[place] = (
-                    FORMATS[dtypes.as_dtype(function.name, x.dtype)].code,
-                    x.item(),
-                )
-            else:
-                x = values[place] = as_tensor(function.name, x)
         if isinstance(x, Tensor):
             code, placed = x._storage.format.code, placed or x._placed
             if x._graph is not graph:
                 is_mixed = graph is not None
                 graph = x._graph
+        else:
+            code, has_scalars = _scalar_code(function.name, x), True
+            if code < 0:
+                values[place] = as_tensor(function.name, x)
+                return _prepare(function, values, home)
         signature = signature << CODE_BITS | code
     if graph is None:
         graph, placed = destination(None)
     elif is_mixed:
         graph = home or transfer.meeting_place(function.name, values)[0]
         values[:] = [transfer.bring(function.name, x, graph) for x in values]
-    primitive = function.resolve(signature << 1 | int(graph.engine.has_64_bits), len(values))
-    for place in range(len(values)):
+    primitive = function.resolve(signature << 1 | i64(graph.has_64_bits), len(values))
+    if has_scalars and not _convert_scalars(function, primitive, values):
+        return _prepare(function, values, home)
+    return primitive, graph, placed
+
+
+def _convert_scalars(function: Overloads, primitive: Map, values: list[Any]) -> bool:
+    """False if a comparison's integer was out of range, and has become an infinity."""
+    for place in range(i64(len(values))):
         if not isinstance(x := values[place], Tensor):
             format = primitive.scalar_formats[place]
+            number = x if scalar_code(x) >= 0 else x.item()
             try:
-                values[place] = dtypes.as_number(primitive.name, x, format)
+                values[place] = dtypes.as_number(primitive.name, number, format)
             except ScalarOverflowError:
                 if function.function.rule is not Rule.COMPARISON or format.kind not in "iu":
                     raise
-                values[place] = math.inf if isinstance(x, int) and x > 0 else -math.inf
-                return _prepare(function, values, home)
-    return primitive, graph, placed
+                values[place] = math.inf if isinstance(number, int) and number > 0 else -math.inf
+                return False
+    return True
 
 
 def apply(function: Function, *operands: object) -> Result:
@@ -98,7 +111,7 @@ def _run(
         layout = joint_layout(primitive.name, operands)
     if not layout.size:
         return tensor.uninitialised(graph, layout.shape, format.dtype, placed)
-    if layout.size * format.itemsize > graph.costs.max_bytes << _UNSTORED_BITS:
+    if layout.size * format.itemsize > graph.costs.max_unstored_bytes:
         graph.engine.require_room(primitive.name, layout.size, format.dtype)
     return tensor.of(graph, bind.bind(graph, primitive, operands, format, layout, layout), placed)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Final, final
 
+from mypy_extensions import i64
+
 from .. import _dtypes as dtypes
 from .._core.primitive import Map, map_of
 from .._kernels import functions
@@ -11,23 +13,28 @@ from .._kernels.operation import Function
 
 # What a function can be given, by code: the dtypes, and Python's scalars, which have only a kind.
 _GIVEN: Final[tuple[Any, ...]] = (*dtypes.ALL, float, int, bool, complex)
-_FIRST_SCALAR: Final = len(dtypes.ALL)
+_FIRST_SCALAR: Final[i64] = len(dtypes.ALL)
+_COMPLEX: Final[type] = complex
 CODE_BITS: Final = 5
 
 
-def scalar_code(value: object) -> int:
+def scalar_code(value: object) -> i64:
     """Negative unless it is one of Python's own scalars."""
     kind = type(value)
-    for code in range(_FIRST_SCALAR, len(_GIVEN)):
-        if kind is _GIVEN[code]:
-            return code
-    return -1
+    if kind is float:
+        return _FIRST_SCALAR
+    if kind is int:
+        return _FIRST_SCALAR + 1
+    if kind is bool:
+        return _FIRST_SCALAR + 2
+    return _FIRST_SCALAR + 3 if kind is _COMPLEX else -1
 
 
 @final
 class _Overload:
-    def __init__(self, signature: int, primitive: Map) -> None:
-        self.signature, self.primitive = signature, primitive
+    def __init__(self, signature: i64, primitive: Map) -> None:
+        self.signature: i64 = signature
+        self.primitive = primitive
 
 
 @final
@@ -39,11 +46,14 @@ class Overloads:
         self.is_division = function in (functions.floor_divide, functions.remainder, functions.fmod)
         self._known: list[_Overload] = []  # a program uses so few that a search beats hashing
 
-    def resolve(self, signature: int, count: int) -> Map:
+    def resolve(self, signature: i64, count: int) -> Map:
         """``signature`` is each operand's code, and then a bit for a device with 64-bit types."""
         for known in self._known:
             if known.signature == signature:
                 return known.primitive
+        return self._learn(signature, count)
+
+    def _learn(self, signature: int, count: int) -> Map:
         shifts = range(CODE_BITS * (count - 1) + 1, 0, -CODE_BITS)
         given = tuple([_GIVEN[signature >> shift & (1 << CODE_BITS) - 1] for shift in shifts])
         primitive = map_of(self.function.resolve(given, bool(signature & 1)))

@@ -5,11 +5,10 @@ from __future__ import annotations
 import functools
 import os
 import platform
-import struct
-import threading
 from typing import Any, ClassVar, Final, final
 
 import numpy as np
+from librt.strings import BytesWriter, write_i64_le
 
 from ... import _dtypes as dtypes
 from ... import _layout, _settings
@@ -19,11 +18,11 @@ from ..._kernels.nest import Nest
 from ..._kernels.operation import Operation
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
-from ..._layout import Layout
 from .. import watching
 from ..cache import Cache
 from ..engine import Buffer, Engine, Tiling, View
-from ..fused import Fused, Kernel, Launches, Permit
+from ..fused import Call, Kernel, Launches, Permit
+from ..locks import RLock
 from ..pool import Lease
 from ..threads import imported
 from . import fft, interpreter, interruptible, printer, routines, scan, schedule, selection, sort
@@ -61,13 +60,13 @@ class CpuEngine(Engine):
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=lambda: (self.lock.acquire(), POOL.lock.acquire()),
-                after_in_parent=lambda: (POOL.lock.release(), self.lock.release()),  # type: ignore[func-returns-value]
+                after_in_parent=lambda: (POOL.lock.release(), self.lock.release()),
                 after_in_child=self._after_fork,
             )
 
     def _after_fork(self) -> None:
         self.renew_lock()
-        self.pool.lock, self._team = threading.RLock(), None
+        self.pool.lock, self._team = RLock(), None
 
     def target(self) -> ir.Target:
         return ir.Target(_compiler().HAS_FUSED_MULTIPLY_ADD)
@@ -114,32 +113,22 @@ class CpuEngine(Engine):
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
         return self.upload(as_numpy(View(buffer, dtype, _layout.dense((count,)), start)))
 
-    def execute(
-        self,
-        fused: Fused,
-        layouts: list[Layout],
-        operand: Layout | None,
-        buffers: list[Buffer],
-        offsets: list[int],
-        scalars: list[Any],
-        permit: Permit | None,
-    ) -> None:
-        size, rounds = layouts[0].size, 1
-        if size >= _LONG_SIZE:
-            rounds = interruptible.round_count(fused, size, self.thread_count, permit is not None)
+    def execute(self, call: Call, permit: Permit | None) -> None:
+        is_long = call.layouts[0].size >= _LONG_SIZE
+        rounds = interruptible.round_count(call, self.thread_count) if is_long else 1
         if rounds == 1:
-            self.start(fused, layouts, operand, buffers, offsets, scalars, permit)
+            self.start(call, permit)
         else:
-            interruptible.execute(
-                self, rounds, fused, layouts, operand, buffers, offsets, scalars, permit
-            )
+            interruptible.execute(self, rounds, call, permit)
 
-    def placement(self, fused: Fused, size: int, buffers: list[Buffer], offsets: list[int]) -> int:
-        if size * fused.moved_bytes < schedule.STREAMING_BYTES or not fused.store_count:
+    def placement(self, call: Call) -> int:
+        fused, offsets = call.fused, call.offsets
+        moved_bytes = call.layouts[0].size * fused.moved_bytes
+        if moved_bytes < schedule.STREAMING_BYTES or not fused.store_count:
             return Stores.ANYWHERE
         first = offsets[fused.first_store]
         for n in range(fused.first_store, fused.first_store + fused.store_count):
-            if offsets[n] != first or type(buffers[n].base) is not Lease:
+            if offsets[n] != first or type(call.buffers[n].base) is not Lease:
                 return Stores.ANYWHERE
         return Stores.ALIKE if first else Stores.ALIGNED
 
@@ -149,20 +138,19 @@ class CpuEngine(Engine):
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
         code = _compiler().load(printer.Printer(kernel).source(), "kernel")
-        parameters = struct.Struct("Q" * len(kernel.arguments) + kernel.parameter_format)
-        return Kernel((code.symbols["kernel"], code), parameters, code.size)
+        return Kernel((code.symbols["kernel"], code), kernel, code.size)
 
     def launch(
         self,
         kernel: Kernel,
         groups: int,
         buffers: list[Buffer],
-        arguments: list[Any],
+        parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
-        values: list[object] = [id(buffer) for buffer in buffers]
-        values.extend(arguments)
-        address, packed = kernel.handle[0], kernel.parameters.pack(*values)
+        for buffer in buffers:
+            write_i64_le(parameters, id(buffer))
+        address, packed = kernel.handle[0], parameters.getvalue()
         team = self._team or self._new_team()
         self.kernels_launched += 1
         if permit is not None and permit.rounds:

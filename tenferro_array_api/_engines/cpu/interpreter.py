@@ -17,9 +17,9 @@ from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import INDEX, LOAD, SCALAR, single_step
 from ..._kernels.reducers import Reducer, reducer
 from ..._kernels.scans import Scan
-from ..._layout import Layout, Shape
+from ..._layout import Shape
 from ..engine import Engine, View
-from ..fused import Fused, Permit
+from ..fused import Call, Permit
 from .host import as_numpy, layout_of, quiet, range_checked
 
 
@@ -88,17 +88,9 @@ def _is_numpys(reducer: Reducer) -> bool:
 class _Interpretation:
     """Each step's value is a NumPy array or scalar that broadcasts to the program's shape."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        fused: Fused,
-        layouts: list[Layout],
-        operand: Layout | None,
-        buffers: list[Any],
-        offsets: list[int],
-    ) -> None:
-        self._engine, self._fused, self._operand = engine, fused, operand
-        self._layouts, self._buffers, self._offsets = layouts, buffers, offsets
+    def __init__(self, engine: Engine, call: Call) -> None:
+        self._engine, self._fused, self._operand = engine, call.fused, call.operand
+        self._layouts, self._buffers, self._offsets = call.layouts, call.buffers, call.offsets
         self._values: list[Any] = []
         self._folded: dict[int, Any] = {}
 
@@ -185,17 +177,7 @@ class _Interpretation:
         return results[-1]
 
 
-def interpret(
-    engine: Engine,
-    fused: Fused,
-    layouts: list[Layout],
-    operand: Layout | None,
-    buffers: list[Any],
-    offsets: list[int],
-    scalars: list[Any],
-    permit: Permit | None,
-) -> None:
+def interpret(engine: Engine, call: Call, permit: Permit | None) -> None:
     launched = engine.kernels_launched
-    interpretation = _Interpretation(engine, fused, layouts, operand, buffers, offsets)
-    quiet().run(interpretation.run, scalars, permit)
+    quiet().run(_Interpretation(engine, call).run, call.scalars, permit)
     engine.kernels_launched = launched + 1  # one program, however it runs

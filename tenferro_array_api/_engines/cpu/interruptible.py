@@ -9,14 +9,15 @@ This module stays interpreted, since compiled code lets no signal handler run.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from ... import _layout
 from ..._kernels.program import LOAD, Program
-from ..._layout import Layout
 from ...errors import OutOfMemoryError
-from ..engine import Buffer, Engine
-from ..fused import Fused, Permit
+from ..engine import Engine
+from ..fused import Call, Permit
 from .schedule import BYTE_COST
 
 MIN_SIZE = 1 << 20  # with fewer elements even the dearest program is brief
@@ -24,44 +25,32 @@ _ROUND_WORK = 1 << 32  # float32 additions for each thread: some 40 ms
 _ATOMIC_ROUNDS = 4  # a write this brief is better finished than copied
 
 
-def round_count(fused: Fused, size: int, threads: int, overwrites: bool) -> int:
-    moving = BYTE_COST * fused.moved_bytes
-    rounds = _layout.pieces(size * (fused.cost + moving), _ROUND_WORK * threads)
+def round_count(call: Call, threads: int) -> int:
+    cost, moving = call.fused.cost, BYTE_COST * call.fused.moved_bytes
+    rounds = _layout.pieces(call.layouts[0].size * (cost + moving), _ROUND_WORK * threads)
     # Where memory is the limit, the copy would take as long as the program.
-    return 1 if overwrites and (rounds <= _ATOMIC_ROUNDS or fused.cost <= moving) else rounds
+    return 1 if call.overwritten and (rounds <= _ATOMIC_ROUNDS or cost <= moving) else rounds
 
 
-def execute(
-    engine: Engine,
-    rounds: int,
-    fused: Fused,
-    layouts: list[Layout],
-    operand: Layout | None,
-    buffers: list[Buffer],
-    offsets: list[int],
-    scalars: list[Any],
-    permit: Permit | None,
-) -> None:
-    overwritten = [] if permit is None else permit.overwritten
-    kinds = [fused.program.access_dtypes[access] for access in overwritten]
-    drafted, drafts, starts = list(layouts), list(buffers), list(offsets)
+def execute(engine: Engine, rounds: int, call: Call, permit: Permit | None) -> None:
+    overwritten = [access for access in range(len(call.layouts)) if call.overwritten >> access & 1]
+    kinds = [call.fused.program.access_dtypes[access] for access in overwritten]
+    draft = call.copy()
     try:
         for access, dtype in zip(overwritten, kinds):
             assert dtype is not None
-            drafted[access], starts[access] = _layout.like(layouts[access]), 0
-            drafts[access] = engine.allocate(layouts[access].size, dtype)
+            draft.layouts[access], draft.offsets[access] = _layout.like(call.layouts[access]), 0
+            draft.buffers[access] = engine.allocate(call.layouts[access].size, dtype)
     except OutOfMemoryError:
-        # Finishing matters more than stopping soon.
-        return engine.start(fused, layouts, operand, buffers, offsets, scalars, permit)
-    engine.start(fused, drafted, operand, drafts, starts, scalars, Permit(rounds))
+        return engine.start(call, permit)  # finishing matters more than stopping soon
+    engine.start(draft, Permit(rounds))
     if overwritten:
         copy = Program(tuple((LOAD, dtype) for dtype in kinds), tuple(range(len(kinds))))
-
-        def both(sources: list[Any], targets: list[Any]) -> list[Any]:
-            return [side[access] for side in (sources, targets) for access in overwritten]
-
-        accesses = both(drafts, buffers), both(starts, offsets)
-        engine.start(engine.fused(copy, None), both(drafted, layouts), None, *accesses, [], permit)
+        accesses = [(side, access) for side in (draft, call) for access in overwritten]
+        layouts = [side.layouts[access] for side, access in accesses]
+        buffers = [side.buffers[access] for side, access in accesses]
+        offsets = vec[i64](side.offsets[access] for side, access in accesses)
+        engine.start(Call(engine.fused(copy, None), layouts, None, buffers, offsets, []), permit)
     return None
 
 

@@ -1,6 +1,6 @@
 """Kernels as LLVM IR with explicit vectors: ``void kernel(ptr arguments, i32 group)``.
 
-The arguments are the id of each NumPy array, then the parameters.
+The arguments are the packed parameters, and then the id of each NumPy array.
 """
 
 from __future__ import annotations
@@ -88,6 +88,11 @@ class Printer:
             return self._let(f"load {kind}, ptr {address}, align 1")
 
         at = 0
+        for value in kernel.parameters:
+            at += -at % value.dtype.itemsize
+            self._names[value.number] = read(_scalar_type(value.dtype), "%arguments", at)
+            at += value.dtype.itemsize
+        at += -at % 8
         for memory in kernel.memories:
             name, kind = f"%m{memory.number}", _scalar_type(memory.dtype, stored=True)
             if memory.space == "local":
@@ -102,10 +107,6 @@ class Printer:
             else:
                 address, at = read("ptr", read("ptr", "%arguments", at), _DATA_POINTER), at + 8
             self._lines.append(f"{name} = getelementptr i8, ptr {address}, i64 0")
-        for value in kernel.parameters:
-            at += -at % value.dtype.itemsize
-            self._names[value.number] = read(_scalar_type(value.dtype), "%arguments", at)
-            at += value.dtype.itemsize
         for value in kernel.variables:
             self._names[value.number] = self._let(f"alloca {_type(value.dtype, value.lanes)}")
 

@@ -152,11 +152,11 @@ def run(engine: Engine, rule: Scan, source: View, result: View) -> None:
     if width > 1:
         tile = min(MAX_COLUMNS, max(64, -(-width // 64 // 4) * 64))
         tiles, tile_slabs = pieces(width, tile), max(1, _TILE // (length * min(tile, width)))
-        kernel = engine.kernel(_down_columns, rule, source.dtype, strides[2] == 1, chunks > 1)
+        down = _down_columns, rule, source.dtype, strides[2] == 1, chunks > 1
         arguments = [source.offset, *strides, slabs, length, width, chunk_length]
         arguments += tile_slabs, tile, tiles
         groups = pieces(slabs, tile_slabs) * tiles
-        engine.launch(kernel, groups, [source.buffer, result.buffer], arguments)
+        engine.dispatch(down, groups, [source.buffer, result.buffer], *arguments, threads=1)
         return
     lines, tile_lines = slabs * chunks, _ROW_LANES * pieces(_TILE, _ROW_LANES * chunk_length)
     arguments = [source.offset, *strides[:2], lines, length, tile_lines, chunk_length, chunks]
@@ -164,6 +164,6 @@ def run(engine: Engine, rule: Scan, source: View, result: View) -> None:
     groups, totals = pieces(lines, tile_lines), []
     if chunks > 1:
         totals = [engine.allocate(lines, dtype) for dtype in rule.carried]
-        engine.launch(engine.kernel(*recipe, False), groups, [source.buffer, *totals], arguments)
+        engine.dispatch((*recipe, False), groups, [source.buffer, *totals], *arguments, threads=1)
     buffers = [source.buffer, result.buffer, *totals]
-    engine.launch(engine.kernel(*recipe, True), groups, buffers, arguments)
+    engine.dispatch((*recipe, True), groups, buffers, *arguments, threads=1)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import struct
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cupy
@@ -147,19 +146,12 @@ class Queue:
         for library, _ in self._libraries.release(self.wait):
             driver.cuLibraryUnload(library)
 
-    def launch(
-        self,
-        module: Module,
-        groups: int,
-        packer: struct.Struct,
-        values: Sequence[Any],
-        permit: Permit | None,
-    ) -> None:
+    def launch(self, module: Module, groups: int, given: bytes, permit: Permit | None) -> None:
         try:
             arguments = self._arguments.pop()
         except IndexError:
             arguments = _Arguments()
-        packer.pack_into(arguments.memory, 0, *values)
+        arguments.memory.raw = given
         if permit is not None:
             if permit.is_void:
                 return

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import struct
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ import cupy
 import cupyx
 import numpy as np
 from cupy_backends.cuda.libs import cublas
+from librt.strings import BytesWriter, write_i64_le
 
 from ... import _dtypes as dtypes
 from ... import _layout
@@ -207,26 +207,25 @@ class CudaEngine(GpuEngine):
         cubin = compiler.cubin(Printer(kernel).source(), self._architecture)
         with self._calling("compile"):
             module = self._queue.load(cubin, kernel.threads)
-        fields = "Q" * len(kernel.arguments) + kernel.parameter_format + "I"
-        return Kernel(module, struct.Struct(fields), len(cubin))
+        return Kernel(module, kernel, len(cubin))
 
     def launch(
         self,
         kernel: Kernel,
         groups: int,
         buffers: list[Buffer],
-        arguments: list[Any],
+        parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
         if self.failure:
             self.require_usable()
         self.kernels_launched += 1
-        values = [buffer.block[0] for buffer in buffers]
-        values += arguments
+        for buffer in buffers:
+            write_i64_le(parameters, buffer.block[0])
         # A long pass starts where the last one ended, and finds that end in the cache.
         self._is_backward ^= groups >= _LONG_PASS
-        values.append(self._is_backward)
-        self._queue.launch(kernel.handle, groups, kernel.parameters, values, permit)
+        write_i64_le(parameters, self._is_backward)
+        self._queue.launch(kernel.handle, groups, parameters.getvalue(), permit)
 
     def synchronize(self) -> None:
         self.require_usable()

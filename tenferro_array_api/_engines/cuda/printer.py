@@ -1,6 +1,6 @@
 """Kernels as CUDA C.
 
-The one argument is a struct: the arrays' addresses, the parameters, and the order of the groups.
+The one argument is a struct: the parameters, the arrays' addresses, and the order of the groups.
 """
 
 from __future__ import annotations
@@ -32,8 +32,8 @@ class Printer(SourcePrinter):
 
     def source(self) -> str:
         kernel = self.kernel
-        fields = [f"{self._stored(m)}* m{m.number};" for m in kernel.arguments]
-        fields += [f"{self.type(v.dtype)} a{n};" for n, v in enumerate(kernel.parameters)]
+        fields = [f"{self.type(v.dtype)} a{n};" for n, v in enumerate(kernel.parameters)]
+        fields += [f"{self._stored(m)}* m{m.number};" for m in kernel.arguments]
         fields.append("unsigned backward;")
         memories = []
         for memory in kernel.memories:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import threading
 
 from ... import _layout
 from ..._kernels import butterflies
@@ -13,8 +12,9 @@ from ..._kernels.operation import Operation
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
 from ...errors import DeviceUnavailableError
-from ..engine import Buffer, Engine, Tiling, View
-from ..fused import Fused
+from ..engine import Engine, Tiling, View
+from ..fused import Call
+from ..locks import RLock
 from ..pool import Pool
 from . import fft, gemm, scan, scatter, schedule, sort
 from .fused import THREADS
@@ -37,7 +37,7 @@ class GpuEngine(Engine):
 
     def _after_fork(self) -> None:
         self.renew_lock()
-        self.pool.lock = threading.RLock()
+        self.pool.lock = RLock()
         self.pool.abandon()
         self.failure = "it was opened before a fork; start processes with the 'spawn' method"
 
@@ -49,8 +49,8 @@ class GpuEngine(Engine):
         message = f"the device is unusable: {self.failure}"
         return DeviceUnavailableError(self.name, message, device=self.name)
 
-    def placement(self, fused: Fused, size: int, buffers: list[Buffer], offsets: list[int]) -> int:
-        return schedule.placement(offsets)
+    def placement(self, call: Call) -> int:
+        return schedule.placement(call.offsets)
 
     def tile(self, program: Program, loops: Nest, span: int, placement: int) -> Tiling:
         self.require_usable()

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from ... import _dtypes as dtypes
 from ..._kernels.folds import rounded_dtype
 from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
@@ -35,12 +38,12 @@ _HEAVY = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
 
-def placement(offsets: list[int]) -> int:
+def placement(offsets: vec[i64]) -> int:
     """A bit that says whether any offset is too far for 32 bits, and then each offset modulo 4."""
     found = is_far = 0
     for access in range(len(offsets) - 1, -1, -1):
         found, is_far = (
-            found << 2 | offsets[access] & 3,
+            found << 2 | int(offsets[access] & 3),
             is_far | int(offsets[access] >= NARROW_INDICES),
         )
     return found << 1 | is_far

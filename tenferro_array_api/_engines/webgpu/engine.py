@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
+from librt.strings import BytesWriter
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from ... import _dtypes as dtypes
@@ -171,7 +172,7 @@ class WebGpuEngine(GpuEngine):
             floats = (dtypes.float32, dtypes.float64)[: 1 + self.has_64_bits]
             probe = ir.trace(_probe, (floats, self._has_subgroups), ir.Target(False), 256)
             flaws = self.upload(np.array([0, not self._has_subgroups], np.uint32))
-            self.launch(self.compile(probe), 1, [flaws], [])
+            self.launch(self.compile(probe), 1, [flaws], BytesWriter())
             rounds_twice, strays = self.download(flaws, dtypes.uint32, 0, 2)
             self._target = ir.Target(
                 not rounds_twice, self.has_64_bits, False, 0 if strays else _SHUFFLE_WIDTH
@@ -184,18 +185,18 @@ class WebGpuEngine(GpuEngine):
             raise ResourceLimitError(
                 "compile", f"{self.name} binds only {self.max_accesses} arrays at once"
             )
-        parameters = struct.Struct(HEADER_FORMAT + kernel.parameter_format)
+        size = struct.calcsize(f"{HEADER_FORMAT}{kernel.parameter_format}0q")
         with self._provider("create_compute_pipeline"):
-            pipeline = self._queue.compile(source, len(arrays), parameters.size, kernel.is_trusted)
+            pipeline = self._queue.compile(source, len(arrays), size, kernel.is_trusted)
         written = [n for n, memory in enumerate(arrays) if memory.store_widths or memory.is_atomic]
-        return Kernel(_Handle(pipeline, written), parameters, len(source))
+        return Kernel(_Handle(pipeline, written), kernel, len(source))
 
     def launch(
         self,
         kernel: Kernel,
         groups: int,
         buffers: list[Buffer],
-        arguments: list[Any],
+        parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
         self.require_usable()
@@ -203,10 +204,10 @@ class WebGpuEngine(GpuEngine):
         for number in written:
             buffers[number].host_copy = None
         self.kernels_launched += 1
-        parameters = kernel.parameters.pack(0, groups, *arguments)
+        uniforms = struct.pack(HEADER_FORMAT, 0, groups) + parameters.getvalue()
         try:
             self._queue.dispatch(
-                pipeline, groups, [buffer.block for buffer in buffers], parameters, permit
+                pipeline, groups, [buffer.block for buffer in buffers], uniforms, permit
             )
         except wgpu.GPUError as error:
             raise self._failed("dispatch", error) from error
