@@ -33,8 +33,10 @@ class Layout:
     """
 
     def __init__(self, shape: Shape, strides: Shape, plain: Layout | None) -> None:
-        self.shape, self.strides, self.rank = shape, strides, len(shape)
-        self._plain = plain  # None if that is this one, which would else never be freed
+        self.shape: Final = shape
+        self.strides: Final = strides
+        self.rank: Final = len(shape)
+        self._plain: Final = plain  # None if that is this one, which would else never be freed
         size = distinct = nonzero = 1
         low = high = faster = repeats = 0
         code: i64 = 0
@@ -59,7 +61,7 @@ class Layout:
             raise ResourceLimitError("shape", f"{len(shape)} axes; the limit is {MAX_RANK}")
         if nonzero > MAX_SIZE:
             raise ResourceLimitError("shape", f"{shape} has more than 2**58 elements")
-        self.size = size
+        self.size: Final = size
         self.code: i64 = code
         self.distinct = distinct if size else 0  # elements that are not repeats
         self.repeats = repeats  # a bit for each axis along which it is broadcast
@@ -209,18 +211,18 @@ def permuted(layout: Layout, axes: Shape) -> Layout:
     return strided(tuple([layout.shape[a] for a in axes]), tuple([layout.strides[a] for a in axes]))
 
 
-def narrowed(layout: Layout, axis: int, length: int, step: int) -> Layout:
+def narrowed(layout: Layout, axis: i64, length: i64, step: i64) -> Layout:
     """With ``length`` positions along an axis, ``step`` apart."""
     found = _NARROWED.find(layout, ELEMENT, length, step, axis)
     if found is None:
         shape, strides = list(layout.shape), list(layout.strides)
-        shape[axis], strides[axis] = length, strides[axis] * step
+        shape[axis], strides[axis] = length, strides[axis] * int(step)
         found = strided(tuple(shape), tuple(strides))
         _NARROWED.keep(found, layout, ELEMENT, length, step, axis)
     return found
 
 
-def without(layout: Layout, axis: int) -> Layout:
+def without(layout: Layout, axis: i64) -> Layout:
     if layout.rank == 1:
         return ELEMENT
     found = _WITHOUT.find(layout, ELEMENT, axis)
@@ -266,8 +268,10 @@ def broadcast(op: str, layout: Layout, shape: Shape) -> Layout:
 
 def spread(op: str, layout: Layout, over: Layout) -> Layout:
     """Broadcast to the shape of ``over``."""
-    if layout.shape is over.shape:
-        return layout
+    return layout if layout.shape is over.shape else _stretched(op, layout, over)
+
+
+def _stretched(op: str, layout: Layout, over: Layout) -> Layout:
     found = _SPREAD.find(layout, over)
     if found is None:
         shape, added = over.shape, over.rank - layout.rank
@@ -290,7 +294,10 @@ def common(op: str, a: Layout, b: Layout) -> Layout:
     """The dense layout to which both broadcast."""
     if a.shape is b.shape or not (a.rank and b.rank):
         return (a if a.rank else b).plain()
-    a, b = a.plain(), b.plain()
+    return _joined(op, a.plain(), b.plain())
+
+
+def _joined(op: str, a: Layout, b: Layout) -> Layout:
     found = _COMMON.find(a, b)
     if found is None:
         found = _COMMON.keep(dense(broadcast_shapes(op, [a.shape, b.shape])), a, b)

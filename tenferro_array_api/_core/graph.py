@@ -52,7 +52,7 @@ class Graph:
         self._site: i64 = 0
         self._cut_sites: set[int] = set()
         self._written_sites = vec[i64]()
-        self._next_audit = _AUDIT_STEP  # of the tape's `leaf_bytes`
+        self._next_audit = limits.ORPHAN_BYTES  # of the tape's `leaf_bytes`
         self._plans = self._hits = self._misses = self._evictions = 0
 
     def enter(self) -> None:
@@ -121,7 +121,7 @@ class Graph:
         if target is not None or tape.weight >= limits.SOFT_WEIGHT:
             if tape.weight >= limits.HARD_WEIGHT or self._site in self._cut_sites:
                 self._cut_here()
-        if tape.leaf_bytes > self._next_audit:
+        if tape.leaf_count > limits.ORPHAN_COUNT and tape.leaf_bytes > self._next_audit:
             self._audit(tape)
         return is_urgent or _IS_EAGER
 
@@ -248,7 +248,7 @@ class Graph:
                 storage.rent += schedule.rents[place]
         if run.permit.is_void:
             return False
-        self._run, self._is_due, self._next_audit = None, False, _AUDIT_STEP
+        self._run, self._is_due, self._next_audit = None, False, limits.ORPHAN_BYTES
         self._written_sites = vec[i64]()
         return True
 

@@ -46,7 +46,8 @@ class Storage:
     """
 
     def __init__(self, format: Format, layout: Layout, buffer: object = None) -> None:
-        self.format, self.layout, self.buffer = format, layout, buffer
+        self.format: Final = format
+        self.layout, self.buffer = layout, buffer
         self.number: object = None
         self.definition: Definition | None = None
         self.counts = False  # it has no contents: reading it gives the position read

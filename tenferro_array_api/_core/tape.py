@@ -24,12 +24,14 @@ class Tape:
     """Only ``end`` says what has been recorded, so a node is either all there or not at all."""
 
     def __init__(self, trie: Trie) -> None:
-        self.trie, self.end, self._step = trie, trie.root, trie.root
-        self.storages: list[Storage] = []
-        self.parts: list[Part] = []
-        self.numbers: list[object] = []
-        self._spaces: list[Layout] = []
+        self.trie: Final = trie
+        self.end = self._step = trie.root
+        self.storages: Final[list[Storage]] = []
+        self.parts: Final[list[Part]] = []
+        self.numbers: Final[list[object]] = []
+        self._spaces: Final[list[Layout]] = []
         self.weight: i64 = 0
+        self.leaf_count: i64 = 0
         self.leaf_bytes = 0
         self.length: i64 = 0
         self.lines: dict[int, str] | None = None  # of the user's source, by node, for a profile
@@ -63,6 +65,7 @@ class Tape:
         """The number of a view."""
         if not self.holds(storage):
             self._declare(storage, trace.POSITIONS if storage.counts else trace.LEAF)
+            self.leaf_count += 1
             self.leaf_bytes += storage.byte_count
         if not offset and layout.equals(storage.layout):
             storage.is_used_whole = True
@@ -112,16 +115,20 @@ class Tape:
         self.is_recording = True
         for place in range(i64(len(operands))):
             x = operands[place]
-            if not isinstance(x, Window):
+            if isinstance(x, Window):
+                is_spread = primitive.broadcasts and (place != 0 or not primitive.has_table)
+                self._window(x, space if is_spread else x._layout)
+            else:
                 format = primitive.scalar_formats[place] if primitive.broadcasts else _OPTIONS
                 self._number(x, format)
-            elif x._storage.number is not None:
-                self._number(x._storage.number, x._storage.format)
-            else:
-                layout = x._layout
-                if primitive.broadcasts and (place or not primitive.has_table):
-                    layout = _layout.spread(primitive.name, layout, space)
-                self._emit(trace.operand_token(self._read(x._storage, layout, x._offset)))
+
+    def _window(self, x: Window, space: Layout) -> None:
+        storage = x._storage
+        if storage.number is not None:
+            self._number(storage.number, storage.format)
+        else:
+            layout = _layout.spread("broadcast", x._layout, space)
+            self._emit(trace.operand_token(self._read(storage, layout, x._offset)))
 
     def _number(self, number: object, format: dtypes.Format) -> None:
         self.numbers.append(number)

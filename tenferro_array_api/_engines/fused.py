@@ -6,7 +6,7 @@ import itertools
 from typing import Any, Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, mypyc_attr
 
 from .._kernels import ir
 from .._kernels.folds import rounded_dtype
@@ -14,7 +14,7 @@ from .._kernels.program import LOAD, Program
 from .._layout import Layout, Shape
 from .cache import CacheStats
 from .merges import Merge
-from .parameters import NO_INDICES
+from .parameters import NO_INDICES, codes_of
 from .unrolling import Unrolled
 
 MAX_LAUNCHES: Final = 8192
@@ -24,7 +24,7 @@ _numbers: Final = itertools.count()
 @final
 class Kernel:
     def __init__(self, handle: Any, traced: ir.Kernel, size: int) -> None:
-        self.handle, self.codes = handle, vec[u8](traced.parameter_format.encode())
+        self.handle, self.codes = handle, codes_of(traced)
         self.size = size  # bytes of code
 
 

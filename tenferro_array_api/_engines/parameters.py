@@ -4,46 +4,69 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from librt import strings
-from librt.strings import BytesWriter
+from librt.strings import (
+    BytesWriter,
+    write_f32_le,
+    write_f64_le,
+    write_i32_le,
+    write_i64_le,
+    write_u32_le,
+    write_u64_le,
+)
 from librt.vecs import vec
 from mypy_extensions import i32, i64, u8, u32
 
+from .._kernels import ir
+
 NO_INDICES: Final = vec[i64]()
-# The codes of `struct`.
-_FLOAT64: Final = ord("d")
-_FLOAT32: Final = ord("f")
-_INT64: Final = ord("q")
-_UINT64: Final = ord("Q")
-_INT32: Final = ord("i")
+# A parameter's code is its dtype's place here.
+_DTYPES: Final = ("int64", "int32", "uint32", "uint64", "float64", "float32")
+_INT32: Final = 1
+_UINT32: Final = 2
+_UINT64: Final = 3
+_FLOAT64: Final = 4
+_FLOAT32: Final = 5
+
+
+def codes_of(kernel: ir.Kernel) -> vec[u8]:
+    return vec[u8]([_DTYPES.index(value.dtype.name) for value in kernel.parameters])
 
 
 def _align(writer: BytesWriter) -> None:
     if i64(len(writer)) & 4:
-        strings.write_i32_le(writer, 0)
+        write_i32_le(writer, 0)
 
 
 def _write_integer(writer: BytesWriter, code: u8, number: i64) -> None:
-    if code in (_INT64, _UINT64):
-        _align(writer)
-        strings.write_i64_le(writer, number)
-    elif code == _INT32:
-        strings.write_i32_le(writer, i32(number))
+    if code == _INT32:
+        write_i32_le(writer, i32(number))
+    elif code == _UINT32:
+        write_u32_le(writer, u32(number))
     else:
-        strings.write_u32_le(writer, u32(number))
+        _align(writer)
+        write_i64_le(writer, number)
+
+
+def _write_float(writer: BytesWriter, code: u8, number: float) -> None:
+    if code == _FLOAT32:
+        write_f32_le(writer, number)
+    else:
+        _align(writer)
+        write_f64_le(writer, number)
 
 
 def _write(writer: BytesWriter, code: u8, value: Any) -> None:
-    if code == _FLOAT64:
-        _align(writer)
-        strings.write_f64_le(writer, value)
-    elif code == _FLOAT32:
-        strings.write_f32_le(writer, value)
+    if code >= _FLOAT64:
+        _write_float(writer, code, value)
     elif code == _UINT64:
         _align(writer)
-        strings.write_u64_le(writer, value)
+        write_u64_le(writer, value)
     else:
         _write_integer(writer, code, value)
+
+
+def byte_count(codes: vec[u8]) -> int:
+    return len(packed(codes, [0] * len(codes)))
 
 
 def packed(

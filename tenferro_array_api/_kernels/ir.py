@@ -196,12 +196,6 @@ class Kernel:
     def arguments(self) -> list[Memory]:
         return [memory for memory in self.memories if memory.space == "argument"]
 
-    @property
-    def parameter_format(self) -> str:
-        """The `struct` format of the parameters, which are naturally aligned."""
-        codes = {"i4": "i", "u4": "I", "i8": "q", "u8": "Q", "f4": "f", "f8": "d"}
-        return "".join(codes[value.dtype.str[1:]] for value in self.parameters)
-
 
 _kernel: contextvars.ContextVar[Kernel] = contextvars.ContextVar("kernel")
 

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias, final
 
+from mypy_extensions import mypyc_attr
+
 from .._dtypes import DType
 from .._layout import Layout, Shape, fastest_axis, memory_order, merge_axes
 from . import ir
@@ -29,20 +31,24 @@ class Nest(NamedTuple):
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class TermOrder:
     """All that a reduction's operand has to say about the order in which its terms are combined."""
 
     def __init__(self, operand: Layout, reduced: Shape) -> None:
         fastest = fastest_axis(operand)
         self.axes = _walking_order(operand, reduced)  # those longer than 1, slowest first
-        self.along_rows = fastest is None or fastest in reduced
+        self.along_rows = fastest is None or any(axis == fastest for axis in reduced)
 
 
 def _walking_order(layout: Layout, axes: Shape) -> Shape:
     """In memory order, unless the layout repeats along one of them."""
-    long = [axis for axis in axes if layout.shape[axis] > 1]
+    long = axes
+    for axis in axes:
+        if layout.shape[axis] <= 1:
+            long = tuple([other for other in long if other != axis])
     if layout.is_row_major or not all(layout.strides[axis] for axis in long):
-        return tuple(long)
+        return long
     return tuple([axis for axis in memory_order(layout) if axis in long])
 
 

@@ -239,8 +239,8 @@ def choice(op: str, name: str, value: Any, *allowed: Any) -> None:
 
 
 def with_rank(op: str, value: Any, least: int, most: int | None = None) -> Result:
-    x = as_tensor(op, value)
-    rank = len(x._layout.shape)
+    x: Tensor = as_tensor(op, value)
+    rank = x._layout.rank
     if rank < least or (most is not None and rank > most):
         wanted = f"at least {least}" if most is None else least
         raise ShapeError(op, f"expected {wanted} dimensions, got shape {x._layout.shape}")

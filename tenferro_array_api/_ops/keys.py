@@ -6,7 +6,7 @@ import operator
 from typing import Any, NamedTuple, final
 
 import numpy as np
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from .. import _layout
 from .._core import transfer
@@ -69,8 +69,22 @@ def _integer(bound: Any) -> int:
         raise IndexingError("index", f"a slice takes integers or None, not {bound!r}") from None
 
 
-def _clamped(bound: int, extent: int, lowest: int) -> int:
-    return min(max(bound + extent if bound < 0 else bound, lowest), extent + lowest)
+def _step(given: object) -> i64:
+    if given is None:
+        return 1
+    if (step := _integer(given)) == 0:
+        raise IndexingError("index", "slice step cannot be zero")
+    return min(max(step, -_layout.MAX_SIZE), _layout.MAX_SIZE)
+
+
+def _bound(given: object, missing: i64, extent: i64, lowest: i64) -> i64:
+    """A slice's start or stop, from ``lowest`` to ``extent + lowest``."""
+    if given is None:
+        return missing
+    bound = _integer(given)
+    if bound < 0:
+        bound += int(extent)
+    return lowest if bound < 0 else extent + lowest if bound >= int(extent) else i64(bound)
 
 
 @final
@@ -79,12 +93,15 @@ class Key:
     """Where a key leads in a tensor's storage, and its arrays if it has any."""
 
     def __init__(self, x: Tensor, key: object) -> None:
-        self.layout, self.offset = x._layout, x._offset
+        self.layout = x._layout
+        self.offset: i64 = x._offset
         self.arrays: dict[int, Tensor] | None = None
         self.has_ellipsis = False
-        self._axis = self._dropped = 0  # the next axis, and how many before it the tensor had more
+        self._axis: i64 = 0  # the next one
+        self._dropped: i64 = 0  # how many more before it the tensor had
         # How many runs of integers and arrays there are, and whether the latest item is in one.
-        self._runs, self._is_in_run = 0, False
+        self._runs: i64 = 0
+        self._is_in_run = False
         if not isinstance(key, tuple):
             self._take(_item(key))
             return
@@ -97,15 +114,14 @@ class Key:
     def selection(self, view: Tensor) -> Selection:
         return Selection(view, self.arrays or {}, self._runs < 2)
 
-    def _extent(self, count: int = 1) -> int:
+    def _require_axes(self, count: i64) -> None:
         if self._axis + count > self.layout.rank:
             rank = self.layout.rank + self._dropped
             raise IndexingError("index", f"too many indices: the array has {rank} dimensions")
-        return self.layout.shape[self._axis] if count else 1
 
     def _take(self, item: object) -> None:
         is_picked = isinstance(item, (int, Tensor))
-        self._runs += int(is_picked and not self._is_in_run)
+        self._runs += i64(is_picked and not self._is_in_run)
         self._is_in_run = is_picked
         if isinstance(item, int):
             self._pick(item)
@@ -119,26 +135,29 @@ class Key:
             self._skip_to([])
 
     def _pick(self, index: int) -> None:
-        extent = self._extent()
-        if not -extent <= index < extent:
-            raise out_of_bounds(index, self._axis + self._dropped, extent)
-        self.offset += (index + extent if index < 0 else index) * self.layout.strides[self._axis]
-        self.layout = _layout.without(self.layout, self._axis)
+        self._require_axes(1)
+        layout, axis = self.layout, self._axis
+        extent = layout.shape[axis]
+        position = index + extent if index < 0 else index
+        if not 0 <= position < extent:
+            raise out_of_bounds(index, axis + self._dropped, extent)
+        self.offset += i64(position) * i64(layout.strides[axis])
+        self.layout = _layout.without(layout, axis)
         self._dropped += 1
 
     def _slice(self, item: Any) -> None:
-        extent, start, stop, given = self._extent(), item.start, item.stop, item.step
-        if (step := 1 if given is None else _integer(given)) == 0:
-            raise IndexingError("index", "slice step cannot be zero")
-        lowest, first, end = (0, 0, extent) if step > 0 else (-1, extent - 1, -1)
-        first = first if start is None else _clamped(_integer(start), extent, lowest)
-        end = end if stop is None else _clamped(_integer(stop), extent, lowest)
-        length = max(0, (end - first - 1 - 2 * lowest) // step + 1)
-        self.offset += first * self.layout.strides[self._axis]
+        self._require_axes(1)
+        layout, axis = self.layout, self._axis
+        extent, step = i64(layout.shape[axis]), _step(item.step)
+        if step > 0:
+            first, end = _bound(item.start, 0, extent, 0), _bound(item.stop, extent, extent, 0)
+            length = (end - first + step - 1) // step
+        else:
+            first = _bound(item.start, extent - 1, extent, -1)
+            length = (_bound(item.stop, -1, extent, -1) - first + step + 1) // step
+        self.offset += first * i64(layout.strides[axis])
         if length != extent or step != 1:
-            self.layout = _layout.narrowed(
-                self.layout, self._axis, length, step if length > 1 else 1
-            )
+            self.layout = _layout.narrowed(layout, axis, max(length, 0), step if length > 1 else 1)
         self._axis += 1
 
     def _add_axis(self) -> None:
@@ -150,13 +169,13 @@ class Key:
         if self.has_ellipsis:
             raise IndexingError("index", "an index can have only one ellipsis")
         count = sum([covered(item) for item in rest])
-        self._extent(count)
+        self._require_axes(count)
         self.has_ellipsis, self._is_in_run, self._axis = True, False, self.layout.rank - count
 
     def _index_by(self, index: Tensor) -> None:
         arrays = self.arrays = self.arrays or {}
         count, axis = covered(index), self._axis
-        self._extent(count)
+        self._require_axes(count)
         if not count:
             arrays[axis] = views.reshape(index, (1,))
             return self._add_axis()

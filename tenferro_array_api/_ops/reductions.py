@@ -24,6 +24,7 @@ from . import arguments, creation, elementwise, views
 
 EXPANDED_TERMS: Final = 4  # so few are combined elementwise, which fuses with what follows
 _SAMPLED_SHARE: Final = 8
+_AXIS_CODES: Final = _layout.MAX_RANK + 1
 _SHORT_COLUMN: Final = 16  # terms that the second of two passes still finds in the cache
 
 
@@ -47,12 +48,23 @@ def term_count(x: Tensor, axes: Shape) -> int:
     return count
 
 
-@functools.cache
-def _primitive(
-    fold: Reducer | Fold, axes: Shape, walked: Shape, along_rows: bool, by_rows: bool
-) -> Reduce:
-    rounded = as_fold(fold).rounded
-    return Reduce(fold, axes, None if rounded is None else (walked, along_rows, rounded), by_rows)
+_primitives: Final[dict[object, dict[int, Reduce]]] = {}
+
+
+def _primitive(fold: Reducer | Fold, axes: Shape, order: TermOrder, by_rows: bool) -> Reduce:
+    """Found by one number, which is far quicker to hash than tuples are."""
+    key = 4 + 2 * order.along_rows + by_rows
+    for axis in axes:
+        key = key * _AXIS_CODES + axis + 1
+    key *= _AXIS_CODES
+    for axis in order.axes:
+        key = key * _AXIS_CODES + axis + 1
+    known = _primitives.get(fold) or _primitives.setdefault(fold, {})
+    if (found := known.get(key)) is None:
+        rounded = as_fold(fold).rounded
+        alike = None if rounded is None else (order.axes, order.along_rows, rounded)
+        found = known.setdefault(key, Reduce(fold, axes, alike, by_rows))
+    return found
 
 
 def _bind(
@@ -62,7 +74,7 @@ def _bind(
     order = TermOrder(layout, axes)
     is_cached = layout.distinct == layout.size <= result.size * graph.costs.cached_row
     by_rows = order.along_rows and is_cached and result.size >= MIN_FUSED_ROWS
-    primitive = _primitive(fold, axes, order.axes, order.along_rows, by_rows)
+    primitive = _primitive(fold, axes, order, by_rows)
     storage = bind.reduce(graph, primitive, [x, *more], result)
     return tensor.of(graph, storage, x._placed)
 

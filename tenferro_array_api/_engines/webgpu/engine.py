@@ -32,6 +32,7 @@ from ..gpu import capsules
 from ..gpu.engine import GpuEngine
 from ..gpu.schedule import most_iterations
 from ..lifetimes import Handle, Keeper
+from ..parameters import byte_count, codes_of
 from ..pool import Lease, Pool
 from .printer import HEADER_FORMAT, Printer
 from .queue import Queue
@@ -185,7 +186,7 @@ class WebGpuEngine(GpuEngine):
             raise ResourceLimitError(
                 "compile", f"{self.name} binds only {self.max_accesses} arrays at once"
             )
-        size = struct.calcsize(f"{HEADER_FORMAT}{kernel.parameter_format}0q")
+        size = struct.calcsize(HEADER_FORMAT) + byte_count(codes_of(kernel))
         with self._provider("create_compute_pipeline"):
             pipeline = self._queue.compile(source, len(arrays), size, kernel.is_trusted)
         written = [n for n, memory in enumerate(arrays) if memory.store_widths or memory.is_atomic]
