@@ -29,6 +29,9 @@ from ._interop import libraries as _libraries
 from ._interop import numpy_protocols as _numpy_protocols
 from ._numpy import left_out as _left_out
 from ._numpy import methods as _methods
+from ._numpy.bits import *
+from ._numpy.calculus import *
+from ._numpy.convolution import *
 from ._numpy.creation import *
 from ._numpy.data_types import *
 from ._numpy.editing import *
@@ -37,16 +40,24 @@ from ._numpy.error_state import *
 from ._numpy.flat import *
 from ._numpy.functional import *
 from ._numpy.grids import *
+from ._numpy.histograms import *
 from ._numpy.indexing import *
 from ._numpy.input_output import *
 from ._numpy.iteration import *
 from ._numpy.joining import *
+from ._numpy.logic import *
 from ._numpy.manipulation import *
+from ._numpy.mathematical import *
 from ._numpy.padding import *
+from ._numpy.polynomials import *
 from ._numpy.products import *
+from ._numpy.quantiles import *
 from ._numpy.reductions import *
+from ._numpy.sets import *
 from ._numpy.sharing import *
+from ._numpy.sorting import *
 from ._numpy.statistics import *
+from ._numpy.windows import *
 from ._standard.creation import *
 from ._standard.data_types import *
 from ._standard.elementwise import *

@@ -26,6 +26,7 @@ __all__ = [
     "MatrixShapeError",
     "MissingProtocolError",
     "NegativeIntegerExponentError",
+    "ObservationError",
     "OutOfMemoryError",
     "ProviderError",
     "ResourceLimitError",
@@ -108,6 +109,10 @@ class ShapeError(TenferroError, ValueError):
     """Shapes do not fit the operation or each other."""
 
     kind = ErrorKind.VALIDATION
+
+
+class ObservationError(ShapeError, RuntimeError):
+    """The weights of `cov` are not one for each observation."""
 
 
 class AxisError(TenferroError, np.exceptions.AxisError):

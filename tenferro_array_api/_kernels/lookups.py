@@ -92,34 +92,43 @@ def stretch(reducer: Reducer, index: DType, longest: int) -> Operation:
     return Operation("reduceat", fold, operands, dtype, 400, table=dtype, iterations=longest + 1)
 
 
+def _even_guess(table: Elements, value: Value, length: Value) -> Value:
+    """Where a float belongs if the table is evenly spaced."""
+    first, count = table[length.like(0)], length.to(value.dtype)
+    steps = (value - first) * ((count - 1) / (table[length - 1] - first)) + 1
+    return ir.smaller(select(steps < count, ir.larger(steps, 0), count).to(length.dtype), length)
+
+
 @functools.cache
-def search(dtype: DType, index: DType, right: bool) -> Operation:
-    """(value, length of the sorted table) -> where the value would be inserted."""
+def search(dtype: DType, index: DType, right: bool, guesses: bool = False) -> Operation:
+    """(value, length of the sorted table) -> where the value would be inserted.
+
+    One that ``guesses`` first tries the place that it has in an evenly spaced table of floats.
+    """
+
+    def lies_past(table: Elements, value: Element, position: Value) -> Value:
+        found = table[position]
+        return ~sorts_before(value, found) if right else sorts_before(found, value)
 
     def bisect(table: Elements, value: Element, length: Value) -> Value:
-        def lies_past(position: Value) -> Value:
-            found = table[position]
-            return ~sorts_before(value, found) if right else sorts_before(found, value)
-
         start = ir.Variable(length.like(0), element.parts(value)[0].lanes)
         span = ir.Variable(length)
         with ir.loop():
             left, low = span.get(), start.get()
             ir.leave_unless(ir.any_lane(left > 1))
             middle = low + (left >> 1)
-            start.set(select(lies_past(middle), middle, low))
+            start.set(select(lies_past(table, value, middle), middle, low))
             span.set(left - (left >> 1))
-        return start.get() + lies_past(start.get()).to(index)
+        return start.get() + lies_past(table, value, start.get()).to(index)
 
-    return Operation(
-        "searchsorted",
-        bisect,
-        (dtype, index),
-        index,
-        400,
-        table=dtype,
-        iterations=8 * index.itemsize,
-    )
+    def guess(table: Elements, value: Value, length: Value) -> Value:
+        at = _even_guess(table, value, length)
+        is_early = (at < length) & lies_past(table, value, ir.smaller(at, length - 1))
+        is_late = (at > 0) & ~lies_past(table, value, ir.larger(at - 1, 0))
+        return ir.rarely(is_early | is_late, [at], lambda: [bisect(table, value, length)], False)[0]
+
+    body, iterations = guess if guesses else bisect, 8 * index.itemsize
+    return Operation("searchsorted", body, (dtype, index), index, 400, None, dtype, iterations)
 
 
 @functools.cache

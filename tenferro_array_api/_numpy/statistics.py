@@ -1,4 +1,4 @@
-"""Statistics beyond the standard, as in NumPy. Those named nan... skip NaN."""
+"""Weighted averages, covariances and correlation coefficients."""
 
 from __future__ import annotations
 
@@ -7,125 +7,113 @@ from typing import Any
 
 from .. import _dtypes as dtypes
 from .._array import Array
-from .._core import transfer
-from .._core.tensor import as_value
+from .._dtypes import DType
 from .._kernels import functions
-from .._ops import arguments, creation, elementwise, indexing, ordering, reductions, sorting, views
-from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply, where
-from .._standard.statistics import Axes
-from ..errors import InvalidArgumentError, ShapeError
+from .._ops import arguments, arithmetic, creation, manipulation, reductions, views
+from .._ops.elementwise import apply, cast
+from .._standard.statistics import Axes, mean, sum
+from ..errors import (
+    DivisionByZeroError,
+    DTypeError,
+    InvalidArgumentError,
+    ObservationError,
+    ShapeError,
+)
+from .operands import by_parts, common_dtype, gathered, spread_weights, widened
 
-__all__ = ["bincount", "median", "nanmedian", "nanquantile", "quantile"]
-
-_METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
-_FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
+__all__ = ["average", "corrcoef", "cov"]
 
 
-def _is_nan(x: Array) -> Array:
-    return apply(functions.isnan, x)
-
-
-def _quantiles(op: str, x: Any, q: Any, axis: Axes, keepdims: bool, method: str) -> Array:
-    keepdims = arguments.flag(op, "keepdims", keepdims)
-    arguments.choice(op, "method", method, *_METHODS)
-    x, given = as_tensor(op, x), as_tensor(op, q)
-    dtypes.require_kind(op, x.dtype, "biuf")
-    if reductions.any_true(~((given >= 0) & (given <= 1))):
-        raise InvalidArgumentError(op, "quantiles must lie between 0 and 1")
-    axes = reductions.sorted_axes(op, x, axis)
-    terms, dropped = reductions.term_count(x, axes), reductions.result_shape(x, axes, False)
-    shape = (*given.shape, *reductions.result_shape(x, axes, keepdims))
-    picks = method in ("lower", "higher", "nearest")
-    x = x if picks and terms else reductions.as_floating(x)
-    if method == "linear" and type(q) not in (int, float) and given.dtype.kind == "f":
-        fitting = creation.beside(x).graph.engine.fitting
-        x = elementwise.cast(x, fitting(dtypes.promote(x.dtype, given.dtype)))
-    if not terms:
-        return creation.full(creation.beside(x), shape, math.nan, x.dtype)
-    others = [n for n in range(x.ndim) if n not in axes]
-    rows = sorting.sort(
-        views.reshape(views.permute(x, [*others, *axes]), (math.prod(dropped), terms)), 1
-    )
-    at = creation.beside(rows)
-    last = (~_is_nan(rows)).sum(1, keepdims=True) - 1 if op.startswith("nan") else terms - 1
-    fractions = transfer.bring(op, reductions.as_floating(views.reshape(given, (1, -1))), at.graph)
-    if terms > _FLOAT32_COUNT:
-        fractions = elementwise.cast(fractions, at.graph.engine.fitting(dtypes.float64))
-    position = apply(functions.maximum, fractions * last, 0)
-    lower, upper = apply(functions.floor, position), apply(functions.ceil, position)
-    if picks:
-        lower = upper = {"lower": lower, "higher": upper}.get(
-            method, apply(functions.round, position)
-        )
-    below, above = (
-        indexing.take_along_axis(
-            op, rows, elementwise.cast(n, at.graph.engine.index_dtype), 1, checked=True
-        )
-        for n in (lower, upper)
-    )
-    if x.dtype.kind != "f":
-        return as_value(views.reshape(below.T, shape))
-    if op.endswith("median"):
-        result = apply(functions.midpoint, below, above)
+def average(
+    a: Array,
+    axis: Axes = None,
+    weights: Array | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The mean, with weights for all elements or along ``axis``. Their sums may be ``returned`` too."""
+    op = "average"
+    x, weights = gathered(op, a, optional=[weights])
+    if weights is None:
+        result = mean(x, axis, keepdims=keepdims)
+        count = reductions.term_count(x, reductions.sorted_axes(op, x, axis))
+        totals = creation.full(creation.beside(x), result.shape, count, result.dtype)
     else:
-        weight = 0.5 if method == "midpoint" else elementwise.cast(position - lower, x.dtype)
-        result = elementwise.apply(functions.interpolate, below, above, weight)
-    if not op.startswith("nan"):
-        result = where(_is_nan(rows[:, -1:]), math.nan, result)
-    return as_value(views.reshape(result.T, shape))
+        weights = spread_weights(op, weights, x, axis)
+        dtype = common_dtype(reductions.as_floating(x), weights)
+        totals = sum(weights, axis, dtype, keepdims=keepdims)
+        weighted = sum(cast(x, dtype) * weights, axis, keepdims=keepdims)
+        if reductions.any_true(totals == 0):
+            raise DivisionByZeroError(op, "the weights add up to zero")
+        result = weighted / totals
+    return (result, totals) if arguments.flag(op, "returned", returned) else result
 
 
-def quantile(
-    x: Array,
-    q: float | Array,
-    /,
+def _variables(op: str, x: Array, rowvar: bool) -> Array:
+    """A row for each."""
+    if x.ndim > 2:
+        raise ShapeError(op, f"expected at most 2 dimensions, got shape {x.shape}")
+    return x.reshape(1, x.size) if x.ndim < 2 else x if rowvar else x.T
+
+
+def _observation_weights(name: str, weights: Array, count: int) -> Array:
+    weights = widened(weights)
+    if name == "fweights" and reductions.any_true(weights != apply(functions.round, weights)):
+        raise DTypeError("cov", "fweights must be whole numbers")
+    if weights.shape != (count,):
+        raise ObservationError("cov", f"{name} must have shape {(count,)}, got {weights.shape}")
+    if reductions.any_true(weights < 0):
+        raise InvalidArgumentError("cov", f"{name} must not be negative")
+    return weights
+
+
+def cov(
+    m: Array,
+    y: Array | None = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Array | None = None,
+    aweights: Array | None = None,
     *,
-    axis: Axes = None,
-    keepdims: bool = False,
-    method: str = "linear",
+    dtype: DType | None = None,
 ) -> Array:
-    """The values below which the fractions ``q`` of the data lie, with the axes of ``q`` first.
+    """The covariance matrix of the rows of ``m`` and ``y``, or of their columns unless ``rowvar``.
 
-    Between two values, ``method`` takes the "linear", "lower", "higher", "nearest" or "midpoint".
+    ``fweights`` repeat observations, and ``aweights`` give their relative importance.
     """
-    return _quantiles("quantile", x, q, axis, keepdims, method)
+    op = "cov"
+    m, y, fweights, aweights = gathered(op, m, optional=[y, fweights, aweights])
+    ddof = int(not bias) if ddof is None else arguments.real(op, "ddof", ddof)
+    if ddof % 1:
+        raise InvalidArgumentError(op, f"ddof must be a whole number, got {ddof}")
+    x = _variables(op, m, rowvar)
+    if y is not None and len(x):
+        x = manipulation.concat([x, _variables(op, y, rowvar or y.shape[:1] == (1,))], 0)
+    x = widened(x) if dtype is None else creation.convert(op, x, dtype, None, None)
+    dtypes.require_kind(op, x.dtype, "fc")
+    given = {"fweights": fweights, "aweights": aweights}
+    factors = [_observation_weights(k, w, x.shape[1]) for k, w in given.items() if w is not None]
+    weights = math.prod(factors[1:], start=factors[0]) if factors else None
+    offsets = cast(x - average(x, 1, weights, keepdims=True), x.dtype)
+    if weights is None:
+        weighted, freedom = offsets, max(x.shape[1] - ddof, 0)
+    else:
+        total = weights.sum()
+        lost = ddof if aweights is None else ddof * (weights * aweights).sum() / total
+        weighted, freedom = offsets * weights, apply(functions.maximum, total - lost, 0)
+    weighted = weighted.conj() if x.dtype.kind == "c" else weighted
+    return (offsets @ weighted.T / freedom).squeeze()
 
 
-def nanquantile(
-    x: Array,
-    q: float | Array,
-    /,
-    *,
-    axis: Axes = None,
-    keepdims: bool = False,
-    method: str = "linear",
+def corrcoef(
+    x: Array, y: Array | None = None, rowvar: bool = True, *, dtype: DType | None = None
 ) -> Array:
-    """`quantile` without the NaNs."""
-    return _quantiles("nanquantile", x, q, axis, keepdims, method)
-
-
-def median(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The middle value, or the mean of the middle two."""
-    return _quantiles("median", x, 0.5, axis, keepdims, "linear")
-
-
-def nanmedian(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """`median` without the NaNs."""
-    return _quantiles("nanmedian", x, 0.5, axis, keepdims, "linear")
-
-
-def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
-    """How often each of 0, 1, 2 and so on occurs, or the sum of the weights where it does."""
-    op = "bincount"
-    x, minlength = arguments.with_rank(op, x, 1, 1), arguments.count(op, "minlength", minlength)
-    dtypes.require_kind(op, x.dtype, "biu")
-    if weights is not None:
-        x, weights = transfer.together(op, x, as_tensor(op, weights))[2]
-        if weights.shape != x.shape:
-            raise ShapeError(op, f"weights must have shape {x.shape}, got {weights.shape}")
-        dtypes.require_kind(op, weights.dtype, "biuf")
-    extremes = [x.min(), x.max()] if x.size else [0, -1]
-    if int(extremes[0]) < 0:
-        raise InvalidArgumentError(op, "the values must not be negative")
-    return ordering.totals_by_key(x, weights, max(minlength, int(extremes[1]) + 1))
+    """Pearson's correlation coefficients of the variables that `cov` takes."""
+    covariances = cov(x, y, rowvar, dtype=dtype)
+    if not covariances.ndim:
+        return covariances / covariances
+    deviations = apply(functions.sqrt, apply(functions.real, views.diagonal(covariances)))
+    found = covariances / deviations[:, None] / deviations
+    return by_parts(lambda x: arithmetic.clip(x, -1, 1), found)

@@ -31,22 +31,33 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
-def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
-    """Whether each element of ``x1`` occurs in ``x2``."""
-    if type(x2) is int:
-        found = as_tensor("isin", x1) == x2
-    elif type(x1) is int:
-        found = (as_tensor("isin", x2) == x1).any()
+def isin(
+    element: Array | int,
+    test_elements: Array | int,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Array:
+    """Whether each element occurs in ``test_elements``. ``assume_unique`` and ``kind`` are hints."""
+    op = "isin"
+    arguments.flag(op, "assume_unique", assume_unique)
+    arguments.choice(op, "kind", kind, None, "sort", "table")
+    if type(test_elements) is int:
+        found = as_tensor(op, element) == test_elements
+    elif type(element) is int:
+        found = (as_tensor(op, test_elements) == element).any()
     else:
-        found = ordering.is_in(
-            *transfer.together("isin", as_tensor("isin", x1), as_tensor("isin", x2))[2]
-        )
-    return ~found if arguments.flag("isin", "invert", invert) else found
+        operands = as_tensor(op, element), as_tensor(op, test_elements)
+        found = ordering.is_in(*transfer.together(op, *operands)[2])
+    return ~found if arguments.flag(op, "invert", invert) else found
 
 
 def unique_all(x: Array, /) -> UniqueAllResult:
     """The unique values, where each first occurs, which one each element is, and their counts."""
-    runs, order, inverse = ordering.unique_with_order(as_tensor("unique_all", x))
+    x = as_tensor("unique_all", x)
+    runs, order = ordering.unique_with_order(x)
+    inverse = runs.inverse(order).reshape(x.shape)
     return UniqueAllResult(runs.values(), order[runs.starts], inverse, runs.counts())
 
 
@@ -66,8 +77,8 @@ def unique_inverse(x: Array, /) -> UniqueInverseResult:
             return UniqueInverseResult(
                 values, ordering.search("unique_inverse", values, x, right=False)
             )
-    runs, _, inverse = ordering.unique_with_order(x)
-    return UniqueInverseResult(runs.values(), inverse)
+    runs, order = ordering.unique_with_order(x)
+    return UniqueInverseResult(runs.values(), runs.inverse(order).reshape(x.shape))
 
 
 def unique_values(x: Array, /) -> Array:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _PACKED_SIZE = 1 << 12  # elements, from which packing saves more than its passes cost
 _PACKED_LENGTHS = range(32, 2**31)  # shorter rows sort as fast unpacked; longer leave no bits
 _RARE_TIES = 32  # elements for each tie; more ties than that are most likely equal values
+_SELECTED_RANKS = 8  # selecting more takes as long as a sort
 _PACK = Operation(
     "argsort",
     lambda key, position, lowest, dropped, bits: (key - lowest) >> dropped << bits | position,
@@ -71,6 +72,31 @@ def _sort_into(engine: CpuEngine, x: np.ndarray, out: np.ndarray) -> None:
 def sort(engine: CpuEngine, source: View) -> View:
     result = engine.empty(source.layout.shape, source.dtype)
     _sort_into(engine, as_numpy(source), as_numpy(result))
+    return result
+
+
+def _select(rows: np.ndarray, ranks: list[int]) -> None:
+    """One rank at a time, since only then does NumPy use vectors."""
+    if ranks:
+        middle = len(ranks) // 2
+        rank = ranks[middle]
+        rows.partition(rank)
+        _select(rows[:, :rank], ranks[:middle])
+        _select(rows[:, rank + 1 :], [later - rank - 1 for later in ranks[middle + 1 :]])
+
+
+def partition(engine: CpuEngine, source: View, ranks: View, positions: bool) -> View:
+    """Each row with the elements of these ranks in their places, or the positions that give that."""
+    wanted = sorted(set(as_numpy(ranks).ravel().tolist()))
+    if not 0 < len(wanted) <= (1 if positions else _SELECTED_RANKS):
+        return (order if positions else sort)(engine, source)
+
+    def arrange(x: np.ndarray, out: np.ndarray) -> None:
+        out[...] = x.argpartition(wanted[0]) if positions else x
+        _select(out, [] if positions else wanted)
+
+    result = engine.empty(source.layout.shape, int64 if positions else source.dtype)
+    in_slabs(engine.thread_count, arrange, 0, as_numpy(source), as_numpy(result))
     return result
 
 

@@ -1,0 +1,50 @@
+"""Totals for each of the keys 0, 1, 2 and so on. The keys are a vector, and are below ``count``."""
+
+from __future__ import annotations
+
+from .. import _dtypes as dtypes
+from .. import _layout
+from .._core import immediate, tensor
+from .._dtypes import DType
+from .._engines.gpu import tally
+from .._kernels import functions
+from . import Tensor, assignment, creation, elementwise, reductions, views
+
+_SPREAD_CELLS = 1 << 18  # of all the copies of a GPU's table, which stay in its cache
+
+
+def _copies(keys: Tensor, count: int) -> int:
+    """On a GPU, equal keys would wait for each other in a single table."""
+    return max(1, min(keys.size, _SPREAD_CELLS) // count) if keys._graph.engine.is_gpu else 1
+
+
+def totals_in_order(keys: Tensor, terms: Tensor, count: int, dtype: DType) -> Tensor:
+    """Each key's terms are added in their order. A single term serves for all keys."""
+    totals = creation.full(creation.beside(keys), (count,), 0, dtype, "bincount")
+    if keys.size:
+        terms = views.reshape(elementwise.cast(terms, dtype), (1, -1, 1))
+        terms = views.broadcast("bincount", terms, (1, keys.size, 1))
+        add = functions.add.resolve((dtype, dtype))
+        assignment.store(totals, _layout.dense((1, 1)), views.dense(keys), terms, False, add)
+    return totals
+
+
+def totals(keys: Tensor, terms: Tensor, count: int, dtype: DType) -> Tensor:
+    """In an order that suits the device."""
+    copies = _copies(keys, count)
+    if copies > 1:
+        keys = keys + creation.iota(creation.beside(keys), keys.size) % copies * count
+    table = views.reshape(totals_in_order(keys, terms, copies * count, dtype), (copies, count))
+    return reductions.fold("sum", table, (0,), False, dtype)
+
+
+def counts(keys: Tensor, count: int) -> Tensor:
+    at, engine = creation.beside(keys), keys._graph.engine
+    index = engine.index_dtype
+    if not (engine.is_gpu and keys.size):
+        return totals_in_order(keys, creation.full(at, (), 1, index), count, index)
+    table = creation.full(at, (_copies(keys, count), count), 0, dtypes.uint32, "bincount")
+    with engine.lock:
+        given = tensor.computed(views.dense(keys))
+        immediate.run(engine, "bincount", tally.tally, engine, tensor.writable(table), given)
+    return reductions.fold("sum", table, (0,), False, index)
