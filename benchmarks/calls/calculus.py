@@ -3,14 +3,16 @@
 TIMED = """
 np.ediff1d(v); np.gradient(v); np.gradient(x, 0.1); np.gradient(x, u, axis=1, edge_order=2); np.trapezoid(v)
 np.trapezoid(x, u); np.interp(v, u, r); np.interp(np.cumsum(v) / N, u, r); np.interp(v * S, np.sort(p), r)
-np.interp(np.cumsum(w), np.cumsum(v), v); np.unwrap(g * 3); np.angle(z); np.sinc(g); np.i0(g * 3); np.nan_to_num(n)
+np.interp(np.cumsum(d[::-1]), np.cumsum(d), v); np.unwrap(g * 3); np.angle(z); np.sinc(g); np.i0(g * 3)
+np.nan_to_num(n)
 np.real_if_close(z); np.bartlett(N); np.blackman(N); np.hamming(N); np.hanning(N); np.kaiser(N, 8.6)
-np.polyval(h, v); np.polyfit(v, w, 2); np.polyadd(v, r); np.polysub(v, w); np.polymul(v, h); np.polyder(v)
+np.polyval(h, v); np.polyfit(v, w, 2); np.polyadd(v, r); np.polysub(v, w); np.polymul(v, h)
+np.polyder(v)
 np.polyint(v)
 """
 UNTIMED = """
 np.diff(x, 2, 0, 0.5, y[:1]); np.diff(a=i, append=3); np.ediff1d(i, [1, 2], 7); np.ediff1d(v[:0], to_begin=h)
-np.gradient(i); np.gradient(f, 2.0, u); np.gradient(c, 1, 2, axis=(2, 0), edge_order=2)
+np.gradient(i); np.gradient(f, 2.0, u); np.gradient(c, 1, 2, axis=(2, 1), edge_order=2)
 np.gradient(z, np.sort(p), axis=0)
 np.gradient(x[:2], axis=0); np.trapezoid(i, dx=0.5, axis=0); np.trapezoid(x, y); np.trapezoid(z, x=u, axis=0)
 np.interp(n, u, z[0], -1, 2j); np.interp(0.5, u, r); np.interp(i, r * 9, u, period=7); np.interp(u, u, r)

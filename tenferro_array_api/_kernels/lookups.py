@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from typing import Any
 
 from .._dtypes import DType, int32, int64, uint64
 from . import element, ir
@@ -121,11 +122,21 @@ def search(dtype: DType, index: DType, right: bool, guesses: bool = False) -> Op
             span.set(left - (left >> 1))
         return start.get() + lies_past(table, value, start.get()).to(index)
 
-    def guess(table: Elements, value: Value, length: Value) -> Value:
-        at = _even_guess(table, value, length)
+    def checked(table: Elements, value: Value, length: Value, at: Value, fallback: Any) -> Value:
         is_early = (at < length) & lies_past(table, value, ir.smaller(at, length - 1))
         is_late = (at > 0) & ~lies_past(table, value, ir.larger(at - 1, 0))
-        return ir.rarely(is_early | is_late, [at], lambda: [bisect(table, value, length)], False)[0]
+        return ir.rarely(is_early | is_late, [at], lambda: [fallback(table, value, length)], False)[
+            0
+        ]
+
+    def follow_first_lane(table: Elements, value: Value, length: Value) -> Value:
+        """Neighbours often share a place, and loads for one lane are far faster than gathers."""
+        if value.lanes == 1:
+            return bisect(table, value, length)
+        return checked(table, value, length, bisect(table, ir.first_lane(value), length), bisect)
+
+    def guess(table: Elements, value: Value, length: Value) -> Value:
+        return checked(table, value, length, _even_guess(table, value, length), follow_first_lane)
 
     body, iterations = guess if guesses else bisect, 8 * index.itemsize
     return Operation("searchsorted", body, (dtype, index), index, 400, None, dtype, iterations)

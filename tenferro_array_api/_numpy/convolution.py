@@ -7,7 +7,7 @@ from typing import Any
 from .. import _layout
 from .._array import Array
 from .._core import tensor
-from .._ops import arguments, contraction, creation, reductions
+from .._ops import arguments, creation, reductions
 from .._ops.elementwise import where
 from .._standard.composites import composite
 from ..errors import ShapeError
@@ -63,7 +63,7 @@ def _correlation(op: str, a: Any, v: Any, mode: str | int) -> Array:
     modes = ("valid", "same", "full")
     mode = modes[mode] if type(mode) is int and 0 <= mode < len(modes) else mode
     arguments.choice(op, "mode", mode, *modes)
-    x, taps = contraction.alike(op, *gathered(op, vector(op, a), vector(op, v)))
+    x, taps = gathered(op, vector(op, a), vector(op, v))
     if not (x.size and taps.size):
         raise ShapeError(op, "the arrays must not be empty")
     taps = taps[::-1] if op == "convolve" else taps.conj() if taps.dtype.kind == "c" else taps

@@ -75,7 +75,7 @@ def _number(op: str, value: Any) -> Any:
 def _outer_edges(op: str, x: Array, range: Any) -> tuple[Any, Any]:
     if range is None:
         range = (x.min(), x.max()) if x.size else (0, 1)
-    elif not np.iterable(range) or len(range) != 2:
+    elif _is_number(range) or len(range) != 2:
         raise InvalidArgumentError(op, f"range must be a pair of numbers, got {range!r}")
     first, last = (_number(op, end) for end in range)
     if not -math.inf < first <= last < math.inf:
@@ -161,8 +161,8 @@ def _edge_dtype(x: Array, ends: tuple[Any, Any]) -> DType:
     return x._graph.engine.fitting(dtype)
 
 
-def _is_count(bins: Any) -> bool:
-    return not np.iterable(bins)
+def _is_number(value: Any) -> bool:
+    return not np.iterable(value)
 
 
 def _given_edges(op: str, bins: Any, x: Array) -> Array:
@@ -180,7 +180,7 @@ def _edges(op: str, x: Array, bins: Any, range: _Range, weights: Array | None) -
         ends = _outer_edges(op, x, range)
         inside = x if range is None else x[(x >= ends[0]) & (x <= ends[1])]
         count = _estimated_count(inside, bins, ends)
-    elif _is_count(bins):
+    elif _is_number(bins):
         count, ends = arguments.count(op, "bins", bins, 1), _outer_edges(op, x, range)
     else:
         return _given_edges(op, bins, x)
@@ -223,7 +223,9 @@ def _binned(op: str, columns: Sequence[Array], edges: Sequence[Array], weights: 
     return found[:outside].reshape(shape)
 
 
-def _density(totals: Array, edges: Sequence[Array]) -> Array:
+def _density(op: str, totals: Array, edges: Sequence[Array], is_wanted: Any) -> Array:
+    if not arguments.optional_flag(op, "density", is_wanted):
+        return totals
     found = totals
     for axis, own in enumerate(edges):
         widths = widened(own[1:] - own[:-1])
@@ -257,7 +259,7 @@ def histogram(
     edges = _edges(op, x, bins, range, weights)
     totals = _binned(op, [x], [edges], weights)
     totals = totals if weights is None else cast(totals, weights.dtype)
-    return _density(totals, [edges]) if density else totals, edges
+    return _density(op, totals, [edges], density), edges
 
 
 def _columns(op: str, sample: Any) -> list[Any]:
@@ -273,7 +275,7 @@ def _joint(
 ) -> tuple[Array, list[Array]]:
     rank = len(given)
     bins, range = (
-        [bins] * rank if _is_count(bins) else bins,
+        [bins] * rank if _is_number(bins) else bins,
         [None] * rank if range is None else range,
     )
     if not 0 < rank == len(bins) == len(range):
@@ -289,14 +291,14 @@ def _joint(
         _require_one_each(op, weights, columns[0].shape)
         dtypes.require_kind(op, weights.dtype, "biuf")
     for x, own, limits in zip(columns, bins, range):
-        if _is_count(own):
+        if _is_number(own):
             ends = _outer_edges(op, x, limits)
             count = arguments.count(op, "bins", own, 1)
             edges.append(_even_edges(op, x, ends, count, _edge_dtype(x, ends)))
         else:
             edges.append(_given_edges(op, own, x))
     totals = widened(_binned(op, columns, edges, weights))
-    return _density(totals, edges) if density else totals, edges
+    return _density(op, totals, edges, density), edges
 
 
 def histogramdd(
@@ -322,6 +324,6 @@ def histogram2d(
     weights: Array | None = None,
 ) -> tuple[Array, Array, Array]:
     """`histogramdd` of two coordinates, and the edges of each. Both may share a vector of edges."""
-    bins = bins if _is_count(bins) or len(bins) <= 2 else [bins, bins]
+    bins = bins if _is_number(bins) or len(bins) <= 2 else [bins, bins]
     totals, (rows, columns) = _joint("histogram2d", [x, y], bins, range, density, weights)
     return totals, rows, columns

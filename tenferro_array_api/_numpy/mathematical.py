@@ -41,7 +41,7 @@ def sinc(x: Array) -> Array:
     return where(turned == 0, 1, apply(functions.sin, turned) / turned)
 
 
-def i0(x: Array) -> Array:
+def i0(x: Array | float) -> Array:
     """The modified Bessel function of the first kind and order 0. At infinity NumPy's is NaN."""
     return apply(_I0, x)
 

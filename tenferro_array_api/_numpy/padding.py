@@ -14,7 +14,7 @@ from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply
 from .._standard import statistics
 from ..errors import InvalidArgumentError
-from .statistics import median
+from .quantiles import median
 
 __all__ = ["pad"]
 

@@ -50,6 +50,10 @@ def _as_given(result: Array, *operands: Any) -> Any:
     return poly1d(result) if any(isinstance(p, poly1d) for p in operands) else result
 
 
+def _is_polynomial(value: Any) -> bool:
+    return np.iterable(value)
+
+
 def _zeros(beside: Array, *shape: int) -> Array:
     return creation.full(creation.beside(beside), shape, 0, beside.dtype)
 
@@ -86,8 +90,12 @@ def polyval(p: Array | poly1d, x: Array | complex | poly1d) -> Any:
 
 def _combined(op: str, function: Any, a1: Any, a2: Any) -> Any:
     a, b = gathered(op, _coefficients(op, a1), _coefficients(op, a2))
-    a, b = (_joined(_zeros(p, max(a.size, b.size) - p.size), p) for p in (a, b))
-    return _as_given(apply(function, a, b), a1, a2)
+    shared = min(a.size, b.size)
+    leading = [p[: p.size - shared] if p.size > shared else _zeros(p, 1) for p in (a, b)]
+    found = apply(function, a[a.size - shared :], b[b.size - shared :])
+    return _as_given(
+        found if a.size == b.size else _joined(apply(function, *leading), found), a1, a2
+    )
 
 
 def polyadd(a1: Array | poly1d, a2: Array | poly1d) -> Any:
@@ -299,15 +307,15 @@ class poly1d:
         return polysub(other, self)
 
     def __mul__(self, other: Any) -> poly1d:
-        return polymul(self, other) if np.iterable(other) else poly1d(self.coeffs * other)
+        return polymul(self, other) if _is_polynomial(other) else poly1d(self.coeffs * other)
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __truediv__(self, other: Any) -> Any:
-        return polydiv(self, other) if np.iterable(other) else poly1d(self.coeffs / other)
+        return polydiv(self, other) if _is_polynomial(other) else poly1d(self.coeffs / other)
 
     def __rtruediv__(self, other: Any) -> Any:
-        return polydiv(other, self) if np.iterable(other) else poly1d(other / self.coeffs)
+        return polydiv(other, self) if _is_polynomial(other) else poly1d(other / self.coeffs)
 
     def __pow__(self, power: int) -> poly1d:
         factors = [self] * arguments.count("poly1d", "the power", power)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import _dtypes as dtypes
@@ -29,6 +29,7 @@ from .reductions import is_nan
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
 _FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
+_Levels = float | Sequence[float] | Array
 # From the fraction and the number of terms to a position among them, counted from 0.
 _Position = Callable[[Array, Any], Array]
 
@@ -163,7 +164,7 @@ def _quantiles(
 
 def quantile(
     a: Array,
-    q: float | Array,
+    q: _Levels,
     axis: Axes = None,
     out: Array | None = None,
     overwrite_input: bool = False,
@@ -182,7 +183,7 @@ def quantile(
 
 def nanquantile(
     a: Array,
-    q: float | Array,
+    q: _Levels,
     axis: Axes = None,
     out: Array | None = None,
     overwrite_input: bool = False,
@@ -197,7 +198,7 @@ def nanquantile(
 
 def percentile(
     a: Array,
-    q: float | Array,
+    q: _Levels,
     axis: Axes = None,
     out: Array | None = None,
     overwrite_input: bool = False,
@@ -212,7 +213,7 @@ def percentile(
 
 def nanpercentile(
     a: Array,
-    q: float | Array,
+    q: _Levels,
     axis: Axes = None,
     out: Array | None = None,
     overwrite_input: bool = False,

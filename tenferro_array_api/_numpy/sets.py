@@ -30,6 +30,9 @@ def unique(
     op = "unique"
     x, equal_nan = as_tensor(op, ar), arguments.flag(op, "equal_nan", equal_nan)
     axis = None if axis is None else arguments.axis(op, axis, x.ndim)
+    options = {"return_index": return_index, "return_inverse": return_inverse}
+    for name, value in {**options, "return_counts": return_counts, "sorted": sorted}.items():
+        arguments.flag(op, name, value)
     if axis is not None and x.ndim > 1:
         slices = views.move_axis(x, axis, 0)
         runs, order = ordering.unique_rows(slices.reshape(len(slices), math.prod(slices.shape[1:])))
@@ -50,9 +53,13 @@ def unique(
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def _sets(op: str, ar1: Array, ar2: Array, assume_unique: bool) -> list[Array]:
-    distinct = views.flatten if arguments.flag(op, "assume_unique", assume_unique) else unique
-    return [distinct(x) for x in gathered(op, ar1, ar2)]
+def _distinct(op: str, x: Array, assume_unique: bool) -> Array:
+    return views.flatten(x) if arguments.flag(op, "assume_unique", assume_unique) else unique(x)
+
+
+def _joined(op: str, ar1: Array, ar2: Array, assume_unique: bool) -> Array:
+    sets = [_distinct(op, x, assume_unique) for x in gathered(op, ar1, ar2)]
+    return creation.concatenate(op, sets, 0)
 
 
 def intersect1d(
@@ -60,8 +67,8 @@ def intersect1d(
 ) -> Any:
     """The values that are in both, in order, and on request where each first occurs in either."""
     op = "intersect1d"
-    if not return_indices:
-        ordered = sorting.sort(creation.concatenate(op, _sets(op, ar1, ar2, assume_unique), 0), 0)
+    if not arguments.flag(op, "return_indices", return_indices):
+        ordered = sorting.sort(_joined(op, ar1, ar2, assume_unique), 0)
         return ordered[:-1][ordered[1:] == ordered[:-1]]
     (a, in_a), (b, in_b) = (unique(x, return_index=True) for x in gathered(op, ar1, ar2))
     runs, order = ordering.unique_with_order(creation.concatenate(op, [a, b], 0))
@@ -71,19 +78,18 @@ def intersect1d(
 
 def union1d(ar1: Array, ar2: Array) -> Array:
     """The values that are in either, in order."""
-    return unique(creation.concatenate("union1d", _sets("union1d", ar1, ar2, True), 0))
+    return unique(_joined("union1d", ar1, ar2, True))
 
 
 def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
     """The values of ``ar1`` that ``ar2`` lacks. They are sorted unless they are assumed unique."""
-    a, b = _sets("setdiff1d", ar1, ar2, assume_unique)
+    a, b = gathered("setdiff1d", ar1, ar2)
+    a = _distinct("setdiff1d", a, assume_unique)
     return a[~ordering.is_in(a, b)]
 
 
 def setxor1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
     """The values that are in just one of the two, in order."""
     op = "setxor1d"
-    ordered, starts = ordering.unique(
-        creation.concatenate(op, _sets(op, ar1, ar2, assume_unique), 0)
-    )
+    ordered, starts = ordering.unique(_joined(op, ar1, ar2, assume_unique))
     return ordered[starts & manipulation.roll(starts, -1, 0)]

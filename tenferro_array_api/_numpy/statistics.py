@@ -73,7 +73,7 @@ def cov(
     y: Array | None = None,
     rowvar: bool = True,
     bias: bool = False,
-    ddof: int | None = None,
+    ddof: float | None = None,
     fweights: Array | None = None,
     aweights: Array | None = None,
     *,
@@ -85,12 +85,13 @@ def cov(
     """
     op = "cov"
     m, y, fweights, aweights = gathered(op, m, optional=[y, fweights, aweights])
+    rowvar, bias = arguments.flag(op, "rowvar", rowvar), arguments.flag(op, "bias", bias)
     ddof = int(not bias) if ddof is None else arguments.real(op, "ddof", ddof)
     if ddof % 1:
         raise InvalidArgumentError(op, f"ddof must be a whole number, got {ddof}")
     x = _variables(op, m, rowvar)
     if y is not None and len(x):
-        x = manipulation.concat([x, _variables(op, y, rowvar or y.shape[:1] == (1,))], 0)
+        x = manipulation.concat(op, [x, _variables(op, y, rowvar or y.shape[:1] == (1,))], 0)
     x = widened(x) if dtype is None else creation.convert(op, x, dtype, None, None)
     dtypes.require_kind(op, x.dtype, "fc")
     given = {"fweights": fweights, "aweights": aweights}

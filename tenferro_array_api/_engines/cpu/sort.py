@@ -91,12 +91,16 @@ def partition(engine: CpuEngine, source: View, ranks: View, positions: bool) -> 
     if not 0 < len(wanted) <= (1 if positions else _SELECTED_RANKS):
         return (order if positions else sort)(engine, source)
 
+    rows = as_numpy(source)
+    if positions and len(rows) == 1:  # which threads cannot share, so a copy would only cost
+        return View(rows[0].argpartition(wanted[0]), int64, _layout.dense(rows.shape))
+
     def arrange(x: np.ndarray, out: np.ndarray) -> None:
         out[...] = x.argpartition(wanted[0]) if positions else x
         _select(out, [] if positions else wanted)
 
     result = engine.empty(source.layout.shape, int64 if positions else source.dtype)
-    in_slabs(engine.thread_count, arrange, 0, as_numpy(source), as_numpy(result))
+    in_slabs(engine.thread_count, arrange, 0, rows, as_numpy(result))
     return result
 
 
