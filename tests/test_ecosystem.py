@@ -45,9 +45,13 @@ def test_gpu_inputs_while_the_default_device_is_the_cpu(gpu):
     from scipy import differentiate, integrate, stats
     from scipy.optimize import elementwise
 
+    def gap(a, b, axis):
+        return (a - b).mean(axis)
+
     def results(m, c):
         return (
             stats.ttest_ind(c, c * c).pvalue,
+            stats.bootstrap((c, c * c), gap, paired=True, n_resamples=30, rng=0).standard_error,
             integrate.simpson(c * c, x=c),
             elementwise.find_root(lambda x, c: x * x - c, (c * 0, c + 1), args=(c,)).x,
             integrate.tanhsinh(m.exp, c * 0, c).integral,

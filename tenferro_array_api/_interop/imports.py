@@ -36,7 +36,9 @@ class _Finder:
     def __init__(self, actions: Mapping[str, _Action]) -> None:
         self._actions = actions
 
-    def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Any, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name not in self._actions:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]

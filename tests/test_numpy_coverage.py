@@ -1,0 +1,61 @@
+"""The namespace has most of NumPy's functions, and the table of calls leaves none of ours out."""
+
+import ast
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tenferro_array_api as xp
+from benchmarks import calls
+
+# Those that NumPy lacks, or whose result is not NumPy's, and the test file that has them.
+TESTED_ELSEWHERE = {}
+
+
+def functions_of(module):
+    members = {name: getattr(module, name) for name in module.__all__ if not name.startswith("_")}
+    return {name for name, one in members.items() if callable(one) and not inspect.isclass(one)}
+
+
+def attributes_in_rows():
+    nodes = (node for row in calls.rows() for node in ast.walk(ast.parse(row.expression)))
+    return [node for node in nodes if isinstance(node, ast.Attribute)]
+
+
+def names_without_a_row():
+    used = attributes_in_rows()
+    paths = {ast.unparse(node) for node in used}
+    modules = {
+        "": xp,
+        "linalg.": xp.linalg,
+        "fft.": xp.fft,
+        "lib.stride_tricks.": xp.lib.stride_tricks,
+    }
+    functions = {path + name for path, module in modules.items() for name in functions_of(module)}
+    members = {
+        node.attr
+        for node in used
+        if ast.unparse(node.value).partition(".")[0] != "np"
+        or not isinstance(node.value, ast.Name | ast.Attribute)
+    }
+    methods = {f"Array.{name}" for name in set(dir(xp.Array)) - members if not name.startswith("_")}
+    return methods | {name for name in functions if f"np.{name}" not in paths}
+
+
+def test_at_least_350_of_numpys_functions_exist():
+    assert len(functions_of(np) & functions_of(xp)) >= 350
+
+
+def test_every_function_and_method_has_a_row_or_another_test():
+    stated = {name for names in TESTED_ELSEWHERE.values() for name in names.split()}
+    assert not names_without_a_row() - stated
+
+
+@pytest.mark.parametrize("file", TESTED_ELSEWHERE)
+def test_the_other_tests_name_their_functions(file):
+    source = (Path(__file__).parent / file).read_text()
+    names = [name.rpartition(".")[2] for name in TESTED_ELSEWHERE[file].split()]
+    assert not [name for name in names if not re.search(rf"\b{name}\b", source)]
