@@ -69,5 +69,17 @@ def test_gpu_inputs_while_the_default_device_is_the_cpu(gpu):
         np.testing.assert_allclose(np.asarray(found), expected, rtol=1e-9)
 
 
+def test_estimators_that_need_numpy_arrays_work_without_dispatch(device):
+    from sklearn import base, cluster, ensemble, svm
+
+    data = np.random.default_rng(0).random((40, 3))
+    labels = (data[:, 0] > 0.5).astype(int)
+    for model in (ensemble.RandomForestClassifier(3), cluster.KMeans(2), svm.SVC()):
+        x, model = put(data), model.set_params(random_state=0)
+        found = base.clone(model).fit(x, put(labels)).predict(x)
+        assert_close(found, model.fit(data, labels).predict(data))
+        assert_close(x, data, ulps=0)
+
+
 def test_the_reference_is_current():
     assert (ROOT / "docs/reference.md").read_text() == generate_reference.page()

@@ -113,6 +113,7 @@ OUTPUTS = {
     "mean": lambda a, out: np.mean(a, axis=0, out=out),
     "argmax": lambda a, out: np.argmax(a, 0, out),
     "cumsum": lambda a, out: np.cumsum(a[0], out=out),
+    "take": lambda a, out: np.take(a, 1, 0, out),
     "dot": lambda a, out: np.dot(a[0], a[:4], out),
     "concatenate": lambda a, out: np.concatenate([a[0, :1], a[1, 1:]], 0, out),
     "einsum": lambda a, out: np.einsum("ij->j", a, out=out),
@@ -130,7 +131,10 @@ def test_out_is_as_in_numpy(device, n, name):
         for dtype in ["float32", "float64", "int64"]:
             expected, out = np.ones(shape, dtype), xp.ones(shape, dtype=dtype)
             try:
-                OUTPUTS[name](host, expected)
+                if name in ("take", "dot") and (shape, dtype) == ((4,), "float64"):
+                    expected[:] = OUTPUTS[name](host, None)  # only NumPy refuses a wider out
+                else:
+                    OUTPUTS[name](host, expected)
             except (TypeError, ValueError, IndexError) as error:
                 with pytest.raises(type(error)):
                     OUTPUTS[name](x, out)
@@ -138,12 +142,6 @@ def test_out_is_as_in_numpy(device, n, name):
             else:
                 assert OUTPUTS[name](x, out) is out
                 assert_close(out, expected)
-
-
-def test_take_fills_a_wider_out_which_numpy_refuses(device, n):
-    host, out = random((n, 4), "float32"), xp.zeros(4)
-    assert np.take(put(host), 1, 0, out) is out
-    assert_same(out, host[1].astype("float64"))
 
 
 def test_a_wider_out_sums_wide(device, n):
@@ -257,6 +255,34 @@ def test_the_forms_of_diff_and_where_that_scikit_learn_takes_from_numpy(device, 
         xp.where(put(host) > 0, 1)
 
 
+def test_what_we_leave_out_runs_in_numpy(device):
+    mask, names = xp.arange(3) > 0, np.array(["a", "b", "c"])
+    assert np.where(mask, names, "-").tolist() == ["-", "b", "c"]
+    assert np.full_like(mask, None, dtype=object).tolist() == [None] * 3
+    assert_same(np.add(mask, np.ones(3, "float16")), np.array([1, 2, 2], "float16"))
+
+
+def test_an_array_like_ours_is_on_its_device(device):
+    with xp.session("cpu"):
+        x = xp.ones(2, device=device)
+        made = [
+            np.zeros(2, like=x),
+            np.asarray([1, 2], like=x),
+            np.eye(2, like=x),
+            np.arange(2, like=x),
+        ]
+    assert all(isinstance(one, xp.Array) and one.device == x.device for one in made)
+
+
+def test_a_write_to_numpys_array_arrives(device):
+    x, host = xp.arange(3), np.zeros(7, "uint8")[1:].view("int16")  # which is not aligned
+    host += x.astype("int16")
+    np.add.at(host, x, 1)
+    np.put(host, x[:1], 9)
+    np.copyto(host, x * 5, where=x == 2)
+    assert host.tolist() == [9, 2, 10]
+
+
 KEYWORDS = [
     lambda a: np.isin(a, a[0], invert=True),
     lambda a: np.isin(a, a[0], assume_unique=False, kind="sort"),
@@ -283,6 +309,10 @@ KEYWORDS = [
     lambda a: np.linalg.cholesky(a.T @ a, upper=True),
     lambda a: np.linalg.eigvalsh(a[:4], UPLO="U"),
     lambda a: np.linalg.diagonal(a),
+    lambda a: np.sort(np.linalg.eig(a.T @ a).eigenvalues),
+    lambda a: np.sort(np.linalg.eigvals(a.T @ a)),
+    lambda a: np.sort(np.linalg.eigvals(a[:4] - a[:4].T).imag),
+    lambda a: np.linalg.pinv(np.diag((a[0] * 0 + [1, 1, 1, 1e-9]).astype("float32"))),
     lambda a: np.fft.fft(a, n=3, norm=None),
     lambda a: np.emath.sqrt(a),
     lambda a: np.vecdot(a, a, axis=0),

@@ -17,6 +17,7 @@ from .. import errors
 from .._array import Array
 from .._ops import arguments
 from .host_calls import call_numpy, leaves
+from .numpy_meanings import MEANINGS
 
 _Function = Callable[..., Any]
 # With SCIPY_ARRAY_API set, the public module holds wrappers of the ufuncs.
@@ -31,25 +32,6 @@ def _namespace() -> Any:
     return sys.modules[__name__.partition(".")[0]]
 
 
-def _real(val: Array) -> Array:
-    return val.real
-
-
-def _imag(val: Array) -> Array:
-    return val.imag
-
-
-def _clip(a: Any, *args: Any, **kwargs: Any) -> Array:
-    """The limits take part in promotion."""
-    xp, x = _namespace(), arguments.as_tensor("clip", a)
-    given = (*args[:2], *map(kwargs.get, ("a_min", "a_max", "min", "max")))
-    limits = [
-        n if np.isscalar(n) else arguments.as_tensor("clip", n) for n in given if n is not None
-    ]
-    dtype = x._graph.engine.fitting(xp.result_type(x, *limits))
-    return xp.clip(x.astype(dtype, copy=False), *args, **kwargs)
-
-
 @functools.cache
 def _counterparts() -> dict[_Function, _Function]:
     xp = _namespace()
@@ -61,8 +43,7 @@ def _counterparts() -> dict[_Function, _Function]:
         for name in ours.__all__
         if callable(theirs := vars(module).get(name))
     }
-    # The standard gives these names other meanings.
-    return namesakes | {np.clip: _clip, np.real: _real, np.imag: _imag}
+    return namesakes | MEANINGS
 
 
 def _special_counterpart(ufunc: np.ufunc) -> _Function | None:
