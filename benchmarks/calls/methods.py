@@ -12,7 +12,8 @@ g.round(); x.diagonal(1); x.dot(r); r.repeat(2); u.searchsorted(r, "right"); x.t
 x.astype(np.int32, "F").strides, x.T.astype(float).strides, x.astype(float, copy=False) is x
 i.astype("float64", casting="safe", subok=False); x.T.copy().strides, x.copy("F").strides, x.T.copy("K").strides
 x.put([0, -1], [5, 6]); i.T.put(q + N, 3, mode="wrap"); x.compress(r > 0.5, 1); (i % 2).choose([x, y])
-x.round(2); x.trace(), c.trace(1, 0, 2); x.clip(0.2, 0.7, o) is o
+x.round(2); v[v.argpartition(3)[3]]; x.partition(2, 0), x[2].copy(), x.sort(0); z.conj(z) is z
+ x.trace(), c.trace(1, 0, 2); x.clip(0.2, 0.7, o) is o
 x.flatten("F"), x.flatten().base; x.reshape(-1), x.reshape(1, -1), x.reshape((S, 1, S), order="F")
 x.resize(N); x.resize((2, S + 1), refcheck=False); r.resize(S, 2, refcheck=False); x.T.resize(1, S, S)
 x.sort(); x.sort(0, "stable"); x[::2, ::-1].sort(axis=0); i.fill(2.7); x[1:].fill(y[0, 0])

@@ -15,6 +15,7 @@ from ..errors import InvalidArgumentError, ShapeError
 from . import indexing as selection
 from . import manipulation as shapes
 from . import products, reductions
+from . import sorting as partitions
 from .flat import flatiter
 
 # A method's own frame, `getrefcount`'s argument and the caller's name.
@@ -26,6 +27,7 @@ class Methods:
     any = utility.any
     argmax = searching.argmax
     argmin = searching.argmin
+    argpartition = partitions.argpartition
     argsort = sorting.argsort
     choose = selection.choose
     clip = elementwise.clip
@@ -85,6 +87,7 @@ class Methods:
 
     def resize(self: Any, *new_shape: Any, refcheck: bool = True) -> None:
         """Change the shape in place. Elements are dropped from the end, or zeros are added."""
+        refcheck = arguments.flag("resize", "refcheck", refcheck)
         if not new_shape or new_shape[0] is None:
             return
         shape = arguments.shape("resize", new_shape[0] if len(new_shape) == 1 else new_shape)
@@ -126,9 +129,17 @@ class Methods:
         """The slices along an axis, or the flattened elements, for which ``condition`` holds."""
         return selection.compress(condition, self, axis, out)
 
-    def conj(self: Any) -> Array:
-        """The complex conjugate. Other arrays keep their dtype."""
-        return elementwise.conj(self) if self.dtype.kind == "c" else self.__copy__()
+    def partition(
+        self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None
+    ) -> None:
+        """Partition in place."""
+        axis = arguments.axis("partition", axis, self.ndim)
+        self[...] = partitions.partition(self, kth, axis, kind, order)
+
+    def conj(self: Any, out: Any = None, /) -> Array:
+        """The complex conjugate. Of another dtype it is a copy, where NumPy gives the array itself."""
+        result = elementwise.conj(self) if self.dtype.kind == "c" else self.__copy__()
+        return outputs.stored("conj", result, out)
 
     conjugate = conj
 
