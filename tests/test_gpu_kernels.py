@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import tenferro_array_api as xp
 from tenferro_array_api import _layout
 from tenferro_array_api._core import devices
+from tenferro_array_api._dtypes import float32, uint64
 from tenferro_array_api._engines.engine import copying
 from tenferro_array_api._engines.gpu import fused, schedule
 from tenferro_array_api._kernels import ir, reducers
@@ -17,12 +18,12 @@ from tenferro_array_api._kernels.program import LOAD, Program
 from .helpers import put, random, run_python
 
 ALIGNED = schedule.placement([0, 0])
-SUM = Program(((LOAD, xp.float32),), (), ((reducers.reducer("sum", xp.float32), 0),))
+SUM = Program(((LOAD, float32),), (), ((reducers.reducer("sum", float32), 0),))
 
 
 def schedule_copy(size):
     loops = nest([_layout.dense((size,))] * 2, None, 1)
-    return schedule.schedule(copying(xp.float32, xp.float32), loops, 0, ALIGNED, True)
+    return schedule.schedule(copying(float32, float32), loops, 0, ALIGNED, True)
 
 
 @given(st.integers(2, 2**36))
@@ -31,7 +32,7 @@ def test_a_map_covers_its_elements_with_no_spare_group(size):
     packing = chosen.recipe[-2]
     per_group = fused.THREADS * packing.width * packing.repeats
     assert (chosen.groups - 1) * per_group < size <= chosen.groups * per_group
-    assert packing.index_dtype == xp.uint64 or size <= 2**31
+    assert packing.index_dtype is uint64 or size <= 2**31
 
 
 def test_a_grid_that_would_overflow_is_refused():
@@ -86,6 +87,19 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
             x @ x.T,
         ]
         x[[1, 1]] = x[:2]
+        results += [
+            xp.maximum.accumulate(x),
+            xp.add.reduceat(x, [0, 9]),
+            xp.divide.accumulate(x[:3]),
+        ]
+        if x.dtype.kind == "c":
+            results += [xp.exp2(x), xp.special.erf(x), xp.special.psi(x), xp.fmax.reduce(x)]
+        if x.dtype.kind in "iu":
+            results += [
+                xp.lcm(x, 6) + xp.bitwise_count(x),
+                xp.round(x, -1),
+                xp.ldexp(xp.cbrt(x), x),
+            ]
         if x.dtype.kind in "iuf":
             results += [x % 3 + x // 2, xp.max(-x[:, :4], axis=1)]
         if x.dtype.kind in "fc":

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tenferro_array_api as xp
+from tenferro_array_api._dtypes import complex128, float32, int8, int64
 from tenferro_array_api._engines.gpu import scatter
 from tenferro_array_api._kernels import functions, ir
 
@@ -102,15 +103,15 @@ def test_weighted_bincount_adds_in_order(device, n):
     assert have_same_bits(xp.bincount(put(keys), put(weights)), np.bincount(keys, weights))
 
 
-@pytest.mark.parametrize("dtype", [xp.int8, xp.float32, xp.complex128])
+@pytest.mark.parametrize("dtype", [int8, float32, complex128])
 def test_the_kernels_compile_for_cuda(dtype):
     compiler = pytest.importorskip("tenferro_array_api._engines.cuda.compiler")
     from tenferro_array_api._engines.cuda import printer
 
     product = functions.multiply.resolve((dtype, dtype))
     for build, *options in [
-        (scatter._line_up, xp.int64, dtype),
-        (scatter._fold_runs, xp.int64, dtype, dtype, product, 16),
+        (scatter._line_up, int64, dtype),
+        (scatter._fold_runs, int64, dtype, dtype, product, 16),
     ]:
         kernel = ir.trace(build, options, compiler.TARGET, scatter.THREADS)
         assert compiler.cubin(printer.Printer(kernel).source(), "sm_80").startswith(b"\x7fELF")

@@ -1,41 +1,94 @@
-"""Running results of any operation, with one thread for each line, as a plain loop gives them."""
+"""Kernels in which one thread takes all the terms of a result in turn, as a plain loop does."""
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from .._dtypes import DType
-from .._kernels import element, ir
+from .._kernels import ir
+from .._kernels.element import Cell, Elements
 from .._kernels.operation import Operation
+from .._kernels.reducers import Reducer
 from .._layout import pieces
 from .engine import Engine, View
 
 _GPU_THREADS = 64
+_CPU_TILE = 256  # lines that are worth a group
 _LAUNCH_ITERATIONS = 1 << 15  # so that no driver stops a loop, and a signal is soon handled
 
 
+@contextlib.contextmanager
+def _own_lines(index: DType) -> Iterator[ir.Value]:
+    lines, share = ir.parameter(index), ir.parameter(index)
+    first = (ir.group_number().to(index) * ir.group_size() + ir.thread_number().to(index)) * share
+    with ir.count(first, ir.smaller(first + share, lines)) as line:
+        yield line
+
+
+def _launch(
+    engine: Engine, recipe: tuple[Any, ...], lines: int, views: list[View], *given: int
+) -> None:
+    threads, share = (_GPU_THREADS, 1) if engine.is_gpu else (1, _CPU_TILE)
+    groups, buffers = pieces(lines, threads * share), [view.buffer for view in views]
+    recipe = (*recipe, engine.index_dtype)
+    engine.dispatch(recipe, groups, buffers, *given, lines, share, threads=threads)
+
+
+def _dense_copy(engine: Engine, source: View) -> View:
+    result = engine.empty(source.layout.shape, source.dtype)
+    engine.copy(source, result)
+    return result
+
+
 def _steps(operation: Operation, index: DType) -> None:
-    slabs = element.Elements(operation.dtype)
-    lines, length, width, start, stop = (ir.parameter(index) for _ in range(5))
-    line = ir.group_number().to(index) * ir.group_size() + ir.thread_number().to(index)
-    with ir.when(line < lines):
+    slabs = Elements(operation.dtype)
+    length, width, start, stop = (ir.parameter(index) for _ in range(4))
+    with _own_lines(index) as line:
         first = line // width * length * width + line % width
-        total = element.Cell(slabs[first + (start - 1) * width])
+        total = Cell(slabs[first + (start - 1) * width])
         with ir.count(start, stop) as step:
             total.set(operation.trace([total.get(), slabs[first + step * width]]))
             slabs[first + step * width] = total.get()
 
 
 def accumulate(engine: Engine, operands: list[View], operation: Any) -> View:
-    """Along the middle axis of three."""
-    (source,) = operands
-    result = engine.empty(source.layout.shape, operation.dtype)
-    engine.copy(source, result)
-    count, length, width = source.layout.shape
-    lines, threads = count * width, _GPU_THREADS if engine.is_gpu else 1
+    """The running results of any operation, along the middle axis of three."""
+    result = _dense_copy(engine, operands[0])
+    count, length, width = result.layout.shape
     stretch = _LAUNCH_ITERATIONS // (1 + operation.iterations)
     for start in range(1, length, stretch):
-        given = lines, length, width, start, min(start + stretch, length)
-        recipe = _steps, operation, engine.index_dtype
-        engine.dispatch(recipe, pieces(lines, threads), [result.buffer], *given, threads=threads)
+        given = length, width, start, min(start + stretch, length)
+        _launch(engine, (_steps, operation), count * width, [result], *given)
+    return result
+
+
+def _segments(reducer: Reducer, is_vector: bool, continues: bool, index: DType) -> None:
+    totals, slabs, starts, stops = map(Elements, (reducer.dtype, reducer.dtype, index, index))
+    count, width, offset, slab_step, step, column_step = (ir.parameter(index) for _ in range(6))
+    with _own_lines(index) as line:
+        segment, first = line, offset
+        if not is_vector:
+            segment = line // width % count
+            first = offset + line // width // count * slab_step + line % width * column_step
+        start = starts[segment]
+        total = Cell(totals[line] if continues else slabs[first + start * step])
+        with ir.count(start + int(not continues), stops[segment]) as position:
+            total.set(reducer.combine([total.get()], [slabs[first + position * step]])[0])
+        totals[line] = total.get()
+
+
+def reduce_segments(engine: Engine, operands: list[View], reducer: Any) -> View:
+    """Of slabs, and dense starts and stops of short segments along their middle axis.
+
+    A fourth operand has totals to continue. Without one, each segment has at least its first term.
+    """
+    slabs, starts, stops, *totals = operands
+    (outer, _, width), count = slabs.layout.shape, starts.layout.size
+    shape = outer, count, width
+    result = _dense_copy(engine, *totals) if totals else engine.empty(shape, slabs.dtype)
+    given, lines = (count, width, slabs.offset, *slabs.layout.strides), result.layout.size
+    recipe = _segments, reducer, lines == count, bool(totals)
+    _launch(engine, recipe, lines, [result, slabs, starts, stops], *given)
     return result

@@ -12,7 +12,6 @@ from .element import Element, Elements
 from .ir import Value, select
 from .math import floats
 from .operation import Operation
-from .reducers import Reducer
 
 
 def sorts_before(a: Element, b: Element) -> Value:
@@ -68,29 +67,6 @@ def gather(dtype: DType, finder: Operation) -> Operation:
         return _read(table, finder.body(*operands), last)
 
     return Operation("take", read, (finder.dtype, *finder.operands), dtype, 12, table=dtype)
-
-
-@functools.cache
-def stretch(reducer: Reducer, index: DType, longest: int) -> Operation:
-    """(last valid position, total, position, stride, start, stop) -> the total, combined with the
-    elements that lie from ``start`` up to ``stop`` strides past the position.
-    """
-
-    def fold(table: Elements, last: Value, first: Element, *where: Value) -> Element:
-        position, stride, start, stop = where
-        lanes = max(value.lanes for value in (*element.parts(first), *where))
-        total = element.Cell(first, lanes)
-        with ir.count(0, last.like(longest)) as step:
-            counts = start + step < stop
-            ir.leave_unless(ir.any_lane(counts))
-            term = _read(table, position + (start + step) * stride, last)
-            total.set(
-                element.choose(counts, reducer.combine([total.get()], [term])[0], total.get())
-            )
-        return total.get()
-
-    dtype, operands = reducer.dtype, (index, reducer.dtype, *[index] * 4)
-    return Operation("reduceat", fold, operands, dtype, 400, table=dtype, iterations=longest + 1)
 
 
 def _even_guess(table: Elements, value: Value, length: Value) -> Value:

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .. import _layout
 from .._core import tensor, transfer
 from .._core.primitive import Routine
 from .._dtypes import DType
@@ -29,7 +28,6 @@ from . import (
     assignment,
     creation,
     elementwise,
-    indexing,
     outputs,
     reductions,
     statistics,
@@ -42,6 +40,7 @@ from .overloads import overloads_of
 _BLOCK_BITS = 6  # the ends of a segment are read term by term, so blocks are short
 _BLOCK = 1 << _BLOCK_BITS
 _IN_TURN = Routine("accumulate", in_turn.accumulate)
+_SEGMENTS = Routine("reduceat", in_turn.reduce_segments)
 _ALSO_FOLDED = {
     functions.maximum: "max",
     functions.minimum: "min",
@@ -158,40 +157,36 @@ def accumulate(function: Function, given: Any, axis: Any, dtype: Any, out: Any) 
     return statistics.into(op, tensor.call(_IN_TURN, [slabs], operation, x.dtype, x.shape), out)
 
 
-def _continued(name: str, totals: Tensor, slabs: Tensor, start: Tensor, stop: Tensor) -> Tensor:
-    """``totals``, combined with at most two blocks of terms from each ``start`` to its ``stop``."""
-    at, index = creation.beside(totals), start.dtype
-    operation = lookups.stretch(reducers.reducer(name, totals.dtype), index, 2 * _BLOCK)
-    firsts = creation.counted(at, index, _layout.narrowed(slabs._layout, 1, 1, 1), slabs._offset)
-    last, stride = slabs._storage.layout.size - 1, slabs._layout.strides[1]
-    operands = last, totals, firsts, stride, start[:, None], stop[:, None]
-    return elementwise.run(operation, operands, *at, _layout.dense(totals.shape), slabs)
-
-
-def _segments_by_blocks(
-    name: str, totals: Tensor, slabs: Tensor, start: Tensor, stop: Tensor
+def _short_segments(
+    name: str, slabs: Tensor, start: Tensor, stop: Tensor, *totals: Tensor
 ) -> Tensor:
+    operands: list[Any] = [slabs, views.dense(start), views.dense(stop), *totals]
+    shape = slabs.shape[0], start.size, slabs.shape[2]
+    return tensor.call(_SEGMENTS, operands, reducers.reducer(name, slabs.dtype), slabs.dtype, shape)
+
+
+def _segments_by_blocks(name: str, slabs: Tensor, start: Tensor, stop: Tensor) -> Tensor:
     """The whole blocks inside a segment are a segment of the blocks' totals, and so on."""
-    longest = transfer.item(reductions.reduce("max", stop - start, None, False))
+    longest = int(reductions.reduce("max", stop - start, None, False))
+    totals: list[Tensor] = []
     while longest > 2 * _BLOCK:
-        inner_start = arithmetic.clip(start + (_BLOCK - 1) & -_BLOCK, None, stop)
+        # The first stretch of all is never empty, since it starts the totals.
+        inner_start = arithmetic.clip(start + (_BLOCK - len(totals)) & -_BLOCK, None, stop)
         inner_stop = arithmetic.clip(stop & -_BLOCK, inner_start, None)
-        totals = _continued(name, totals, slabs, start, inner_start)
-        totals = _continued(name, totals, slabs, inner_stop, stop)
+        heads = _short_segments(name, slabs, start, inner_start, *totals)
+        totals = [_short_segments(name, slabs, inner_stop, stop, heads)]
         count, length, width = slabs.shape
         blocks = views.reshape(slabs[:, : length & -_BLOCK], (count, -1, _BLOCK, width))
         slabs = reductions.fold(name, blocks, (2,), False)
         start, stop = inner_start >> _BLOCK_BITS, inner_stop >> _BLOCK_BITS
         longest >>= _BLOCK_BITS
-    return _continued(name, totals, slabs, start, stop)
+    return _short_segments(name, slabs, start, stop, *totals)
 
 
-def _segments_in_turn(
-    function: Function, totals: Tensor, slabs: Tensor, start: Tensor, stop: Tensor
-) -> Tensor:
-    lengths = arithmetic.clip(stop - start, 0, None)
+def _segments_in_turn(function: Function, slabs: Tensor, start: Tensor, stop: Tensor) -> Tensor:
+    lengths = arithmetic.clip(stop - start - 1, 0, None)
     ends = reductions.scan("sum", lengths, 0, lengths.dtype)
-    at, totals = creation.beside(totals), views.dense_copy(totals)
+    at, totals = creation.beside(slabs), views.dense_copy(slabs[:, start])
     steps = creation.iota(at, int(ends[-1]))
     search = lookups.search(ends.dtype, ends.dtype, True)
     segments = elementwise.run(search, (steps, ends.size), *at, None, ends)
@@ -220,15 +215,15 @@ def reduceat(
         given = tensor.on(graph, given._storage, given._layout, given._offset, placed)
     x, axis = _terms_along(op, function, given, axis, dtype, out)
     slabs, start = _slabs(x, axis), _starts(op, x, indices, x.shape[axis])
-    totals = indexing.take(op, slabs, start, 1, checked=True)
-    if totals.size:
-        end = creation.full(creation.beside(start), (1,), x.shape[axis], start.dtype)
-        stop = creation.concatenate(op, [start[1:], end], 0)
-        if name is None:
-            totals = _segments_in_turn(function, totals, slabs, start + 1, stop)
-        else:
-            totals = _segments_by_blocks(name, totals, slabs, start + 1, stop)
-    shape = (*x.shape[:axis], start.size, *x.shape[axis + 1 :])
+    at, shape = creation.beside(x), (*x.shape[:axis], start.size, *x.shape[axis + 1 :])
+    if not math.prod(shape):
+        return statistics.into(op, creation.empty(at, shape, x.dtype), out)
+    end = creation.full(at, (1,), x.shape[axis], start.dtype)
+    stop = creation.concatenate(op, [start[1:], end], 0)
+    if name is None:
+        totals = _segments_in_turn(function, slabs, start, stop)
+    else:
+        totals = _segments_by_blocks(name, slabs, start, stop)
     return statistics.into(op, views.reshape(totals, shape), out)
 
 

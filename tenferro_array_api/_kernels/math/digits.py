@@ -11,7 +11,7 @@ from . import floats, scaled
 from .floats import isfinite
 from .scaled import Scaled
 
-_CUBE_ROOT = (0.6257, 0.4336, -0.0584)  # within 0.1% from 1 to 2
+_INVERSE_ROOT = (1.3835, -0.4768, 0.0913)  # x ** (-1/3) within 0.3%, from 1 to 2
 
 
 def _is_regular(x: Value) -> Value:
@@ -42,23 +42,28 @@ def spacing(x: Value) -> Value:
 
 
 def cbrt(x: Value) -> Value:
-    """Within 1 ulp, and exact for cubes: one step of Halley's, and one of Newton's."""
-    near_one, power = scaled.split(abs(x), dtypes.int32)
-    third = floats.floor((power.to(x.dtype) + 1) * (1 / 3) - 0.1)
-    rest = power.to(x.dtype) - third * 3
+    """Within 1 ulp, and exact for cubes. It refines the inverse root, which needs no division."""
+    form = floats.format_of(x)
+    is_subnormal = abs(x) < form.smallest_normal
+    normal = abs(x) * select(is_subnormal, 8.0**form.mantissa, x.like(1))
+    near_one, power = scaled.split_ordinary(normal)[0]
+    exponent = power.to(dtypes.int32).to(x.dtype)
+    third, shift = floats.nearest_multiple(exponent - 1, 1 / 3)
+    rest = mad(third, -3, exponent)
 
     def by_rest(base: float) -> Value:
         return select(rest == 0, 1, select(rest == 1, base, x.like(base * base)))
 
     cube = near_one * by_rest(2)
-    root = floats.polynomial(near_one, _CUBE_ROOT) * by_rest(2 ** (1 / 3))
-    rough = root * root * root
-    root = root * mad(cube, 2, rough) / mad(rough, 2, cube)
-    square = floats.two_product(root, root)
-    high, low = floats.pair_product(square, (root, 0))
-    root = root + ((cube - high) - low) / (square[0] * 3)
-    shift = third.to(dtypes.int32).to(floats.format_of(x).signed)
-    return select(_is_regular(x), floats.flip_sign(root * floats.power_of_two(shift, x), x), x)
+    inverse = floats.polynomial(near_one, _INVERSE_ROOT) * by_rest(2 ** (-1 / 3))
+    lack = mad(inverse * inverse, inverse * -cube, 1)
+    inverse = mad(inverse * lack, floats.polynomial(lack, (1 / 3, 2 / 9, 14 / 81)), inverse)
+    root = inverse * inverse * cube
+    square, error = floats.two_product(root, root)
+    high, low = floats.two_product(square, root)
+    root = mad((cube - high) - mad(error, root, low), inverse * inverse * (1 / 3), root)
+    root = root * floats.power_of_two(select(is_subnormal, shift - form.mantissa, shift), x)
+    return select(_is_regular(x), floats.flip_sign(root, x), x)
 
 
 def round_to_fraction(x: Value, parts: Value) -> Value:
