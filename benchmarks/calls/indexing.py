@@ -17,7 +17,7 @@ np.put(x[:, 1:], [-1, 2], 0); np.put(r, [999, -999], [1, 2], "clip"); np.put(r, 
 np.put(r, [0], [])
 np.put_along_axis(x, p[:2], h[:2], None); np.putmask(x.T, m, 0); np.putmask(v, i % 2, [1, 2]); np.place(x.T, m, 3)
 np.place(x, m & False, []); np.place(x, m, y); np.fill_diagonal(x[:, :2], [1, 2, 3], True); np.fill_diagonal(x[:2], 0)
-np.fill_diagonal(c[:2, :2, :2], h); np.fill_diagonal(x, x[::-1]); np.choose(m, [f, 1]); np.choose(p, x)
+np.fill_diagonal(c[:2, :2, :2], h); np.fill_diagonal(x, x[::-1]); np.choose(m, [f, 1]); np.choose(p % 5, x[:5])
 np.choose(0, [r])
 np.choose(i, (x, r), o, "clip"); np.choose(i - 9, [1, 2.5, 3], mode="wrap"); np.choose(m[0, 0], (r[0], 2))
 np.choose(i[:, :1] % 2, x[:2]); np.select([m[0], k], [1, f]); np.select([m], [1]); np.select([m[0, 0]], [i], 0.5)
