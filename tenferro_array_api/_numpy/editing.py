@@ -14,6 +14,7 @@ from .._ops import (
     elementwise,
     flat,
     manipulation,
+    orders,
     outputs,
     positions,
     reductions,
@@ -34,7 +35,7 @@ def _along(axis: int, key: Any) -> tuple[Any, ...]:
 def _spliced(op: str, x: Array, axis: int, start: int, stop: int, *middle: Array) -> Array:
     """With ``middle`` in place of what lies from ``start`` to ``stop``."""
     ends = x[_along(axis, slice(start))], x[_along(axis, slice(stop, None))]
-    return creation.concatenate(op, [ends[0], *middle, ends[1]], axis)
+    return creation.concatenate(op, [ends[0], *middle, ends[1]], axis, None, orders.shared([x]))
 
 
 def _position(op: str, index: Any, extent: int, highest: int) -> int:

@@ -13,6 +13,7 @@ from .._ops import arguments, flat, memory, orders, views
 from .._ops.arguments import as_tensor
 from .._standard.manipulation import broadcast_arrays
 from ..errors import InvalidArgumentError, ShapeError, UnsupportedOperationError
+from .flat import flatiter
 
 __all__ = ["broadcast", "ndenumerate", "ndindex", "nditer"]
 
@@ -26,14 +27,10 @@ def ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
     return itertools.product(*map(range, extents))
 
 
-def _elements(x: Array) -> Iterator[Array]:
-    return map(x.__getitem__, ndindex(x.shape))
-
-
 def ndenumerate(arr: Array) -> Iterator[tuple[tuple[int, ...], Array]]:
     """Each index of an array with its element, in row-major order."""
     x = as_tensor("ndenumerate", arr)
-    return zip(ndindex(x.shape), _elements(x))
+    return zip(ndindex(x.shape), flatiter(x))
 
 
 class broadcast:
@@ -49,7 +46,7 @@ class broadcast:
 
     def reset(self) -> None:
         """Start again from the first elements."""
-        self.index, self.iters = 0, tuple(map(_elements, self._arrays))
+        self.index, self.iters = 0, tuple(map(flatiter, self._arrays))
 
     def __iter__(self) -> Self:
         return self

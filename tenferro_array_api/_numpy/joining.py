@@ -8,7 +8,7 @@ from typing import Any
 
 from .._array import Array
 from .._core import transfer
-from .._ops import arguments, creation, manipulation, nested, views
+from .._ops import arguments, creation, manipulation, nested, orders, views
 from .._ops.arguments import as_tensor
 from .._standard.manipulation import concat
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
@@ -111,7 +111,13 @@ def block(arrays: Any) -> Array:
     )
     dtype = graph.engine.fitting(nested.common_dtype(parts))
     result = creation.filled(
-        "block", creation.Place(graph, placed), shape, creation.UNFILLED, None, dtype
+        "block",
+        creation.Place(graph, placed),
+        shape,
+        creation.UNFILLED,
+        None,
+        dtype,
+        orders.shared(parts),
     )
     for x, corner in pieces:
         result[tuple(slice(start, start + n) for start, n in zip(corner, x.shape))] = x

@@ -159,14 +159,16 @@ def triangle(x: Tensor, k: int, upper: bool) -> Result:
     return elementwise.where(diagonals(beside(x), rows, columns, comparison, k), x, False)
 
 
-def concatenate(op: str, given: Sequence[Tensor], axis: int, wanted: DType | None = None) -> Result:
+def concatenate(
+    op: str, given: Sequence[Tensor], axis: int, wanted: DType | None = None, order: str = "C"
+) -> Result:
     """Of parts whose shapes are known to agree."""
     graph, placed = transfer.meeting_place(op, given)
     parts: list[Tensor] = [transfer.bring(op, part, graph) for part in given]
     dtype = dtype_on(graph, op, wanted, nested.common_dtype(parts))
     shape = list(parts[0]._layout.shape)
     shape[axis] = sum(part._layout.shape[axis] for part in parts)
-    layout = _layout.dense(tuple(shape))
+    layout = orders.packed(tuple(shape), order)
     whole, start = graph.allocate(FORMATS[dtype], layout), 0
     pieces: list[tuple[Window, Layout, int]] = []
     for part in parts:

@@ -29,10 +29,10 @@ def _agree_off_axis(a: Layout, b: Layout, axis: int) -> bool:
 
 
 def _joined(
-    op: str, parts: list[Tensor], axis: int, out: object, dtype: object, casting: object
+    op: str, parts: list[Tensor], axis: int, order: str, out: object, dtype: object, casting: object
 ) -> Result:
     if out is None and dtype is None and casting == "same_kind":
-        return creation.concatenate(op, parts, axis)
+        return creation.concatenate(op, parts, axis, None, order)
     target = outputs.destination(op, out)
     if target is not None and dtype is not None:
         raise DTypeError(op, "give either out or dtype, not both")
@@ -42,7 +42,7 @@ def _joined(
         outputs.require_cast(op, x._dtype, wanted, casting, "input")
     if wanted.kind not in "bc":
         parts = [elementwise.apply(functions.real, x) if x._dtype.kind == "c" else x for x in parts]
-    joined = creation.concatenate(op, parts, axis, None if given is None else wanted)
+    joined = creation.concatenate(op, parts, axis, None if given is None else wanted, order)
     return outputs.stored(op, joined, target)
 
 
@@ -61,7 +61,7 @@ def concat(
     axis = arguments.axis(op, given_axis, first.rank)
     if not all(_agree_off_axis(x._layout, first, axis) for x in parts):
         raise ShapeError(op, f"shapes {[x._layout.shape for x in parts]} differ off axis {axis}")
-    return _joined(op, parts, axis, out, dtype, casting)
+    return _joined(op, parts, axis, orders.shared(parts), out, dtype, casting)
 
 
 def stack(
@@ -76,7 +76,8 @@ def stack(
     if any(x._layout.shape != first.shape for x in parts):
         raise ShapeError("stack", f"the shapes {sorted({x._layout.shape for x in parts})} differ")
     axis = arguments.axis("stack", given_axis, first.rank + 1)
-    return _joined("stack", [views.expand(x, [axis]) for x in parts], axis, out, dtype, casting)
+    parts = [views.expand(x, [axis]) for x in parts]
+    return _joined("stack", parts, axis, "C", out, dtype, casting)
 
 
 def with_rank(x: Tensor, rank: int) -> Result:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .. import _layout
 from .._core.tensor import Result, Tensor
 from .._layout import Layout, Shape
@@ -47,6 +49,13 @@ def packed(shape: Shape, order: str, model: Layout = _layout.ELEMENT) -> Layout:
     if order == "K" and not model.is_row_major and len(shape) == model.rank:
         return _layout.packed(shape, axes(order, model))
     return _layout.dense(shape)
+
+
+def shared(parts: Sequence[Tensor]) -> str:
+    """The order in which to join these: "F" if all lie in it and some in no other, else "C"."""
+    if all(x._layout.is_dense for x in parts):
+        return "C"
+    return "F" if all(is_column_major(x._layout) for x in parts) else "C"
 
 
 def suits(layout: Layout, order: str) -> bool:
