@@ -25,6 +25,7 @@ np.squeeze(x[:1], 0); np.expand_dims(a=r, axis=[0, 2]); np.flip(c, (0, 2)); np.b
 np.tile(r, 2); np.tile(A=h, reps=[2, 2]); np.repeat(x, 2, 1); np.repeat(r[0], 2); np.repeat(h, [1, 0, 2, 0, 1])
 np.repeat(r, m[0])
 [np.isfortran(one) for one in (np.concatenate([x.T, y.T]), np.block([x.T, y.T]), np.delete(x.T, 0, 0))]
+np.insert(r[:0], [0, 0], h[:2]); np.insert(r, [0, 0, S], 1)
 np.concatenate(x); np.concatenate([r, [1, 2]]); np.concatenate([x, y], 1, dtype=int, casting="unsafe")
 np.stack([r, r], 1, o[:, :2]); np.stack((x, y), dtype=np.float32); np.hstack([1, r, r[0]])
 np.hstack((x, i), dtype="f4")

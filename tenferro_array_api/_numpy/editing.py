@@ -13,7 +13,9 @@ from .._ops import (
     creation,
     elementwise,
     flat,
+    indexing,
     manipulation,
+    memory,
     orders,
     outputs,
     positions,
@@ -80,6 +82,15 @@ def _insertion_points(obj: Any, extent: int) -> Array:
     return points
 
 
+def _spread(x: Array, axis: int, is_old: Array) -> Array:
+    """With the slices at the true places along an axis, in turn. The others hold anything."""
+    at = creation.beside(x)
+    if not x.size:
+        return creation.empty(at, (*x.shape[:axis], is_old.size, *x.shape[axis + 1 :]), x.dtype)
+    counts = reductions.scan("sum", is_old, 0, at.position_dtype(is_old.size))
+    return indexing.take("insert", x, counts - 1, axis, checked=True)
+
+
 def insert(arr: Array, obj: Any, values: Any, axis: int | None = None) -> Array:
     """A new array with ``values`` before the slices at these indices along an axis."""
     op = "insert"
@@ -99,10 +110,8 @@ def insert(arr: Array, obj: Any, values: Any, axis: int | None = None) -> Array:
         raise IndexingError(op, f"an index is out of bounds for an axis of size {extent}")
     points, at = elementwise.where(points < 0, points + extent, points), creation.beside(x)
     points[argsort(points)] += creation.iota(at, points.size)  # each makes way for those before
-    total = extent + points.size
-    result = creation.empty(at, (*x.shape[:axis], total, *x.shape[axis + 1 :]), x.dtype)
+    result = _spread(x, axis, _all_but(x, extent + points.size, points))
     result[_along(axis, points)] = new
-    result[_along(axis, _all_but(x, total, points))] = x
     return result
 
 
@@ -111,7 +120,7 @@ def resize(a: Array, new_shape: int | tuple[int, ...]) -> Array:
     x, shape = as_tensor("resize", a), arguments.shape("resize", new_shape)
     if not x.size:
         return tensor.variable(creation.full(creation.beside(x), shape, 0, x.dtype, "resize"))
-    return views.reshape(flat.cycled(x, math.prod(shape)), shape, copy=True)
+    return memory.owning(views.reshape(flat.repeated(views.flatten(x), math.prod(shape)), shape))
 
 
 def trim_zeros(filt: Any, trim: str = "fb", axis: int | tuple[int, ...] | None = None) -> Any:

@@ -150,6 +150,8 @@ def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> 
         lines = views.move_axis(result[(..., *middle[axis + 1 :])], axis, 0)
         if before:
             fill(lines[: before + extent][::-1], extent, options[axis][0])
-        if after:
+        if before and after and name == "stat_length" and options[axis] == [None, None]:
+            lines[-after:] = lines[:1]  # one pass over the array serves both sides
+        elif after:
             fill(lines[before:], extent, options[axis][1])
     return result

@@ -36,10 +36,18 @@ def values_for(op: str, x: Tensor, values: Any) -> Tensor:
 def cycled(x: Tensor, count: int) -> Tensor:
     """The first ``count`` elements of ``x`` repeated without end, for reading. It has some."""
     vector = views.flatten(x)
-    if vector.size < count:
-        rounds = _layout.pieces(count, vector.size)
-        vector = views.flatten(views.broadcast("resize", vector, (rounds, vector.size)))
-    return views.narrow(vector, 0, 0, count)
+    if vector.size >= count:
+        return vector[:count]
+    return views.broadcast("put", vector, (count,)) if vector.size == 1 else repeated(vector, count)
+
+
+def repeated(vector: Tensor, count: int) -> Tensor:
+    """The same as a new array."""
+    rounds, rest = divmod(count, vector.size)
+    result = creation.empty(creation.beside(vector), (count,), vector.dtype)
+    views.reshape(result[: count - rest], (rounds, vector.size))[...] = vector
+    result[count - rest :] = vector[:rest]
+    return result
 
 
 def unravelled(places: Tensor, shape: Shape) -> list[Tensor]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
+from .._core import tensor
 from .._core.tensor import Result, Tensor
 from .._kernels import functions
 from .._layout import Layout
@@ -28,6 +29,27 @@ def _agree_off_axis(a: Layout, b: Layout, axis: int) -> bool:
     return a.rank == b.rank and all(n == axis or a.shape[n] == b.shape[n] for n in range(a.rank))
 
 
+def _is_apart(x: Tensor, target: Tensor) -> bool:
+    """Whether it is on the target's device, and writing the target cannot change it."""
+    is_shared = (
+        x._storage is target._storage or min(x._storage.sharing, target._storage.sharing) > 0
+    )
+    return x._graph is target._graph and not is_shared
+
+
+def _joined_into(op: str, parts: list[Tensor], axis: int, target: Tensor) -> Result:
+    first, start = parts[0]._layout, 0
+    total = sum([x._layout.shape[axis] for x in parts])
+    outputs.require_shape(
+        op, (*first.shape[:axis], total, *first.shape[axis + 1 :]), target._layout.shape
+    )
+    tensor.require_writable(op, target)
+    for x in parts:
+        elementwise.assign(op, views.narrow(target, axis, start, x._layout.shape[axis]), x)
+        start += x._layout.shape[axis]
+    return target
+
+
 def _joined(
     op: str, parts: list[Tensor], axis: int, order: str, out: object, dtype: object, casting: object
 ) -> Result:
@@ -42,6 +64,8 @@ def _joined(
         outputs.require_cast(op, x._dtype, wanted, casting, "input")
     if wanted.kind not in "bc":
         parts = [elementwise.apply(functions.real, x) if x._dtype.kind == "c" else x for x in parts]
+    if isinstance(target, Tensor) and all(_is_apart(x, target) for x in parts):
+        return _joined_into(op, parts, axis, target)
     joined = creation.concatenate(op, parts, axis, None if given is None else wanted, order)
     return outputs.stored(op, joined, target)
 

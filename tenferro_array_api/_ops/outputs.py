@@ -87,12 +87,18 @@ def broadcast_into(op: str, result: Tensor, out: Any, casting: Any = "same_kind"
     return target
 
 
+def require_shape(op: str, shape: object, of_out: object) -> None:
+    if shape != of_out:
+        raise ShapeError(op, f"out has shape {of_out}, but the result has {shape}")
+
+
 def stored(op: str, result: Any, out: Any, casting: Any = "same_kind") -> Result:
     """``result`` if ``out`` is None. Else ``out``, which has its shape, with the result written."""
     target = destination(op, out)
-    if target is not None and result.shape != target.shape:
-        raise ShapeError(op, f"out has shape {target.shape}, but the result has {result.shape}")
-    return result if target is None else broadcast_into(op, result, target, casting)
+    if target is None:
+        return result
+    require_shape(op, result.shape, target.shape)
+    return broadcast_into(op, result, target, casting)
 
 
 def deliver(
