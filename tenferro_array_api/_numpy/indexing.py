@@ -25,7 +25,7 @@ from .._ops import (
     views,
 )
 from .._ops.arguments import as_tensor
-from .._standard.creation import arange, ones
+from .._standard.creation import arange, full
 from .._standard.data_types import result_type
 from .._standard.indexing import integer_indices, within
 from .._standard.searching import nonzero
@@ -270,7 +270,7 @@ def diag_indices_from(arr: Array) -> Indices:
 
 def mask_indices(n: int, mask_func: Callable[[Array, Any], Array], k: Any = 0) -> Indices:
     """The indices at which ``mask_func(m, k)`` is not zero, for a square ``m`` of ones."""
-    return nonzero(mask_func(ones((n, n), int), k))
+    return nonzero(mask_func(full((n, n), 1), k))
 
 
 def _triangle(rows: int, columns: int | None, k: int, upper: bool, like: Any = None) -> Indices:
