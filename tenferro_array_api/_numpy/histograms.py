@@ -40,6 +40,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     if lowest < 0:
         raise InvalidArgumentError(op, "the values must not be negative")
     count = max(arguments.count(op, "minlength", minlength), highest + 1)
+    keys._graph.engine.require_room(op, count, keys._graph.engine.index_dtype)
     if weights is None:
         return counting.counts(keys, count)
     return counting.totals_in_order(keys, weights, count, widest_float(keys))

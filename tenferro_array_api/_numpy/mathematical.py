@@ -12,7 +12,7 @@ from .._core import tensor
 from .._kernels import functions
 from .._kernels.math import bessel
 from .._kernels.operation import Function, Rule
-from .._ops import arguments, elementwise, reductions, views
+from .._ops import arguments, elementwise, outputs, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, cast, where
 from .._standard.composites import composite
@@ -76,8 +76,7 @@ def nan_to_num(
     result = by_parts(replaced, array)
     if copy or array._is_value:
         return tensor.as_value(result)
-    elementwise.assign(op, array, result)
-    return array
+    return outputs.stored(op, result, x if isinstance(x, np.ndarray) else array)
 
 
 def real_if_close(a: Array, tol: float = 100) -> Array:

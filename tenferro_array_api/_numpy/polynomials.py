@@ -165,9 +165,10 @@ def poly(seq_of_zeros: Array) -> Any:
     zeros = reductions.as_floating(vector("poly", zeros))
     if not zeros.size:
         return 1.0
-    found, zero = _zeros(zeros, 1) + 1, _zeros(zeros, 1)
-    for root in zeros:
-        found = _joined(found, zero) - _joined(zero, found) * root
+    found = _zeros(zeros, zeros.size + 1)
+    found[0] = 1
+    for degree, root in enumerate(zeros, 1):
+        found[1 : degree + 1] -= found[:degree] * root
     return _real_if(sort(zeros) == sort(zeros.conj()), found)
 
 

@@ -197,7 +197,7 @@ def nanmean(
     where: Mask = True,
 ) -> Array:
     """The mean without the NaNs."""
-    return statistics.mean(a, axis, keepdims, dtype, out, where, "nanmean")
+    return statistics.mean("nanmean", a, axis, dtype, out, keepdims, where)
 
 
 def nanvar(

@@ -91,11 +91,6 @@ def _fold_from(
     return apply(function, first, reductions.fold(name, x, axes, keeps, dtype))
 
 
-def total(name: str, given: object, axis: object, dtype: object, keepdims: object) -> Result:
-    """sum or prod."""
-    return fold(name, given, axis, dtype, None, keepdims, None, True)
-
-
 def locate(name: str, given: object, axis: object, out: Any, keepdims: object) -> Result:
     """argmax or argmin."""
     if out is not None and getattr(out, "dtype", dtypes.int64).kind not in "iu":
@@ -133,15 +128,15 @@ def _masked_moment(
 
 
 def mean(
+    op: str,
     given: object,
     axis: object,
+    dtype: object,
+    out: object,
     keepdims: object,
-    dtype: object = None,
-    out: object = None,
-    where: object = True,
-    op: str = "mean",
+    where: object,
 ) -> Result:
-    """``op`` may be nanmean."""
+    """mean or nanmean."""
     x: Tensor = _in_floats(op, as_tensor(op, given), dtype)
     if out is not None and x._dtype.kind in "fc":
         x = elementwise.cast(x, total_dtype(op, x, dtype, out))

@@ -86,7 +86,7 @@ def mean(
     where: Mask = True,
 ) -> Array:
     """The arithmetic mean. Integers give the default float."""
-    return statistics.mean(a, axis, keepdims, dtype, out, where)
+    return statistics.mean("mean", a, axis, dtype, out, keepdims, where)
 
 
 def min(
