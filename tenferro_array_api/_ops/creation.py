@@ -160,7 +160,7 @@ def triangle(x: Tensor, k: int, upper: bool) -> Result:
 
 
 def concatenate(
-    op: str, given: Sequence[Tensor], axis: int, wanted: DType | None = None, order: str = "C"
+    op: str, given: Sequence[Tensor], axis: int, wanted: Any = None, order: str = "C"
 ) -> Result:
     """Of parts whose shapes are known to agree."""
     graph, placed = transfer.meeting_place(op, given)

@@ -66,7 +66,7 @@ def _joined(
         parts = [elementwise.apply(functions.real, x) if x._dtype.kind == "c" else x for x in parts]
     if isinstance(target, Tensor) and all(_is_apart(x, target) for x in parts):
         return _joined_into(op, parts, axis, target)
-    joined = creation.concatenate(op, parts, axis, None if given is None else wanted, order)
+    joined = creation.concatenate(op, parts, axis, given, order)
     return outputs.stored(op, joined, target)
 
 
