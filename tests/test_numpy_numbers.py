@@ -165,7 +165,7 @@ def test_a_polynomial_object_is_indexed_by_power(device):
     p[3] = 4
     assert p == xp.poly1d([4, 0, 2, 1]) != -p
     assert [int(p[k]) for k in (0, 3, 9)] == [1, 4, 0]
-    assert (put([1, 0]) * p).coeffs.tolist() == [4, 0, 2, 1, 0]
+    assert ([1, 0] * p).coeffs.tolist() == [4, 0, 2, 1, 0]
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int64"])

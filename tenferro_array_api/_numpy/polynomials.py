@@ -245,8 +245,6 @@ class poly1d:
     It is made from its coefficients, or if ``r`` from its roots. ``p[k]`` is the coefficient of x**k.
     """
 
-    __array_ufunc__ = None  # so that an array on the left leaves arithmetic to it
-
     def __init__(self, c_or_r: Any, r: bool = False, variable: str | None = None) -> None:
         self.coeffs: Array = _trimmed(_coefficients("poly1d", poly(c_or_r) if r else c_or_r))
         self.variable: str = variable or getattr(c_or_r, "variable", "x")
