@@ -21,6 +21,7 @@ __all__ = [
     "IndexTypeError",
     "IndexingError",
     "InvalidArgumentError",
+    "KindError",
     "LeftOutError",
     "LinAlgError",
     "MatrixShapeError",
@@ -135,6 +136,10 @@ class DTypeError(TenferroError, TypeError):
 
 class IndexTypeError(DTypeError, IndexingError):
     """Indices or counts are not integers."""
+
+
+class KindError(DTypeError, ValueError):
+    """`finfo` or `iinfo` was given a dtype of the other kind."""
 
 
 class MissingProtocolError(DTypeError, AttributeError):

@@ -75,6 +75,8 @@ REFUSED = [
     (lambda x: xp.power.at(x, [2, 3], [2, -1]), ValueError),
     (lambda x: xp.clip(x, 1, a_max=2), ValueError),
     (lambda x: xp.round(x, 0.5), TypeError),
+    (lambda x: xp.finfo(x), ValueError),
+    (lambda x: xp.iinfo(float), ValueError),
 ]
 
 
@@ -93,6 +95,7 @@ def test_outputs_are_returned_and_may_be_numpys(device):
     assert host.tolist() == [1, 2.5]
     xp.add.at(host, [0, 0], 1)
     assert host.tolist() == [3, 2.5]
+    assert xp.isscalar(xp.exp(x[0])) and not xp.isscalar(xp.exp(x[0], out=...))
     assert xp.exp(x, where=[False, True])[0] == 0
     assert xp.add(xp.ones((2, 3)), 1, order="F").flags.f_contiguous
 

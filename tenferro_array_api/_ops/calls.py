@@ -9,6 +9,7 @@ from mypy_extensions import mypyc_attr
 
 from .. import _dtypes as dtypes
 from .. import _layout
+from .._core import tensor
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._kernels.operation import Function, Rule
@@ -105,7 +106,7 @@ class Call:
                 return self._numpys(*given, **options, **({} if out is None else {"out": out}))
             if len(given) != self._nin:
                 given, out = given[: self._nin], self._trailing(given, out)
-            if options or len(self._functions) > 1:
+            if options or len(self._functions) > 1 or out is ...:
                 return self._with_options(list(given), out, options)
             result = _computed(self._functions[0], list(given))
             return result if out is None else outputs.broadcast_into(self._name, result, out)
@@ -131,7 +132,7 @@ class Call:
         return [outputs.destination(self._name, (one,)) for one in given]
 
     def _with_options(self, given: list[object], out: object, options: dict[str, Any]) -> Result:
-        op, targets = self._name, self._targets(out)
+        op, targets = self._name, self._targets(None if out is ... else out)
         if unknown := options.keys() - _OPTIONS:
             raise DTypeError(op, f"unexpected keyword argument {min(unknown)!r}")
         where, dtype = options.get("where", True), options.get("dtype")
@@ -150,4 +151,5 @@ class Call:
                 raise DTypeError(op, f"cannot give {wanted} for these operands", dtype=wanted)
         found = outputs.deliver(op, results, targets, mask, casting)
         found = [x if to is not None else _laid_out(x, order) for x, to in zip(found, targets)]
+        found = [tensor.variable(x) if out is ... else x for x in found]
         return found[0] if len(found) == 1 else tuple(found)

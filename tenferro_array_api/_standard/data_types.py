@@ -14,7 +14,7 @@ from .._core.devices import DeviceLike
 from .._dtypes import DType
 from .._ops import arguments, creation, outputs
 from .._ops.arguments import as_tensor
-from ..errors import DTypeError, InvalidArgumentError
+from ..errors import DTypeError, InvalidArgumentError, KindError
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
@@ -82,7 +82,8 @@ def can_cast(from_: DType | Array, to: DType, /, casting: Any = "safe") -> bool:
 
 @functools.cache
 def _float_info(dtype: DType) -> FloatInfo:
-    dtypes.require_kind("finfo", dtype, "fc")
+    if dtype.kind not in "fc":
+        raise KindError("finfo", f"not defined for {dtype}", dtype=dtype)
     info = np.finfo(dtype)
     found = [getattr(info, field.name) for field in fields(FloatInfo)]
     limits: list[Any] = [x.item() if isinstance(x, np.generic) else x for x in found]
@@ -97,7 +98,8 @@ def finfo(type: DType | Array, /) -> FloatInfo:
 def iinfo(type: DType | Array, /) -> IntegerInfo:
     """The limits of an integer dtype."""
     dtype = _dtype_of("iinfo", type)
-    dtypes.require_kind("iinfo", dtype, "iu")
+    if dtype.kind not in "iu":
+        raise KindError("iinfo", f"not defined for {dtype}", dtype=dtype)
     lowest, highest = dtypes.INTEGER_RANGE[dtype]
     return IntegerInfo(8 * dtype.itemsize, highest, lowest, dtype)
 
