@@ -11,6 +11,7 @@ np.polyder(v)
 np.polyint(v)
 """
 UNTIMED = """
+np.gradient(n, np.arange(S, like=n) * 2.0, axis=0)
 np.diff(x, 2, 0, 0.5, y[:1]); np.diff(a=i, append=3); np.ediff1d(i, [1, 2], 7); np.ediff1d(v[:0], to_begin=h)
 np.gradient(i); np.gradient(f, 2.0, u); np.gradient(c, 1, 2, axis=(2, 1), edge_order=2)
 np.gradient(z, np.sort(p), axis=0)
