@@ -124,7 +124,14 @@ def test_files(device, tmp_path):
     put(host).T.tofile(path)
     assert_same(np.fromfile(path), host.T.ravel())
     put(host).dump(path)
+    assert path.read_bytes() == put(host).dumps()
     assert_same(pickle.loads(path.read_bytes()), host)
+
+
+def test_to_numpy_gives_a_copy(device):
+    x = xp.zeros(2)
+    x.to_numpy()[0] = 1
+    assert_same(x.to_numpy(), np.zeros(2))
 
 
 def test_the_class_takes_type_arguments():

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,19 @@ import pytest
 import tenferro_array_api as xp
 from benchmarks import calls
 
-# Those that NumPy lacks, or whose result is not NumPy's, and the test file that has them.
-TESTED_ELSEWHERE = {}
+# Those that NumPy lacks, or that need files or a setting, and the test file that has them.
+TESTED_ELSEWHERE = {
+    "test_contractions.py": "dot_general",
+    "test_data_types.py": "geterr seterr",
+    "test_interchange.py": "from_dlpack Array.to_device",
+    "test_linalg.py": "linalg.lu linalg.solve_triangular linalg.svd_truncated",
+    "test_methods.py": "Array.dump Array.dumps Array.to_numpy Array.tofile",
+    "test_numpy_linalg.py": "linalg.expm",
+    "test_profile.py": "profile",
+    "test_runtime.py": "session synchronize",
+    "test_shapes.py": "fromfile load save savetxt savez savez_compressed printoptions set_printoptions",
+    "test_sharing.py": "Array.ctypes Array.data",
+}
 
 
 def functions_of(module):
@@ -25,6 +37,10 @@ def attributes_in_rows():
     return [node for node in nodes if isinstance(node, ast.Attribute)]
 
 
+def is_in_the_namespace(node):
+    return re.fullmatch(r"np(\.\w+)+", ast.unparse(node))
+
+
 def names_without_a_row():
     used = attributes_in_rows()
     paths = {ast.unparse(node) for node in used}
@@ -35,14 +51,11 @@ def names_without_a_row():
         "lib.stride_tricks.": xp.lib.stride_tricks,
     }
     functions = {path + name for path, module in modules.items() for name in functions_of(module)}
-    members = {
-        node.attr
-        for node in used
-        if ast.unparse(node.value).partition(".")[0] != "np"
-        or not isinstance(node.value, ast.Name | ast.Attribute)
-    }
+    members = {node.attr for node in used if not is_in_the_namespace(node)}
     methods = {f"Array.{name}" for name in set(dir(xp.Array)) - members if not name.startswith("_")}
-    return methods | {name for name in functions if f"np.{name}" not in paths}
+    # Another name of the same function will do.
+    called = {attrgetter(name)(xp) for name in functions if f"np.{name}" in paths}
+    return methods | {name for name in functions if attrgetter(name)(xp) not in called}
 
 
 def test_at_least_350_of_numpys_functions_exist():

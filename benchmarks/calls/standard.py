@@ -39,3 +39,9 @@ np.linalg.cholesky(a); np.linalg.cholesky(s); abs(np.linalg.qr(a)[1]); np.linalg
 np.linalg.matrix_power(a, 3); np.linalg.pinv(a); np.linalg.matrix_rank(a)
 np.fft.fft(z); np.fft.ifft(z, axis=0); np.fft.rfft(x); np.fft.irfft(z); np.fft.fftn(z); np.fft.fftshift(x)
 """
+UNTIMED = """
+np.broadcast_arrays(x, r); np.broadcast_shapes((S, 1), (3,)); np.matrix_transpose(s); np.unstack(s[:3], axis=1)
+np.unique_all(i); np.linalg.diagonal(s, offset=1); np.linalg.matmul(a, b)
+np.linalg.matrix_transpose(s); np.linalg.tensordot(a, b, axes=1); np.linalg.vecdot(x, y, axis=0)
+np.sort(np.linalg.eigvals(s[:3]).real); np.sort(np.linalg.eig(s[:3]).eigenvalues.real)
+"""
