@@ -17,7 +17,8 @@ x.round(2); v[v.argpartition(3)[3]]; x.partition(2, 0), x[2].copy(), x.sort(0); 
 x.flatten("F"), x.flatten().base; x.reshape(-1), x.reshape(1, -1), x.reshape((S, 1, S), order="F")
 x.resize(N); x.resize((2, S + 1), refcheck=False); r.resize(S, 2, refcheck=False); x.T.resize(1, S, S)
 x.sort(); x.sort(0, "stable"); x[::2, ::-1].sort(axis=0); i.fill(2.7); x[1:].fill(y[0, 0])
-z.conjugate(), m.conj(), i.conj(); z.byteswap().byteswap(), e.byteswap(); i.byteswap(True) is i
+z.conjugate(), m.conj(), i.conj(); z.byteswap().byteswap(), e.byteswap(), m.byteswap(), i.T.astype(np.int16).byteswap()
+z.T.byteswap().tobytes(), f.byteswap().tobytes(), i[0, 0].byteswap(); i.byteswap(True) is i
 z.getfield(np.float64, 8); i.setfield(3, np.int32, 4); x.view(np.int64), x.view(np.ndarray), f.view(dtype=np.uint8)
 c.transpose(), c.transpose(1, 0, 2), c.transpose((2, 0, 1)), c.swapaxes(0, -1), x[:1].squeeze(), x[:1].squeeze(0)
 x.flat[3], x.T.flat[-2], x[::2].flat[1:9:2], x.T.flat[m.ravel()], x.flat[[[1], [2]]], x.T.flat[...], x.flat.copy()
