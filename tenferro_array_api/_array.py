@@ -103,8 +103,12 @@ class Array(Operators, Methods):
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """The steps in memory along each axis, in bytes."""
+        """The steps in memory along each axis, in bytes. They can be set as `as_strided` allows."""
         return memory.strides(self)
+
+    @strides.setter
+    def strides(self, strides: Any) -> None:
+        memory.set_strides(self, strides)
 
     @property
     def base(self) -> Array | None:

@@ -59,12 +59,31 @@ def test_setting_the_shape_leaves_pending_readers_and_views_alone(device, n):
     assert view.shape == (n, 2) and view[-1].tolist() == [0, 0]
 
 
+def test_setting_the_strides_walks_the_same_memory_another_way(device, n):
+    host = random((n, 4))
+    x = put(host) + 1
+    column = x[:3, 0]
+    doubled = column * 2
+    column.strides = (sum(x.strides),)
+    column[:] = 0
+    expected = host + 1
+    np.fill_diagonal(expected[:3], 0)
+    assert_same(doubled, (host[:3, 0] + 1) * 2)
+    assert_same(x, expected)
+    x.strides = (0, x.itemsize)
+    assert_same(x, np.broadcast_to(expected[0], (n, 4)))
+    assert not x.flags.writeable
+
+
 @pytest.mark.parametrize(
     ("statement", "error"),
     [
         ("x.T.shape = 6", AttributeError),
         ("x.shape = 5", ValueError),
         ("x.sum().shape = 1", AttributeError),
+        ("x[1].strides = 3 * x.itemsize", ValueError),
+        ("x.strides = x.itemsize", ValueError),
+        ("x.strides = 1, 1", ValueError),
         ("(x.sum() * 1j).real = 1", AttributeError),
         ("x.imag = 1", TypeError),
         ("x.flags['BIG']", KeyError),

@@ -80,6 +80,11 @@ def set_shape(x: Tensor, shape: Any) -> None:
         raise AssignmentError("shape", f"shape {extents} needs a copy; use reshape") from None
 
 
+def set_strides(x: Tensor, steps: Any) -> None:
+    op = "strides"
+    set_layout(x, as_strided(op, changeable(op, x), x._layout.shape, steps)._layout)
+
+
 def set_writable(x: Tensor, is_writable: bool) -> None:
     was_locked, x._is_locked = x._is_locked, not is_writable
     if is_writable and (transfer.is_read_only(x) or (x._base is not None and x._base._is_locked)):
@@ -110,6 +115,12 @@ def restrided(op: str, x: Tensor, shape: Shape, steps: Any, start: int = 0) -> R
     if layout.size and not 0 <= start + layout.low <= start + layout.high < x._layout.size:
         raise ShapeError(op, f"shape {shape} with strides {steps} reaches outside the memory")
     return tensor.view_of(x, layout, x._offset + start)
+
+
+def as_strided(op: str, x: Tensor, shape: Shape, steps: Any) -> Result:
+    """A view from the first element of ``x`` on, which may reach all of the memory that it is in."""
+    whole = tensor.alias(x, _layout.dense((x._storage.layout.size,)), 0)
+    return restrided(op, whole, shape, steps, x._offset)
 
 
 def on_buffer(op: str, buffer: Any, dtype: DType, offset: int, least: int) -> tuple[Result, int]:

@@ -36,8 +36,7 @@ def as_strided(
     if strides is None:
         model = _layout.dense(extents) if x._layout.is_dense else x._layout
         strides = _layout.byte_strides(model, x.itemsize)
-    whole = tensor.alias(x, _layout.dense((x._storage.layout.size,)), 0)
-    return _locked_unless(op, memory.restrided(op, whole, extents, strides, x._offset), writeable)
+    return _locked_unless(op, memory.as_strided(op, x, extents, strides), writeable)
 
 
 def sliding_window_view(
