@@ -28,11 +28,18 @@ def test_python_types_are_the_defaults_of_a_narrow_device(device):
     assert found == "float32 complex64"
 
 
-@pytest.mark.parametrize("name", ["float16", "datetime64", "matrix", "ma", "str_", "recarray"])
+@pytest.mark.parametrize("name", ["longdouble", "datetime64", "matrix", "ma", "str_", "recarray"])
 def test_what_is_left_out_says_so(name):
     assert not hasattr(xp, name)
     with pytest.raises(errors.LeftOutError, match="left out"):
         getattr(xp, name)
+
+
+def test_float16_can_be_named_but_makes_no_array():
+    assert xp.float16 is xp.half is np.float16
+    assert xp.ones(2).dtype != xp.float16
+    with pytest.raises(errors.UnsupportedDTypeError, match="left out"):
+        xp.ones(2).astype(xp.float16)
 
 
 @pytest.mark.parametrize("dtype", ["f2", "M8[s]", str, object, [("a", "f8")]])

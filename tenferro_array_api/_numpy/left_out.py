@@ -13,7 +13,6 @@ _REASONS = {
     "records and arrays of objects are left out": "rec recarray record void flexible object_ fromregex",
     "matrix is left out; use a 2-d array, and @ for its product": "matrix asmatrix bmat matlib",
     "masked arrays are left out; use where=, or NaN and the nan functions": "ma",
-    "float16 is left out; use float32": "float16 half",
     "extended precision is left out; use float64": "longdouble clongdouble float128 complex256",
     "callbacks are left out, since floating-point exceptions are not detected": "geterrcall seterrcall",
 }
