@@ -12,7 +12,7 @@ from .._array import Array
 from .._kernels import functions, samplers, special
 from .._ops import arguments, draws, outputs
 from .._ops.elementwise import apply, where
-from .._ops.sampling import NOT_NEGATIVE, POSITIVE, REAL, Domain, Sample
+from .._ops.sampling import NOT_NEGATIVE, POSITIVE, REAL, Domain, Sample, outcomes_last
 from .._standard.data_types import finfo
 from .._standard.linalg import cholesky, eigh
 from ..errors import InvalidArgumentError, ShapeError
@@ -238,14 +238,12 @@ class Continuous:
     def dirichlet(self, alpha: Array, size: Size = None) -> Array:
         """Vectors that add up to 1, along a new last axis, with means in proportion to ``alpha``."""
         alpha = arguments.with_rank("dirichlet", alpha, 1, 1)
-        shape = (*leading("dirichlet", size), alpha.size)
-        draw = self._sample("dirichlet", shape, alpha=(alpha, NOT_NEGATIVE))
-        (alpha,) = draw.parameters
+        draw = self._sample("dirichlet", None, alpha=(alpha, NOT_NEGATIVE))
+        draw.resize((alpha.size, *leading("dirichlet", size)))
+        alpha = draw.outcomes_first(draw.parameters[0])
         logs = draw.log_gamma(alpha * _lift(alpha.sum()))
-        if not logs.size:
-            return logs
-        weights = apply(functions.exp, logs - logs.max(-1, keepdims=True))
-        return where(alpha == 0, 0, weights / weights.sum(-1, keepdims=True))
+        weights = apply(functions.exp, logs - logs.max(0)) if logs.size else logs
+        return outcomes_last(where(alpha == 0, 0, weights / weights.sum(0)))
 
     def multivariate_normal(
         self,

@@ -11,7 +11,7 @@ from .._array import Array
 from .._kernels import functions, samplers
 from .._ops import arguments, creation, views
 from .._ops.elementwise import apply, where
-from .._ops.sampling import COUNT, POSITIVE_PROBABILITY, PROBABILITY, Domain, Sample
+from .._ops.sampling import COUNT, POSITIVE_PROBABILITY, PROBABILITY, Domain, Sample, outcomes_last
 from .._standard.manipulation import stack
 from ..errors import ShapeError
 from .continuous import Continuous, Parameter, Size, coarsest_epsilon, leading
@@ -131,17 +131,16 @@ class Discrete(Continuous):
 
 def _shared_out(draw: Sample, counts: Array, weights: Array, share: Callable[..., Array]) -> Array:
     """Counts split among the weights, by halves. ``share`` gives what goes to the left of two."""
-    stack_shape, length = draw.shape[:-1], weights.shape[-1]
+    *stack_shape, length = draw.shape
+    counts, weights = draw.outcomes_first(counts), draw.outcomes_first(weights)
     spare = _layout.power_of_two_above(max(1, length)) - length
-    padding = creation.full(draw.at, (*weights.shape[:-1], spare), 0, weights.dtype)
-    levels = [creation.concatenate("multinomial", [weights, padding], weights.ndim - 1)]
-    while levels[-1].shape[-1] > 1:
-        levels.append(levels[-1][..., ::2] + levels[-1][..., 1::2])
-    counts = views.broadcast("multinomial", counts, (*stack_shape, 1))
+    padding = creation.full(draw.at, (spare, *weights.shape[1:]), 0, weights.dtype)
+    levels = [creation.concatenate("multinomial", [weights, padding], 0)]
+    while len(levels[-1]) > 1:
+        levels.append(levels[-1][::2] + levels[-1][1::2])
+    counts = views.broadcast("multinomial", counts, (1, *stack_shape))
     for level in reversed(levels[:-1]):
         draw.resize(counts.shape)
-        left = share(counts, level[..., ::2], level[..., 1::2])
-        counts = views.reshape(
-            stack([left, counts - left], axis=-1), (*stack_shape, level.shape[-1])
-        )
-    return views.dense_copy(counts[..., :length])
+        left = share(counts, level[::2], level[1::2])
+        counts = views.reshape(stack([left, counts - left], axis=1), (len(level), *stack_shape))
+    return outcomes_last(counts[:length])

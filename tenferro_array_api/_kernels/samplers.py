@@ -21,8 +21,9 @@ from .math.trigonometric import atan, tan
 from .operation import Operation
 from .random import Draw, drawing
 
-_ROUNDS = 128  # the least efficient sampler, which accepts one in four, needs more once in 2**50
+_ROUNDS = 128  # more than any search takes, or rejection does once in 2**100
 _SEARCHED_MEAN = 24  # below which a search from zero is quicker than rejection
+_SPARE_BITS = 8  # beyond a float's own, at which a search gives up on the tail
 _SMALL_STEP = 2.0**-6  # below which three terms of a logarithm's remainder beat its cancellation
 
 
@@ -132,11 +133,11 @@ def zipf(draw: Draw, excess: Value, limit: Value) -> Value:
 
 def _searched(draw: Draw, wanted: Value, first: Value, ratio: Callable[[Value], Value]) -> Value:
     """Of the count whose probabilities start with ``first`` and go on by ``ratio(k)``."""
-    negligible = ir.smaller(first, 2.0 ** -(format_of(first).mantissa + 8))
+    negligible = 2.0 ** -(format_of(first).mantissa + _SPARE_BITS)
 
     def step(number: Value, count: Value, rest: Value, term: Value) -> list[Value]:
         following = term * ratio(number.to(term.dtype))
-        goes_on = (rest > term) & (following > negligible)
+        goes_on = (rest > term) & (following > ir.smaller(term, negligible))
         return [goes_on, select(goes_on, count + 1, count), rest - term, following]
 
     return _repeat(draw, wanted, [first.like(0), draw.fraction(first.dtype), first], step)
@@ -195,7 +196,7 @@ def binomial(draw: Draw, n: Value, p: Value) -> Value:
     return _by_ratio_of_uniforms(draw, is_large, small, mean * (1 - p), floor(mean + p), cells)
 
 
-@_sampler(cost=4000)
+@_sampler(cost=4000, loops=3)
 def hypergeometric(draw: Draw, marked: Value, taken: Value, total: Value) -> Value:
     """With at most half of the total marked, and at most half taken."""
     share, left = marked / total, total - taken
@@ -205,5 +206,15 @@ def hypergeometric(draw: Draw, marked: Value, taken: Value, total: Value) -> Val
         chosen = [(k, mean), (taken - k, taken - mean)]
         return [*chosen, (marked - k, left * share), (left - marked + k, left * (1 - share))]
 
+    def ratio(k: Value) -> Value:
+        return (marked - k) * (taken - k) / ((k + 1) * (left - marked + k + 1))
+
+    def add_term(number: Value, summed: Value, term: Value) -> list[Value]:
+        term = term * ratio(number.to(term.dtype))
+        return [summed + term > summed, summed + term, term]
+
+    is_small, is_large = mean < _SEARCHED_MEAN, mean >= _SEARCHED_MEAN
+    first = 1 / _repeat(draw, is_small, [total.like(1), total.like(1)], add_term)
     variance = mean * (1 - share) * (left / (total - 1))
-    return _by_ratio_of_uniforms(draw, mean > 0, total.like(0), variance, mode, cells)
+    small = _searched(draw, is_small, first, ratio)
+    return _by_ratio_of_uniforms(draw, is_large, small, variance, mode, cells)

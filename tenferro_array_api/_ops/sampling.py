@@ -13,7 +13,7 @@ from .._core import transfer
 from .._kernels import functions, samplers
 from .._kernels import random as kernels
 from ..errors import InvalidArgumentError
-from . import Tensor, creation, draws, elementwise
+from . import Tensor, creation, draws, elementwise, views
 from .elementwise import apply, where
 
 
@@ -45,16 +45,16 @@ class Sample:
     ) -> None:
         self._stream, self._op = stream, op
         self._wanted = draws.Floats(op, stream, size, dtype, [x for x, _ in parameters.values()])
-        self.at, self.dtype, self.shape = (
-            self._wanted.at,
-            self._wanted.dtype,
-            self._wanted.layout.shape,
-        )
+        self.at, self.dtype = self._wanted.at, self._wanted.dtype
         self.index_dtype = self.at.graph.engine.index_dtype
         self.largest_count = np.iinfo(self.index_dtype).max * (1 - float(np.finfo(self.dtype).eps))
         self.given = self._wanted.given  # numbers are still numbers
         for x, (name, (_, domain)) in zip(self.given, parameters.items()):
             self.refuse(domain.excludes(x), f"{name} must be {domain.description}")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._wanted.layout.shape
 
     @property
     def parameters(self) -> list[Tensor]:
@@ -81,6 +81,10 @@ class Sample:
     def resize(self, shape: tuple[int, ...]) -> None:
         """Draw in this shape from now on."""
         self._wanted.layout = _layout.dense(shape)
+
+    def outcomes_first(self, x: Tensor) -> Tensor:
+        """With its last axis in front of all others, since a short last axis leaves lanes idle."""
+        return views.move_axis(views.expand(x, range(len(self.shape) - x.ndim)), -1, 0)
 
     def draw(self, kernel: Any, *parameters: Any) -> Tensor:
         return self._stream.floats(kernel, self._wanted, *parameters)
@@ -120,3 +124,7 @@ class Sample:
         found = self.counted(self.draw(samplers.hypergeometric, marked, fewer, total))
         found = where(good > bad, fewer - found, found)
         return where(fewer < taken, good - found, found)
+
+
+def outcomes_last(x: Tensor) -> Tensor:
+    return views.dense_copy(views.move_axis(x, 0, -1))
