@@ -10,12 +10,10 @@ from .._array import Array
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products, scaling
 from .._ops.elementwise import apply
-from .._ops.factorizations import in_range, matrices, routine
+from .._ops.factorizations import in_range, lapack_least_squares, matrices, routine
 from .._standard.data_types import finfo
-from .._standard.linalg import either_tolerance, linear_system, qr, significant, svd
+from .._standard.linalg import either_tolerance, linear_system, significant, svd, usual_rtol
 from ..errors import InvalidArgumentError
-
-_TALL = 2  # times as many rows as columns, from which QR first saves more than it costs
 
 
 class TruncatedSVDResult(NamedTuple):
@@ -91,8 +89,10 @@ def lstsq(
     rtol = either_tolerance("lstsq", rtol, "rcond", rcond)
     a, b, is_vector = linear_system("lstsq", a, b, square=False)
     if rcond is not None and arguments.real("lstsq", "rcond", rcond) < 0:
-        rtol = finfo(a).eps  # LAPACK's way to ask for machine precision
-    solution, residuals, rank, values = _least_squares(a, b, rtol)
+        rtol = finfo(a).eps / 2  # LAPACK's way to ask for machine precision
+    rtol = usual_rtol(a) if rtol is None else rtol
+    found = lapack_least_squares(a, b, rtol) or _least_squares(a, b, rtol)
+    solution, residuals, rank, values = found
     if a.ndim > 2:
         residuals = residuals[..., 0] if is_vector else residuals
     elif a.shape[0] <= a.shape[1] or rank < a.shape[1]:
@@ -100,23 +100,15 @@ def lstsq(
     return LstsqResult(solution[..., 0] if is_vector else solution, residuals, rank, values)
 
 
-def _least_squares(a: Array, b: Array, rtol: float | Array | None) -> tuple[Array, ...]:
+def _least_squares(a: Array, b: Array, rtol: float | Array) -> list[Array]:
     (a, a_scale), (b, b_scale) = in_range(a), in_range(b, -2)
+    u, values, vh = svd(a, full_matrices=False)
+    counts = significant("lstsq", a, values, rtol)
+    inverses = elementwise.where(counts, 1 / values, 0)[..., None]
+    solution = products.adjoint(vh) @ (products.adjoint(u) @ b * inverses)
     if b_scale is not None:
         # Which of infinity and NaN a product gives would depend on the signs and zeros in U.
         is_finite = apply(functions.isfinite, b).all(-2, keepdims=True)
-        b = elementwise.where(is_finite, b, 0)
-    rows, columns = a.shape[-2:]
-    short, sides = a, b
-    if rows >= _TALL * (columns + b.shape[-1]):
-        # The R of both holds Qᴴ b beside that of ``a``, so no tall factor is ever formed.
-        r = qr(creation.concatenate("lstsq", [a, b], a.ndim - 1), "r")[..., :columns, :]
-        short, sides = r[..., :columns], r[..., columns:]
-    u, values, vh = svd(short, full_matrices=False)
-    counts = significant("lstsq", a, values, rtol)
-    inverses = elementwise.where(counts, 1 / values, 0)[..., None]
-    solution = products.adjoint(vh) @ (products.adjoint(u) @ sides * inverses)
-    if b_scale is not None:
         solution = elementwise.where(is_finite, solution, math.nan)
     residuals = apply(functions.magnitude_squared, a @ solution - b).sum(-2)
     if a_scale is not None:
@@ -124,4 +116,4 @@ def _least_squares(a: Array, b: Array, rtol: float | Array | None) -> tuple[Arra
     if b_scale is not None:
         residuals = residuals * b_scale[..., 0, :] * b_scale[..., 0, :]
     rank = counts.sum(-1, dtype=dtypes.int32)
-    return scaling.by_ratio(solution, b_scale, a_scale), residuals, rank, values
+    return [scaling.by_ratio(solution, b_scale, a_scale), residuals, rank, values]

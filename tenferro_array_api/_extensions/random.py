@@ -17,7 +17,7 @@ from .._ops import arguments, creation, draws, indexing, ordering, outputs, redu
 from .._ops.creation import Place
 from .._ops.elementwise import apply
 from .._ops.sampling import COUNT
-from .._ops.sorting import sort
+from .._ops.sorting import partition, sort
 from ..errors import DeviceMismatchError, DTypeError, InvalidArgumentError, ShapeError, typed_call
 from .continuous import Size, coarsest_epsilon, leading
 from .discrete import Discrete
@@ -151,7 +151,9 @@ class Generator(Discrete):
         draw.refuse((weights > 0).sum() < wanted, f"fewer than {wanted} items have a chance")
         # The first to arrive, of items that wait for exponential times at these rates.
         times = apply(functions.log, draw.exponential()) - apply(functions.log, weights)
-        return views.dense_copy(sort(times, 0, positions=True)[:wanted])
+        last = creation.full(draw.at, (min(wanted, 1),), wanted - 1, draw.index_dtype)
+        firsts = partition(times, 0, last, positions=True)[:wanted]
+        return firsts[sort(times[firsts], 0, positions=True)]
 
     def _distinct(self, count: int, wanted: int) -> Array:
         if count < _SPARSE * wanted:

@@ -16,6 +16,7 @@ from .._standard import linalg
 from .._standard.linear_algebra import CoreAxes, product
 from .._standard.manipulation import moveaxis
 from ..errors import ShapeError, typed_call
+from .manipulation import diagonal
 
 __all__ = [
     "cross",
@@ -141,8 +142,7 @@ def trace(
     out: Array | None = None,
 ) -> Array:
     """The sum of a diagonal of two axes. `linalg.trace` takes the last two."""
-    matrices = moveaxis(with_rank("trace", a, 2), (axis1, axis2), (-2, -1))
-    return stored("trace", linalg.trace(matrices, offset=offset, dtype=dtype), out, "unsafe")
+    return stored("trace", diagonal(a, offset, axis1, axis2).sum(-1, dtype), out, "unsafe")
 
 
 def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:

@@ -80,10 +80,7 @@ class RandomState(_Accepted):
         return self._is_seeded or (size is None and all(map(_is_number, parameters)))
 
     def _by_numpy(self, name: str, *args: Any, **options: Any) -> Any:
-        """NumPy reads our arrays through copies, which leaves their memory private."""
-        given = [np.array(x) if isinstance(x, Array) else x for x in args]
-        named = {key: np.array(x) if isinstance(x, Array) else x for key, x in options.items()}
-        drawn = typed_call(name, getattr(self._numpy, name), *given, **named)
+        drawn = typed_call(name, getattr(self._numpy, name), *args, **options)
         if not isinstance(drawn, np.ndarray) or drawn.dtype.kind not in "biufc":
             return drawn
         at = self._generator._place_for(name, *args, *options.values())

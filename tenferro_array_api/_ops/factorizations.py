@@ -54,9 +54,22 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     return portable.ROUTINES[name](*operands, **options)
 
 
+def _suit_lapack(name: str, *operands: Tensor) -> bool:
+    """For a routine that only the CPU's library has."""
+    is_here = all(x._graph is HOST and x.size for x in operands)
+    return is_here and _suit_library(name, *operands)
+
+
+def lapack_least_squares(a: Tensor, b: Tensor, rtol: object) -> list[Tensor] | None:
+    """It forms no singular vectors, but takes only one matrix and a tolerance between 0 and 1."""
+    if a.ndim == 2 and isinstance(rtol, float) and 0 < rtol < 1 and _suit_lapack("lstsq", a, b):
+        return _by_library("lstsq", a, b, rcond=rtol)
+    return None
+
+
 def reflectors(a: Tensor) -> tuple[Tensor, Tensor]:
     """LAPACK's form of QR: R and the Householder vectors in one transposed matrix, and each factor."""
-    if a._graph is HOST and a.size and _suit_library("qr", a):
+    if _suit_lapack("qr", a):
         packed, factors = _by_library("qr", a, mode="raw")
         return packed, factors
     work, count = views.dense_copy(a), min(a.shape[-2:])

@@ -178,10 +178,13 @@ def matrix_power(a: Array, n: int) -> Array:
     return elementwise.copy(a) if result is a else result
 
 
+def usual_rtol(x: Array) -> float:
+    return max(x.shape[-2:]) * finfo(x).eps
+
+
 def significant(op: str, x: Array, values: Array, rtol: Any) -> Array:
     """Which singular values of ``x`` exceed the relative tolerance."""
-    rtol = max(x.shape[-2:]) * finfo(x).eps if rtol is None else rtol
-    return values > values[..., :1] * _for_each_matrix(op, rtol)
+    return values > values[..., :1] * _for_each_matrix(op, usual_rtol(x) if rtol is None else rtol)
 
 
 def _for_each_matrix(op: str, tolerance: Any) -> Any:
