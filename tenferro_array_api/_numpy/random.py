@@ -30,9 +30,6 @@ class _Unseeded(Generator):
     def __init__(self) -> None:
         self._stream = draws.Stream(struct.unpack("2I", os.urandom(8)), None, 0)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Unseeded, (), self._stream.state
-
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None) -> Array:  # type: ignore[override]
         return self._stream.uniform(low, high, size, None, any_order=True)
 
@@ -66,15 +63,16 @@ class RandomState(_Accepted):
     def __init__(self, seed: Any = None) -> None:
         self._wrap(typed_call("RandomState", np.random.RandomState, seed), seed is not None)
 
-    def _wrap(self, source: Any, is_seeded: bool, generator: Generator | None = None) -> None:
+    def _wrap(self, source: Any, is_seeded: bool) -> None:
         super().__init__(source._bit_generator)
-        self._numpy, self._is_seeded, self._generator = source, is_seeded, generator or _Unseeded()
+        self._numpy, self._is_seeded, self._generator = source, is_seeded, _Unseeded()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RandomState, (), (self._numpy, self._is_seeded, self._generator)
+        return RandomState, (), (self._numpy, self._is_seeded, self._generator._stream.state)
 
     def __setstate__(self, state: Any) -> None:
-        self._wrap(*state)
+        self._wrap(*state[:2])
+        self._generator._stream.state = state[2]
 
     def _is_numpys(self, size: Size, *parameters: Any) -> bool:
         return self._is_seeded or (size is None and all(map(_is_number, parameters)))
@@ -212,6 +210,8 @@ class RandomState(_Accepted):
     weibull = _legacy(Generator.weibull)
     zipf = _legacy(Generator.zipf)
 
+
+RandomState.__module__ = "tenferro_array_api.random"  # the name in pickles, which must last
 
 # It wraps NumPy's own global state, so that a seed also reaches SciPy and scikit-learn.
 shared = RandomState.__new__(RandomState)
