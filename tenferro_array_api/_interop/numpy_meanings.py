@@ -33,7 +33,7 @@ def _are_real(a: Array, eigenvalues: Array) -> bool:
 
 def _eig(a: Array) -> Any:
     found = linalg.eig(a)
-    return found._make(map(elementwise.real, found)) if _are_real(a, found.eigenvalues) else found
+    return linalg.EigResult(*map(elementwise.real, found)) if _are_real(a, found[0]) else found
 
 
 def _eigvals(a: Array) -> Array:
