@@ -69,10 +69,14 @@ def gather(dtype: DType, finder: Operation) -> Operation:
     return Operation("take", read, (finder.dtype, *finder.operands), dtype, 12, table=dtype)
 
 
+def _mean_gap(table: Elements, length: Value) -> Value:
+    return (table[length - 1] - table[length.like(0)]) / (length - 1).to(table.dtype)
+
+
 def _even_guess(table: Elements, value: Value, length: Value) -> Value:
     """Where a float belongs if the table is evenly spaced."""
-    first, count = table[length.like(0)], length.to(value.dtype)
-    steps = (value - first) * ((count - 1) / (table[length - 1] - first)) + 1
+    steps = (value - table[length.like(0)]) * (1 / _mean_gap(table, length)) + 1
+    count = length.to(value.dtype)
     return ir.smaller(select(steps < count, ir.larger(steps, 0), count).to(length.dtype), length)
 
 
@@ -109,7 +113,10 @@ def search(dtype: DType, index: DType, right: bool, guesses: bool = False) -> Op
         """Neighbours often share a place, and loads for one lane are far faster than gathers."""
         if value.lanes == 1:
             return bisect(table, value, length)
-        return checked(table, value, length, bisect(table, ir.first_lane(value), length), bisect)
+        first, at = ir.first_lane(value), ir.Variable(length)
+        with ir.when(~ir.any_lane(abs(value - first) > _mean_gap(table, length))):
+            at.set(bisect(table, first, length))
+        return checked(table, value, length, at.get(), bisect)
 
     def guess(table: Elements, value: Value, length: Value) -> Value:
         return checked(table, value, length, _even_guess(table, value, length), follow_first_lane)

@@ -136,8 +136,17 @@ def _fractions(op: str, q: Any) -> Array:
 
 
 def _quantiles(
-    op: str, a: Any, q: Any, axis: Axes, out: Any, keepdims: bool, method: str, weights: Any = None
+    op: str,
+    a: Any,
+    q: Any,
+    axis: Axes,
+    out: Any,
+    overwrite_input: bool,
+    method: str,
+    keepdims: bool,
+    weights: Any = None,
 ) -> Array:
+    arguments.flag(op, "overwrite_input", overwrite_input)
     arguments.choice(op, "method", method, *(_METHODS if weights is None else ["inverted_cdf"]))
     x, given, weights = gathered(op, a, _fractions(op, q), optional=[weights])
     dtypes.require_kind(op, x.dtype, "biufc" if op.endswith("median") else "biuf")
@@ -178,7 +187,7 @@ def quantile(
     ``method`` is any of NumPy's thirteen, and with ``weights`` must be "inverted_cdf". Unlike
     NumPy's, it never overwrites its input, and gives infinity rather than NaN next to an infinity.
     """
-    return _quantiles("quantile", a, q, axis, out, keepdims, method, weights)
+    return _quantiles("quantile", a, q, axis, out, overwrite_input, method, keepdims, weights)
 
 
 def nanquantile(
@@ -193,7 +202,7 @@ def nanquantile(
     weights: Array | None = None,
 ) -> Array:
     """`quantile` without the NaNs."""
-    return _quantiles("nanquantile", a, q, axis, out, keepdims, method, weights)
+    return _quantiles("nanquantile", a, q, axis, out, overwrite_input, method, keepdims, weights)
 
 
 def percentile(
@@ -208,7 +217,7 @@ def percentile(
     weights: Array | None = None,
 ) -> Array:
     """`quantile`, with ``q`` in percent."""
-    return _quantiles("percentile", a, q, axis, out, keepdims, method, weights)
+    return _quantiles("percentile", a, q, axis, out, overwrite_input, method, keepdims, weights)
 
 
 def nanpercentile(
@@ -223,7 +232,7 @@ def nanpercentile(
     weights: Array | None = None,
 ) -> Array:
     """`percentile` without the NaNs."""
-    return _quantiles("nanpercentile", a, q, axis, out, keepdims, method, weights)
+    return _quantiles("nanpercentile", a, q, axis, out, overwrite_input, method, keepdims, weights)
 
 
 def median(
@@ -234,7 +243,7 @@ def median(
     keepdims: bool = False,
 ) -> Array:
     """The middle value, or the mean of the middle two. The input is never overwritten."""
-    return _quantiles("median", a, 0.5, axis, out, keepdims, "linear")
+    return _quantiles("median", a, 0.5, axis, out, overwrite_input, "linear", keepdims)
 
 
 def nanmedian(
@@ -245,4 +254,4 @@ def nanmedian(
     keepdims: bool = False,
 ) -> Array:
     """`median` without the NaNs."""
-    return _quantiles("nanmedian", a, 0.5, axis, out, keepdims, "linear")
+    return _quantiles("nanmedian", a, 0.5, axis, out, overwrite_input, "linear", keepdims)

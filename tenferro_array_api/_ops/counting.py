@@ -11,6 +11,8 @@ from .._kernels import functions
 from . import Tensor, assignment, creation, elementwise, reductions, views
 
 _SPREAD_CELLS = 1 << 18  # of all the copies of a GPU's table, which stay in its cache
+# So many miss a CPU's caches. It overlaps the misses better for floats, which count exactly too.
+_FAR_CELLS = 1 << 22
 
 
 def _copies(keys: Tensor, count: int) -> int:
@@ -42,7 +44,10 @@ def counts(keys: Tensor, count: int) -> Tensor:
     at, engine = creation.beside(keys), keys._graph.engine
     index = engine.index_dtype
     if not (engine.is_gpu and keys.size):
-        return totals_in_order(keys, creation.full(at, (), 1, index), count, index)
+        one = creation.full(
+            at, (), 1, index if count < _FAR_CELLS else engine.fitting(dtypes.float64)
+        )
+        return elementwise.cast(totals_in_order(keys, one, count, one.dtype), index)
     table = creation.full(at, (_copies(keys, count), count), 0, dtypes.uint32, "bincount")
     with engine.lock:
         given = tensor.computed(views.dense(keys))
