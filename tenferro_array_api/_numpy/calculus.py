@@ -191,7 +191,7 @@ def unwrap(
     wrapped = (steps + half) % period - half
     if not (is_whole and period % 2):  # a step of just half a period keeps its sign
         wrapped = where((wrapped == -half) & (steps > 0), half, wrapped)
-    is_small = abs(steps) < (period / 2 if discont is None else discont)
+    is_small = abs(steps) < (period / 2 if discont is None else operand(op, discont))
     corrections = reductions.scan("sum", where(is_small, 0, wrapped - steps), axis, wrapped.dtype)
     return creation.concatenate(
         op, [part(x, axis, 0, 1), part(x, axis, 1, None) + corrections], axis

@@ -279,7 +279,7 @@ def _joint(
         [bins] * rank if _is_number(bins) else bins,
         [None] * rank if range is None else range,
     )
-    if not 0 < rank == len(bins) == len(range):
+    if _is_number(range) or not 0 < rank == len(bins) == len(range):
         raise ShapeError(op, f"bins and range must have an item for each of the {rank} coordinates")
     edge_arrays = [own for own in bins if isinstance(own, Array)]
     *columns, weights = gathered(op, *given, *edge_arrays, optional=[weights])

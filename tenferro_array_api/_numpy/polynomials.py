@@ -213,6 +213,8 @@ def polyfit(
     """
     op = "polyfit"
     x, y, w = _samples(x, y, w)
+    full, is_unscaled = arguments.flag(op, "full", full), cov == "unscaled"
+    has_cov = is_unscaled or arguments.flag(op, "cov", cov)
     count = arguments.count(op, "deg", int(arguments.real(op, "deg", deg))) + 1
     rcond = x.size * np.finfo(x.dtype).eps if rcond is None else rcond
     design, by_row = vander(widened(x), count), range(1, y.ndim)
@@ -220,19 +222,19 @@ def polyfit(
         design, y = design * w[:, None], y * views.expand(w, by_row)
     scales = reductions.norm(design, (0,), False)
     design = design / scales
-    scaled, residuals, rank, values = lstsq(design, y, rcond=float(rcond))
+    scaled, residuals, rank, values = lstsq(design, y, rcond=arguments.real(op, "rcond", rcond))
     found, is_determined = scaled / views.expand(scales, by_row), int(rank) == count
     residuals = views.flatten(residuals)[: None if is_determined and x.size > count else 0]
     if full:
         return found, residuals, cast(rank, dtypes.int32), values, rcond
     if not is_determined:
         warnings.warn("polyfit: the fit is poorly conditioned", np.exceptions.RankWarning, 2)
-    if not cov:
+    if not has_cov:
         return found
     spread = views.expand(
         linalg.inv(design.T @ design) / (scales[:, None] * scales), range(2, 1 + y.ndim)
     )
-    if cov == "unscaled":
+    if is_unscaled:
         return found, spread
     if x.size <= count:
         raise InvalidArgumentError(op, "a scaled covariance needs more points than coefficients")
