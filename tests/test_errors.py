@@ -91,10 +91,11 @@ OPTIONS = [
     (function, parameter.name)
     for module in (xp, xp.linalg, xp.fft)
     for function in (getattr(module, name) for name in module.__all__)
-    if inspect.isfunction(function) and "x" in inspect.signature(function).parameters
+    if inspect.isfunction(function) and inspect.signature(function).parameters
     for first, *rest in [inspect.signature(function).parameters.values()]
-    if first.name == "x" and all(p.default is not p.empty for p in rest)
+    if first.name in ("x", "a") and all(p.default is not p.empty for p in rest)
     for parameter in rest
+    if parameter.name != "subok"  # a permission, which is never read
 ]
 
 

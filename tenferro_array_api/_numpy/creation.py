@@ -82,7 +82,8 @@ def require(
     a: Any, dtype: Any = None, requirements: Iterable[str] | None = None, *, like: Any = None
 ) -> Array:
     """An array that is "C" or "F" contiguous, "W"ritable or "O"wns its data, copied if need be."""
-    wanted = {_REQUIREMENTS.get(str(name).upper()) for name in requirements or ()}
+    names = requirements if isinstance(requirements, Iterable) else [requirements]
+    wanted = {_REQUIREMENTS.get(str(name).upper()) for name in names if name is not None}
     if None in wanted or {"C", "F"} <= wanted:
         message = (
             f"expected some of {list(_REQUIREMENTS)}, and one order at most; got {requirements}"
