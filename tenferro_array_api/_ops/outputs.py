@@ -29,11 +29,13 @@ def require_cast(op: str, source: DType, target: DType, casting: Any, what: str 
 
 def destination(op: str, out: Any) -> Any:
     """Our array or NumPy's, which may have come alone in a tuple; or None."""
+    if isinstance(out, Tensor) or out is None:
+        return out
     if type(out) is tuple:
         if len(out) != 1:
             raise InvalidArgumentError(op, f"out must hold one array, got {len(out)}")
-        out = out[0]
-    if out is not None and not isinstance(out, (Tensor, np.ndarray)):
+        return destination(op, out[0])
+    if not isinstance(out, np.ndarray):
         raise DTypeError(op, f"out must be an array, got {type(out).__name__}")
     return out
 
@@ -61,7 +63,8 @@ def _fitted(op: str, result: Tensor, target: Any, casting: Any) -> Result:
         if not target.flags.writeable:
             raise InvalidArgumentError(op, "out is read-only")
         return result
-    require_cast(op, result._dtype, target._dtype, casting)
+    if result._dtype is not target._dtype:
+        require_cast(op, result._dtype, target._dtype, casting)
     _layout.spread(op, result._layout, target._layout)
     tensor.require_writable(op, target)
     return beside(op, result, target)
@@ -78,7 +81,7 @@ def _write(op: str, result: Tensor, target: Any, where: Tensor | None) -> None:
         elementwise.update(_OVERWRITE, target, [where, elementwise.cast(result, target._dtype)])
 
 
-def broadcast_into(op: str, result: Tensor, out: Any, casting: Any = "same_kind") -> Result:
+def broadcast_into(op: str, result: Tensor, out: Any, casting: str = "same_kind") -> Result:
     """`stored` for an elementwise function, whose ``out`` may be larger than its result."""
     target = destination(op, out)
     if target is None:
@@ -97,6 +100,7 @@ def stored(op: str, result: Any, out: Any, casting: Any = "same_kind") -> Result
     target = destination(op, out)
     if target is None:
         return result
+    arguments.choice(op, "casting", casting, *CASTINGS)
     require_shape(op, result.shape, target.shape)
     return broadcast_into(op, result, target, casting)
 
