@@ -100,6 +100,13 @@ def test_outputs_are_returned_and_may_be_numpys(device):
     assert xp.add(xp.ones((2, 3)), 1, order="F").flags.f_contiguous
 
 
+def test_an_output_may_overlap_through_numpys_memory(n):
+    host = random(n)
+    expected = host[:-1] + host[:0:-1]
+    xp.add(host[:-1], host[:0:-1], out=xp.asarray(host, device="cpu")[1:])
+    assert_same(host[1:], expected)
+
+
 def test_labelled_operands_keep_their_labels(device):
     labelled = pytest.importorskip("xarray").DataArray(put([0.0, 1.0]), dims="t")
     result = xp.add(put([1.0, 1.0]), labelled)

@@ -35,9 +35,12 @@ def is_checked(function: Overloads) -> bool:
     return function.is_power or function.is_division
 
 
-def _computed(function: Overloads, operands: list[object]) -> Result:
+def _computed(function: Overloads, operands: list[object], out: object = None) -> Result:
+    """It is ``out`` itself if that could be written at once."""
     if is_checked(function):
         return arithmetic.operate(function, operands[0], operands[1], False)
+    if isinstance(out, Tensor):
+        return elementwise.apply_into(function, operands, out)
     return elementwise.apply_to(function, operands)
 
 
@@ -108,8 +111,10 @@ class Call:
                 given, out = given[: self._nin], self._trailing(given, out)
             if options or len(self._functions) > 1 or out is ...:
                 return self._with_options(list(given), out, options)
-            result = _computed(self._functions[0], list(given))
-            return result if out is None else outputs.broadcast_into(self._name, result, out)
+            result = _computed(self._functions[0], list(given), out)
+            if out is None or result is out:
+                return result
+            return outputs.broadcast_into(self._name, result, out)
         except TenferroError as error:
             raise error.about(*given) from error.__cause__
 
@@ -121,7 +126,7 @@ class Call:
             raise DTypeError(self._name, message)
         if out is not None:
             raise DTypeError(self._name, "out was given both by position and by name")
-        return given[self._nin :] + (None,) * missing
+        return given[self._nin :] + (None,) * missing if len(self._functions) > 1 else given[-1]
 
     def _targets(self, out: object) -> list[Any]:
         count = len(self._functions)

@@ -171,6 +171,16 @@ def assign(op: str, target: Tensor, value: object) -> None:
     _write(target, copy_as(target._dtype), [value], op)
 
 
+def apply_into(function: Overloads, operands: list[object], target: Tensor) -> Result:
+    """``target``, written, if it has the result's device and dtype. Else the result, for `assign`."""
+    primitive, graph, placed = _prepare(function, operands, None)
+    if graph is not target._graph or primitive.format is not target._storage.format:
+        return _run(primitive, operands, graph, placed, None)
+    tensor.require_writable(function.name, target)
+    _write(target, primitive, operands, function.name)
+    return target
+
+
 def update(function: Overloads, target: Tensor, others: list[object]) -> Result:
     """``target = function(target, *others)``, in place."""
     tensor.require_writable(function.name, target)
