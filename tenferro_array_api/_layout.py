@@ -348,11 +348,10 @@ def merge_axes(
 ) -> list[tuple[int, Shape]]:
     """(extent, stride of each operand) for each run of axes that all operands cross evenly."""
     runs: list[tuple[int, Shape]] = []
-    by_axis = list(zip(*operands))
     for axis in range(len(shape)) if order is None else order:
         if (extent := shape[axis]) == 1:
             continue
-        strides: Shape = by_axis[axis]
+        strides = tuple([operand[axis] for operand in operands])
         if runs and runs[-1][1] == tuple([stride * extent for stride in strides]):
             extent *= runs.pop()[0]
         runs.append((extent, strides))

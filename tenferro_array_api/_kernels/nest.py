@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias, final
 
@@ -56,23 +55,24 @@ def nest(
     layouts: Sequence[Layout], reduced: Shape | None, leader: int, operand: Layout | None = None
 ) -> Nest:
     """Walk memory in the order of the access ``leader``, but terms in that of their ``operand``."""
-    shape, strides = layouts[0].shape, [layout.strides for layout in layouts]
     lead = layouts[leader]
-
-    def merged(axes: Sequence[int]) -> list[Axis]:
-        runs = [Axis(*run) for run in merge_axes(shape, strides, axes)]
-        return runs or [Axis(1, (0,) * len(layouts))]
-
-    order = _walking_order(lead, tuple(range(len(shape))))
-    kept = merged([axis for axis in order if axis not in (reduced or ())])
+    order = _walking_order(lead, tuple(range(lead.rank)))
     if reduced is None:
-        return Nest(kept, [])
-    terms = TermOrder(operand or lead, reduced)
-    return Nest(kept, merged(terms.axes), terms.along_rows)
+        return Nest(_merged(layouts, order), [])
+    terms, kept = TermOrder(operand or lead, reduced), [a for a in order if a not in reduced]
+    return Nest(_merged(layouts, kept), _merged(layouts, terms.axes), terms.along_rows)
 
 
-def volume(axes: Sequence[Axis]) -> int:
-    return math.prod([axis.extent for axis in axes])
+def _merged(layouts: Sequence[Layout], axes: Sequence[int]) -> list[Axis]:
+    runs = merge_axes(layouts[0].shape, [layout.strides for layout in layouts], axes)
+    return [Axis(extent, strides) for extent, strides in runs] or [Axis(1, (0,) * len(layouts))]
+
+
+def volume(axes: list[Axis]) -> int:
+    product = 1
+    for axis in axes:
+        product *= axis.extent
+    return product
 
 
 def pattern(axes: Sequence[Axis], innermost: Sequence[int] = (0,)) -> Pattern:

@@ -143,18 +143,16 @@ def _order(program: Program, nest: Nest, vector_bytes: int) -> Order | None:
     if dtype is None:
         return None
     if program.reducers[0].is_merge:
-        return Order(1, block=1)
+        return Order(1, 1)
     if terms <= (_PLAIN_TERMS if nest.along_rows else _STREAMS):
-        return Order(1)
-    order = Order(_FEW_CHAINS, _FEW_CHAINS * _PLAIN_TERMS)
-    if not nest.along_rows and terms < _LONG_COLUMN:
-        order = Order(1, _PLAIN_TERMS)
-    elif not nest.along_rows:
-        order = Order(_LONG_COLUMN_CHAINS, _LONG_COLUMN_CHAINS * _PLAIN_TERMS)
-    elif terms > order.block:
+        return Order(1, 0)
+    chains, are_apart = _FEW_CHAINS, nest.along_rows and terms > _FEW_CHAINS * _PLAIN_TERMS
+    if are_apart:
         chains = 2 * vector_bytes // dtypes.component(dtype).itemsize
-        order = Order(chains, chains * _PLAIN_TERMS, kept_apart=True)
-    return order if terms > order.block else order._replace(block=0)
+    elif not nest.along_rows:
+        chains = 1 if terms < _LONG_COLUMN else _LONG_COLUMN_CHAINS
+    block = chains * _PLAIN_TERMS
+    return Order(chains, block if terms > block else 0, are_apart)
 
 
 def _chunk_size(terms: int, along_rows: bool) -> int:
@@ -196,7 +194,7 @@ def _map(
     vectors = _vectors(lanes, inner, len(axes) == 1, may_be_exact=True)
     streams = _can_stream(program, axes, vectors.lanes, stores)
     peels = streams and _can_peel(program, inner)
-    vectors = vectors._replace(streaming=streams, peeled=peels)
+    vectors = vectors._replace(streaming=True, peeled=peels) if streams else vectors
     known = pattern(axes, SHUFFLED_STRIDES)
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     values = [*arguments(axes, known), columns, rows]
