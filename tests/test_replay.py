@@ -158,3 +158,20 @@ def test_thousands_of_waiting_results_are_computed_in_bounded_graphs():
         launched = stats().kernels_launched
         assert all(np.array_equal(y, (host * k + 1) * 2) for k, y in enumerate(results))
         assert stats().kernels_launched == launched and plans_made() - before < 10
+
+
+def test_brief_launches_keep_their_order_and_their_own_arguments(device):
+    """CUDA starts a run of them that repeats as one graph, whose arguments it updates."""
+
+    def sweep(np, x, y):
+        for step in range(400):
+            row, length = step % 7, 20 + step % 30
+            x[row, :length] += step * y[:length]
+            y[1:] = 0.5 * y[:-1] + x[row, 1:] % 3
+            if step % 97 == 0:
+                y[0] = float(np.max(x[row]))
+        return x, y
+
+    x, y = np.ones((7, 50)), np.arange(50.0)
+    for actual, expected in zip(sweep(xp, put(x), put(y)), sweep(np, x, y)):
+        assert_same(actual, expected)

@@ -15,7 +15,7 @@ MAX_TRIE_STEPS: Final = 1 << 18  # some 20 MiB of traces, or thousands of plans
 # Pending nodes may keep alive this many arrays that nothing else names, or this many bytes.
 ORPHAN_COUNT: Final = 3
 ORPHAN_BYTES: Final = 1 << 20
-HELD_BY_ELEMENT: Final = ORPHAN_BYTES // 4  # the copy of a larger array's element does not wait
+HELD_BY_ELEMENT: Final = ORPHAN_BYTES // 4  # an element's copy keeps no larger array alive
 
 BYTE_COST: Final = 4  # of moving one byte from or to memory
 HEAVY: Final = 100  # arithmetic for each element that outweighs any memory traffic

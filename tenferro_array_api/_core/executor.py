@@ -52,6 +52,7 @@ class Replay:
 
     def __init__(self, schedule: Schedule, engine: Engine) -> None:
         self.schedule, self.errands = schedule, [_Errand(task, engine) for task in schedule.tasks]
+        self.is_exposed = any(slot.is_exposed for slot in schedule.trace.slots)
 
 
 @final
@@ -85,6 +86,8 @@ class Run:
             self._settle()
             if call is not None:
                 errand.keep_call(call)
+        if self.replay.is_exposed:
+            self._engine.submit()
         return not self.permit.is_void
 
     def abandon(self) -> list[Node]:

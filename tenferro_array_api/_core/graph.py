@@ -69,7 +69,7 @@ class Graph:
             return
 
     def run_if_due(self) -> None:
-        if self._is_due or self.tape.is_recording:
+        if self._is_due or self.tape.is_recording or self.tape.holds_too_much():
             self.flush(_NOTHING)
 
     def define(
@@ -293,7 +293,7 @@ class Graph:
     def drop_unused(self) -> None:
         """Let go of what only dead nodes keep alive, without running anything."""
         if self.tape.weight or self._run is not None:
-            is_due = self._is_due
+            is_due = self._is_due or self.tape.sampled is not None
             self._recover(None)
             self._is_due |= is_due
 
@@ -354,7 +354,8 @@ class Graph:
         """The latest node copies an element, which is often wanted only on the host."""
         if self.tape.holds(copy) and self.tape.holds(source._storage):
             self.tape.element = copy.slot, self.tape.length, source._storage.slot, source._offset
-        self._is_due |= source._storage.byte_count > limits.HELD_BY_ELEMENT
+            if source._storage.byte_count > limits.HELD_BY_ELEMENT:
+                self.tape.hold_for_element(source._storage)
 
     def source_of(self, x: Window) -> Window:
         """Where an element that is still to be copied can be read as it is; else ``x``."""

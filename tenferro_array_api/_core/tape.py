@@ -37,6 +37,7 @@ class Tape:
         self.lines: dict[int, str] | None = None  # of the user's source, by node, for a profile
         # Of the latest copy of an element: its slot, the length then, and its source's slot and offset.
         self.element = 0, 0, 0, 0
+        self.sampled: list[int] | None = None  # the large storages of which elements are copied
         self.recovered_at: Step | None = None  # its end when it was run or recorded afresh
         self.is_recording = False  # if it stays set, the lists have entries that the trace lacks
 
@@ -213,6 +214,16 @@ class Tape:
             storage.slot, storage.latest, storage.is_written = slot, None, True
         for part in self.parts:
             self.storages[part.slot].latest = part
+
+    def hold_for_element(self, source: Storage) -> None:
+        sampled = self.sampled = self.sampled or []
+        if source.slot not in sampled:
+            sampled.append(source.slot)
+
+    def holds_too_much(self) -> bool:
+        """Whether a large storage that has no name waits for the copy of an element."""
+        sampled = self.sampled
+        return sampled is not None and not all(is_named(self.storages, slot) for slot in sampled)
 
     def orphan_bytes(self) -> list[int]:
         """Of each stored array that only the tape keeps alive."""

@@ -191,7 +191,9 @@ def composite(function: Callable[_Arguments, _Tensor]) -> Callable[_Arguments, _
         size = sum([x._layout.distinct for x in exposed])
         if result._storage.buffer is None and result._layout.size > size:
             return function(*operands, **options)  # which takes snapshots, as they are smaller
-        computed(result, in_place=True)
+        with result._graph.engine.lock:
+            computed(result, in_place=True)
+            result._graph.engine.submit()
         return result
 
     return functools.update_wrapper(call, function)

@@ -175,6 +175,7 @@ class Engine(abc.ABC):
         with self.lock:
             kernel = self.kernel(*recipe, threads=threads)
             self.launch(kernel, groups, list(buffers), packed(kernel.codes, list(arguments)))
+            self.submit()
 
     def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
         with watching.timing("compile", self.name):
@@ -199,8 +200,10 @@ class Engine(abc.ABC):
         """A `Call` that is not part of a schedule."""
         fused = self.fused(program, reduced)
         self.execute(Call(fused, list(layouts), operand, buffers, vec[i64](offsets), scalars), None)
+        self.submit()
 
     def execute(self, call: Call, permit: Permit | None) -> None:
+        """Its launches may wait for later ones, until `submit` or any other use of the device."""
         self.start(call, permit)
 
     def start(self, call: Call, permit: Permit | None) -> None:
@@ -258,7 +261,10 @@ class Engine(abc.ABC):
         del call.scalars[first:]
         self._start(call, launch, permit)
         targets = [(given.buffers[access], int(given.offsets[access])) for access in results]
-        merge.run(self.run, partials, targets, given.scalars[first:])
+        for joining in merge.batches(partials, targets, given.scalars[first:]):
+            program, layouts, buffers, offsets, divisors = joining
+            fused, starts = self.fused(program, (0,)), vec[i64](offsets)
+            self.start(Call(fused, list(layouts), merge.operand, buffers, starts, divisors), None)
 
     def _unrolled(self, launch: Launch) -> unrolling.Unrolled | None:
         reduced, operand = launch.fused.reduced, launch.operand
@@ -314,6 +320,9 @@ class Engine(abc.ABC):
     def clear_caches(self) -> None:
         for cache in self.caches():
             cache.clear()
+
+    def submit(self) -> None:  # noqa: B027
+        """Start the launches that wait, so that other libraries' work on the device follows them."""
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for all work that was started."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import _layout
@@ -39,7 +39,7 @@ class Merge:
         self._partial = _layout.strided(shape, (span, *steps))
         self._final = _layout.strided(shape, (0, *steps))
         # The chunks are joined in one order, however many outputs lie side by side.
-        self._operand = _layout.strided(shape, (1, *[0] * len(kept)))
+        self.operand = _layout.strided(shape, (1, *[0] * len(kept)))
         self.arrays: list[tuple[int, Any]] = []  # sizes and dtypes
         self.divisor_count = 0
         batches = _batches(list(map(merging, program.reducers)), max_accesses)
@@ -60,15 +60,11 @@ class Merge:
         layouts = (self._partial,) * len(reads) + (self._final,) * len(writes)
         return _Batch(program, layouts, reads, writes, slice(first_divisor, self.divisor_count))
 
-    def run(
-        self,
-        run: Callable[..., None],
-        arrays: Sequence[Any],
-        targets: Sequence[tuple[Any, int]],
-        divisors: list[float],
-    ) -> None:
-        """By an engine's ``run``. A target is a result's buffer and offset."""
+    def batches(
+        self, arrays: Sequence[Any], targets: Sequence[tuple[Any, int]], divisors: list[float]
+    ) -> Iterator[tuple[Program, tuple[_layout.Layout, ...], list[Any], list[int], list[float]]]:
+        """Each with its layouts, buffers, offsets and divisors. A target is a buffer and an offset."""
         for program, layouts, reads, writes, own in self._batches:
             accesses = [(arrays[n], offset) for n, offset in reads] + [targets[n] for n in writes]
             buffers, offsets = map(list, zip(*accesses))
-            run(program, layouts, (0,), buffers, offsets, divisors[own], self._operand)
+            yield program, layouts, buffers, offsets, divisors[own]

@@ -1,11 +1,9 @@
-"""Loading and launching kernels through the CUDA driver, and moving data to and from the host."""
+"""Loading kernels through the CUDA driver, and moving data to and from the host."""
 
 from __future__ import annotations
 
-import contextlib
-import ctypes
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import cupy
@@ -13,94 +11,34 @@ import numpy as np
 from cuda.bindings import driver
 
 from ..._layout import pieces
-from ...errors import ProviderError
-from ..fused import Permit
 from ..lifetimes import Keeper
+from .context import Context, checked
+from .launches import Launcher
 
-_MAX_ARGUMENT_BYTES = 32 << 10
 _STAGE_BYTES = 4 << 20
 _SMALL_BYTES = 64 << 10
 _TO_DEVICE, _TO_HOST = 1, 2
 _MAX_UNUSED_MODULES = 256
 _SPIN_SECONDS = 0.05  # beside a longer wait, the delay of a nap does not show
 _NAP_SECONDS = 0.0002
-_CONTEXT_EVENTS_VERSION = 12050  # of the driver
-_SUCCESS, _NOT_READY = driver.CUresult.CUDA_SUCCESS, driver.CUresult.CUDA_ERROR_NOT_READY
-
-
-def _checked(call: str, status: Any, *results: Any) -> Any:
-    if status != _SUCCESS:
-        raise ProviderError(call, status.name, library="CUDA driver", call=call, status=int(status))
-    return results[0] if results else None
+_NOT_READY = driver.CUresult.CUDA_ERROR_NOT_READY
 
 
 def _poll(query: Callable[[Any], Any], handle: Any) -> None:
     """Wait for a stream or an event. The driver's own waits would hold up signals."""
     patience = time.monotonic() + _SPIN_SECONDS
-    while (status := query(handle)[0]) == _NOT_READY:
+    while (status := query(handle)[0]) is _NOT_READY:
         if time.monotonic() > patience:
             time.sleep(_NAP_SECONDS)
-    _checked(query.__name__, status)
-
-
-class Context:
-    """A device's primary context, which CuPy and PyTorch use too. It takes memory on the card."""
-
-    def __init__(self, number: int) -> None:
-        _checked("cuInit", *driver.cuInit(0))
-        device = _checked("cuDeviceGet", *driver.cuDeviceGet(number))
-        self._number = number
-        self._handle = _checked(
-            "cuDevicePrimaryCtxRetain", *driver.cuDevicePrimaryCtxRetain(device)
-        )
-        version = _checked("cuDriverGetVersion", *driver.cuDriverGetVersion())
-        self._event = None
-        if version >= _CONTEXT_EVENTS_VERSION and hasattr(driver, "cuCtxRecordEvent"):
-            with self.current():
-                flags = driver.CUevent_flags.CU_EVENT_DISABLE_TIMING.value
-                self._event = _checked("cuEventCreate", *driver.cuEventCreate(flags))
-
-    def current(self) -> contextlib.AbstractContextManager[None]:
-        previous = _checked("cuCtxGetCurrent", *driver.cuCtxGetCurrent())
-        is_current = int(previous) == int(self._handle)
-        return contextlib.nullcontext() if is_current else self._in_place_of(previous)
-
-    @contextlib.contextmanager
-    def _in_place_of(self, previous: Any) -> Iterator[None]:
-        """`cudaSetDevice` cannot put things back: going back to device 0 opens a context there."""
-        try:
-            _checked("cuCtxSetCurrent", *driver.cuCtxSetCurrent(self._handle))
-            yield
-        finally:
-            # To the CUDA runtime no context means device 0, and CuPy expects that one to stay.
-            if int(previous) or self._number:
-                driver.cuCtxSetCurrent(previous)
-
-    def fence(self) -> None:
-        """All later work on the device, on anybody's stream, follows all earlier work."""
-        with self.current():
-            if self._event is None:
-                _checked("cuCtxSynchronize", *driver.cuCtxSynchronize())
-            else:
-                _checked("cuCtxRecordEvent", *driver.cuCtxRecordEvent(self._handle, self._event))
-                _checked("cuCtxWaitEvent", *driver.cuCtxWaitEvent(self._handle, self._event))
+    checked(query.__name__, status)
 
 
 class Module:
     """One compiled kernel, loaded while this is referenced."""
 
     def __init__(self, library: Any, threads: int) -> None:
-        kernel = _checked("cuLibraryGetKernel", *driver.cuLibraryGetKernel(library, b"kernel"))
-        self.function, self.threads = driver.CUfunction(int(kernel)), threads
-
-
-class _Arguments:
-    """Room for a kernel's one argument, and the list of pointers that the driver wants."""
-
-    def __init__(self) -> None:
-        self.memory = ctypes.create_string_buffer(_MAX_ARGUMENT_BYTES)
-        self._pointers = (ctypes.c_void_p * 1)(ctypes.addressof(self.memory))
-        self.address = ctypes.addressof(self._pointers)
+        kernel = checked("cuLibraryGetKernel", *driver.cuLibraryGetKernel(library, b"kernel"))
+        self.kernel, self.function, self.threads = kernel, driver.CUfunction(int(kernel)), threads
 
 
 class _Stage:
@@ -119,23 +57,28 @@ class _Stage:
 class Queue:
     """The stream on which all of an engine's work runs, in order. Its user holds a lock.
 
-    A signal handler can start a launch or a transfer in the middle of another, so each takes its
+    A signal handler can start a transfer in the middle of another, so each takes its
     scratch memory from a list of spares, and puts it back afterwards.
     """
 
-    def __init__(self) -> None:
-        self.stream = cupy.cuda.Stream()
-        self._handle = driver.CUstream(self.stream.ptr)
+    def __init__(self, context: Context) -> None:
+        self._stream = cupy.cuda.Stream()
+        self._handle = driver.CUstream(self._stream.ptr)
+        self.launcher = Launcher(context, self._handle)
         self._libraries = Keeper()
-        self._arguments: list[_Arguments] = []
         # Apart, since the copy of an interrupted download may still be writing its stage.
         self._upload_stages: list[list[_Stage]] = [[_Stage(), _Stage()]]
         self._download_stages: list[list[_Stage]] = [[_Stage(), _Stage()]]
 
+    def stream(self) -> Any:
+        """CuPy's object for it, once all launches are on it."""
+        self.launcher.submit()
+        return self._stream
+
     def load(self, cubin: bytes, threads: int) -> Module:
         if len(self._libraries.orphans) >= _MAX_UNUSED_MODULES:
             self.unload_unused()
-        library = _checked(
+        library = checked(
             "cuLibraryLoadData", *driver.cuLibraryLoadData(cubin, [], [], 0, [], [], 0)
         )
         module: Module = self._libraries.keep(Module(library, threads), (library, cubin))
@@ -143,50 +86,24 @@ class Queue:
 
     def unload_unused(self) -> None:
         """After a wait, as their launches may still be queued."""
+        self.launcher.destroy_unused()
         for library, _ in self._libraries.release(self.wait):
             driver.cuLibraryUnload(library)
 
-    def launch(self, module: Module, groups: int, given: bytes, permit: Permit | None) -> None:
-        try:
-            arguments = self._arguments.pop()
-        except IndexError:
-            arguments = _Arguments()
-        arguments.memory.raw = given
-        if permit is not None:
-            if permit.is_void:
-                return
-            permit.is_used = True
-        (status,) = driver.cuLaunchKernel(
-            module.function,
-            groups,
-            1,
-            1,
-            module.threads,
-            1,
-            1,
-            0,
-            self._handle,
-            arguments.address,
-            0,
-        )
-        self._arguments.append(arguments)
-        if status != _SUCCESS:
-            if permit is not None:
-                permit.is_used = False  # the write has not happened
-            _checked("cuLaunchKernel", status)
-
     def wait(self) -> None:
+        self.launcher.submit()
         _poll(driver.cuStreamQuery, self._handle)
 
     def _copy(self, target: int, source: int, size: int, direction: int, stage: _Stage) -> None:
-        cupy.cuda.runtime.memcpyAsync(target, source, size, direction, self.stream.ptr)
-        stage.event.record(self.stream)
+        cupy.cuda.runtime.memcpyAsync(target, source, size, direction, self._stream.ptr)
+        stage.event.record(self._stream)
 
     def upload(self, address: int, host: np.ndarray) -> None:
         """Bytes go through two pinned buffers, so that filling one overlaps sending the other."""
+        self.launcher.submit()
         if host.size <= _SMALL_BYTES:
             status = driver.cuMemcpyHtoDAsync(address, host.ctypes.data, host.size, self._handle)
-            _checked("cuMemcpyHtoDAsync", *status)
+            checked("cuMemcpyHtoDAsync", *status)
             return
         stages = _take_stages(self._upload_stages)
         try:
@@ -199,13 +116,14 @@ class Queue:
             self._upload_stages.append(stages)
 
     def download(self, host: np.ndarray, address: int) -> None:
+        self.launcher.submit()
         stages = _take_stages(self._download_stages)
         try:
             if host.size > _SMALL_BYTES:
                 self._download_in_chunks(host, address, stages)
                 return
             status = driver.cuMemcpyDtoHAsync(stages[0].address, address, host.size, self._handle)
-            _checked("cuMemcpyDtoHAsync", *status)
+            checked("cuMemcpyDtoHAsync", *status)
             self.wait()
             host[...] = stages[0].host[: host.size]
         finally:

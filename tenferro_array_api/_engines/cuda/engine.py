@@ -12,7 +12,7 @@ import cupy
 import cupyx
 import numpy as np
 from cupy_backends.cuda.libs import cublas
-from librt.strings import BytesWriter, write_i64_le
+from librt.strings import BytesWriter
 
 from ... import _dtypes as dtypes
 from ... import _layout
@@ -32,7 +32,8 @@ from ..gpu.schedule import NARROW_INDICES
 from ..lifetimes import Keeper, soon
 from ..pool import Lease, Pool
 from . import compiler, routines
-from .driver import Context, Queue
+from .context import Context
+from .driver import Queue
 from .printer import Printer
 
 REQUIREMENT = "CUDA needs an NVIDIA GPU and its driver."
@@ -41,7 +42,6 @@ _PACK_BYTES = 16
 _LIBRARIES = {"CUBLASError": "cuBLAS", "CUSOLVERError": "cuSOLVER", "CuFFTError": "cuFFT"}
 _LIBRARIES |= {"CUDARuntimeError": "CUDA runtime", "CUDADriverError": "CUDA driver"}
 _LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
-_LONG_PASS = 512  # groups
 _LONG_FFT = 1 << 16  # elements
 _MAX_FFT_PLANS = 16
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
@@ -79,7 +79,7 @@ class CudaEngine(GpuEngine):
         self._architecture = f"sm_{capability}"
         pool = Pool(name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
         pool.destroy = self._destroy_blocks
-        self.max_accesses, self._is_backward = 48, False
+        self.max_accesses = 48
         self._fft_plans = Cache(_MAX_FFT_PLANS, lambda plan: plan.work_area.mem.size)
         # Memory that we share, ours or not, goes back to its pool only behind a fence.
         self._shared = Keeper(soon(self._release_shared))
@@ -92,7 +92,9 @@ class CudaEngine(GpuEngine):
     @functools.cached_property
     def _queue(self) -> Queue:
         with self._calling("device"):
-            queue: Queue = vars(self).setdefault("_queue", Queue())  # the first of any rivals
+            queue: Queue = vars(self).setdefault(
+                "_queue", Queue(self._context)
+            )  # the first of any rivals
         return queue
 
     @contextlib.contextmanager
@@ -121,7 +123,7 @@ class CudaEngine(GpuEngine):
         with (
             self.lock,
             self._calling(op),
-            self._queue.stream,
+            self._queue.stream(),
             cupy.cuda.using_allocator(self._lend),
         ):
             yield
@@ -133,11 +135,18 @@ class CudaEngine(GpuEngine):
                 self._shared.release(self._context.fence)
 
     def _destroy_blocks(self, blocks: list[Block]) -> None:
+        """A launch that waits holds its blocks. If another thread has the lock, it will submit."""
+        if "_queue" in vars(self) and self.lock.acquire(False):
+            try:
+                self.submit()
+            finally:
+                self.lock.release()
         with self._context.current():
             blocks.clear()
 
     def caches(self) -> list[Cache | Launches]:
-        return [*super().caches(), self._fft_plans]
+        graphs = [self._queue.launcher.graphs] if "_queue" in vars(self) else []
+        return [*super().caches(), self._fft_plans, *graphs]
 
     def clear_caches(self) -> None:
         if "_queue" not in vars(self) or self.failure:
@@ -145,6 +154,7 @@ class CudaEngine(GpuEngine):
             return
         self._release_shared()
         with self._calling("clear_runtime_caches"):
+            self.submit()
             super().clear_caches()
             self._queue.unload_unused()
 
@@ -220,12 +230,10 @@ class CudaEngine(GpuEngine):
         if self.failure:
             self.require_usable()
         self.kernels_launched += 1
-        for buffer in buffers:
-            write_i64_le(parameters, buffer.block[0])
-        # A long pass starts where the last one ended, and finds that end in the cache.
-        self._is_backward ^= groups >= _LONG_PASS
-        write_i64_le(parameters, self._is_backward)
-        self._queue.launch(kernel.handle, groups, parameters.getvalue(), permit)
+        self._queue.launcher.add(kernel, groups, buffers, parameters, permit)
+
+    def submit(self) -> None:
+        self._queue.launcher.submit()
 
     def synchronize(self) -> None:
         self.require_usable()
@@ -260,6 +268,8 @@ class CudaEngine(GpuEngine):
 
     def array_interface(self, view: View, owner: object, is_read_only: bool) -> dict[str, Any]:
         self._shared.keep(owner, view.buffer)
+        with self.lock:
+            stream = self._queue.stream()
         layout, size = view.layout, view.dtype.itemsize
         address = view.buffer.block.address + view.offset * size if layout.size else 0
         return {
@@ -268,13 +278,15 @@ class CudaEngine(GpuEngine):
             "typestr": view.dtype.str,
             "strides": None if layout.is_dense else _layout.byte_strides(layout, size),
             "data": (address, is_read_only),
-            "stream": self._queue.stream.ptr,
+            "stream": stream.ptr,
         }
 
     def receive(self, request: Callable[..., Any]) -> View:
         self._release_shared()
+        with self.lock:
+            stream = self._queue.stream()
         with self._calling("from_dlpack"):
-            capsule = request(stream=self._queue.stream.ptr)
+            capsule = request(stream=stream.ptr)
             try:
                 array = cupy.from_dlpack(capsule)
             except (TypeError, ValueError, RuntimeError) as error:
@@ -342,7 +354,7 @@ class CudaEngine(GpuEngine):
         (a_way, a), (b_way, b), (_, c) = map(operand, (left, right, target))
         one, zero = _factors(dtype)[1:]
         function = getattr(cublas, f"{routines.PREFIX[dtype.char]}gemmStridedBatched")
-        with self.lock, self._calling("gemmStridedBatched"), self._queue.stream:
+        with self.lock, self._calling("gemmStridedBatched"), self._queue.stream():
             self.kernels_launched += 1
             function(self._blas, b_way, a_way, n, m, k, one, *b, *a, zero, *c, batch)
         return None

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Sequence
+from typing import ClassVar
+
+from mypy_extensions import mypyc_attr
 
 from ... import _layout
 from ..._kernels import butterflies
@@ -20,14 +24,15 @@ from . import fft, gemm, scan, scatter, schedule, sort
 from .fused import THREADS
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class GpuEngine(Engine):
-    is_gpu = True
-    brief_product = 1 << 20
-    cached_row = 1 << 13
-    cached_bytes = 1 << 23
-    launch_cost = 1 << 28
-    fused_threads = THREADS
-    fft_primes = range(2, max(fft.RADICES) + 1)
+    is_gpu: ClassVar[bool] = True
+    brief_product: ClassVar[int] = 1 << 20
+    cached_row: ClassVar[int] = 1 << 13
+    cached_bytes: ClassVar[int] = 1 << 23
+    launch_cost: ClassVar[int] = 1 << 28
+    fused_threads: ClassVar[int] = THREADS
+    fft_primes: ClassVar[Sequence[int] | None] = range(2, max(fft.RADICES) + 1)
 
     def __init__(self, name: str, description: str, pool: Pool) -> None:
         super().__init__(name, description, pool)
