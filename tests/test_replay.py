@@ -156,7 +156,7 @@ def test_thousands_of_waiting_results_are_computed_in_bounded_graphs():
         before = plans_made()
         xp.synchronize(*results)
         launched = stats().kernels_launched
-        assert all(np.array_equal(y, (host * k + 1) * 2) for k, y in enumerate(results))
+        assert all(have_same_bits(y, (host * k + 1) * 2) for k, y in enumerate(results))
         assert stats().kernels_launched == launched and plans_made() - before < 10
 
 
