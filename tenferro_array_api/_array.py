@@ -261,9 +261,7 @@ class Array(Operators, Methods):
         """Shares memory on the CPU. From a GPU it is a copy, read-only unless one was asked for."""
         return exports.to_numpy(self, dtype, copy)
 
-    def __buffer__(self, flags: int, /) -> memoryview:
-        """Of a CPU array, from Python 3.12 on. Its memory is shared until the buffer is released."""
-        return exports.to_buffer(self, flags)
+    __buffer__ = exports.to_buffer
 
     @property
     def data(self) -> memoryview:

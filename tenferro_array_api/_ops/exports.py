@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import sys
+import opcode
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,22 +16,22 @@ from .._core.tensor import Tensor
 from ..errors import ExchangeError, InvalidArgumentError
 
 _WRITABLE = 1  # among the flags of a request for a buffer
+_AFTER_YIELD_FROM = 2  # the argument with which the instruction RESUME runs no signal handler
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 # NumPy first asks for a buffer. It drops any error from that, even an interrupt, and then calls
-# `__array__`, which raises the error again if it is called from the same place.
-_dropped = threading.local()
+# `__array__`. So the one keeps its latest error here, for the other to raise again.
+_latest = threading.local()
 
 
-def _call_site(x: Tensor) -> tuple[int, int, int]:
-    """Of the protocol's method that calls our caller."""
-    frame = sys._getframe(2)
-    frame = frame.f_back or frame
-    return id(x), id(frame), frame.f_lasti
+def _raise_what_was_dropped() -> None:
+    error = vars(_latest).pop("error", None)
+    # One that reached its caller has that frame in its traceback.
+    if error is not None and error.__traceback__.tb_frame.f_code is to_buffer.__code__:
+        raise error
 
 
 def to_numpy(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
-    if failure := vars(_dropped).pop("failure", None):
-        if failure[0] == _call_site(x):
-            raise failure[1]
+    _raise_what_was_dropped()
     is_host = x._graph is HOST
     dtype = None if dtype is None else dtypes.any_numpy_dtype("__array__", dtype)
     converts = dtype is not None and dtype != x._dtype
@@ -47,17 +48,33 @@ def to_numpy(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
     return array
 
 
-def to_buffer(x: Tensor, flags: int = 0) -> memoryview:
-    """It holds a NumPy view, so the memory is shared until it is released."""
+def _buffer(x: Tensor, flags: int) -> memoryview:
     if x._graph is not HOST:
         message = f"an array on {x._graph.engine.name} has no buffer; move it to the CPU"
         raise ExchangeError("buffer", message)
     if flags & _WRITABLE and (x._is_value or transfer.is_read_only(x)):
         raise ExchangeError("buffer", "the array is read-only")
+    return to_numpy(x, None, None).data
+
+
+def _entered_without_signals(function: _Function) -> _Function:
+    """Python runs signal handlers on entering a function, where no `try` can cover them."""
+    code, resume = function.__code__, opcode.opmap["RESUME"]
+    if code.co_code[0] == resume:
+        patched = bytes([resume, _AFTER_YIELD_FROM]) + code.co_code[2:]
+        function.__code__ = code.replace(co_code=patched)
+    return function
+
+
+@_entered_without_signals
+def to_buffer(x: Tensor, flags: int, /) -> memoryview:
+    """Of a CPU array, from Python 3.12 on. Its memory is shared until the buffer is released."""
     try:
-        return to_numpy(x, None, None).data
+        return _buffer(x, flags)
+    except ExchangeError:
+        raise
     except BaseException as error:
-        _dropped.failure = _call_site(x), error
+        _latest.error = error
         raise
 
 
