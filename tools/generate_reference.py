@@ -7,7 +7,18 @@ from pathlib import Path
 import tenferro_array_api as xp
 from tenferro_array_api import _dtypes
 
-CLASSES = (xp.Array, xp.DotGeneralConfig, xp.Profile, xp.runtime.Engine, xp.random.Generator)
+CLASSES = (
+    xp.Array,
+    xp.ufunc,
+    xp.DotGeneralConfig,
+    xp.Profile,
+    xp.runtime.Engine,
+    xp.random.Generator,
+)
+
+
+def is_function(member):
+    return inspect.isfunction(member) or isinstance(member, xp.ufunc)
 
 
 def row(name, member):
@@ -15,6 +26,9 @@ def row(name, member):
     summary = re.sub("`+", "`", summary).replace("|", "\\|")
     if isinstance(member, property):
         return f"| `{name}` | {summary} |"
+    if isinstance(member, xp.ufunc):
+        operands = list(inspect.signature(member).parameters)[: member.nin]
+        return f"| `{name}({', '.join(operands)}, /, out=None, ...)` | {summary} |"
     given = [p for p in inspect.signature(member).parameters.values() if p.name != "self"]
     signature = inspect.Signature([p.replace(annotation=p.empty) for p in given])
     return f"| `{name}{signature}` | {summary} |"
@@ -33,10 +47,10 @@ def page():
         [f"| {d} | yes | {without.get(d, 'yes')} |" for d in _dtypes.ALL],
         header,
     )
-    for module in (xp, xp.linalg, xp.fft, xp.special, xp.random, xp.runtime):
+    for module in (xp, xp.linalg, xp.fft, xp.emath, xp.special, xp.random, xp.runtime):
         members = [(name, getattr(module, name)) for name in module.__all__]
         title = module.__name__.replace(xp.__name__, "xp")
-        lines += table(title, [row(name, f) for name, f in members if inspect.isfunction(f)])
+        lines += table(title, [row(name, f) for name, f in members if is_function(f)])
     for kind in CLASSES:
         members = [(name, getattr(kind, name)) for name in vars(kind) if not name.startswith("_")]
         lines += table(
