@@ -135,6 +135,8 @@ class Run:
         if self.permit.is_void:
             return None
         self._filled, permit = call.buffers, self.permit if call.overwritten else None
+        if call.fused.is_copy and call.buffers[0] is call.buffers[1] and errand.task.outputs:
+            return None  # the copy has taken the buffer of its original, which dies here
         if self._tiers is None or self._tiers.is_hot(call.fused, call.layouts[0].size):
             return self._engine.execute(call, permit)
         return interpret(self._engine, call, permit)

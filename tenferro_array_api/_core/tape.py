@@ -11,6 +11,7 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._layout import Layout
 from . import geometry, trace
+from .costs import SLIVER
 from .primitive import Primitive, Reduce
 from .storage import Definition, Part, Storage, Window, is_named, window
 from .trace import Node, Step, Trace, Trie
@@ -168,12 +169,15 @@ class Tape:
         self._commit(primitive, own, _layout.like(layout), True)
 
     def reads_overlapping(self, target: Window) -> bool:
-        """Whether a node reads part of this view, which is not the whole, through another one."""
+        """Whether a node reads much of this view, which is not the whole, through another one."""
         if not self.holds(target._storage):
             return False
         other, layout, offset = target._storage.latest, target._layout, target._offset
         while other is not None:
-            if geometry.may_overlap_in_part(layout, offset, other.layout, other.offset):
+            is_large = other.layout.distinct * SLIVER > layout.size
+            if is_large and geometry.may_overlap_in_part(
+                layout, offset, other.layout, other.offset
+            ):
                 return True
             other = other.earlier
         return target._storage.is_used_whole

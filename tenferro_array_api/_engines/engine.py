@@ -17,14 +17,14 @@ from .. import _layout
 from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.nest import Nest, nest
-from .._kernels.operation import Operation, conversion
-from .._kernels.program import LOAD, Program, single_step
+from .._kernels.operation import Operation
+from .._kernels.program import Program
 from .._kernels.scans import Scan
 from .._layout import Layout, Shape
 from ..errors import ResourceLimitError
 from . import merges, unrolling, watching
 from .cache import Cache
-from .fused import Call, Fused, Kernel, Launch, Launches, Permit
+from .fused import Call, Fused, Kernel, Launch, Launches, Permit, copying
 from .locks import RLock
 from .parameters import packed
 from .pool import Pool
@@ -65,10 +65,6 @@ class EngineStats:
     bytes_to_host: int
     bytes_to_device: int
     bytes_in_use: int
-
-
-def copying(source: DType, target: DType) -> Program:
-    return single_step(conversion(target), (LOAD, source))
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

@@ -8,9 +8,11 @@ from typing import Any, Final, final
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
+from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.folds import rounded_dtype
-from .._kernels.program import LOAD, Program
+from .._kernels.operation import conversion
+from .._kernels.program import LOAD, Program, single_step
 from .._layout import Layout, Shape
 from .cache import CacheStats
 from .merges import Merge
@@ -19,6 +21,10 @@ from .unrolling import Unrolled
 
 MAX_LAUNCHES: Final = 8192
 _numbers: Final = itertools.count()
+
+
+def copying(source: DType, target: DType) -> Program:
+    return single_step(conversion(target), (LOAD, source))
 
 
 @final
@@ -53,6 +59,7 @@ class Fused:
         self.step_count: int = len(program.operations) + len(program.folds)
         self.cost: int = program.cost + len(program.folds)
         self.moved_bytes: int = sum([d.itemsize for d in program.access_dtypes if d is not None])
+        self.is_copy = program == copying(*[program.dtype_of(0)] * 2)
         # For the choice of tier. A lone sum has only its kernel, which is a stock one.
         self.is_hot = self.step_count == 1 and rounded_dtype(program.reducers) is not None
         self.spent = self.streak = self.last_run = 0

@@ -34,7 +34,9 @@ def _rising_edge(x: Array, taps: Array, count: int) -> list[Array]:
     """The last ``count`` sums before all the taps overlap ``x``, in pieces that skip most zeros."""
     width, at = taps.size, creation.beside(x)
     pieces, step = [], min(count, max(_EDGE_TERMS // width, _layout.pieces(width, _EDGE_PIECES)))
-    places = creation.counted(at, at.position_dtype(2 * width), _layout.dense((2 * width,)))
+    places = creation.counted(
+        at, creation.position_dtype(at.graph, 2 * width), _layout.dense((2 * width,))
+    )
     zeros = creation.full(at, (step,), 0, x.dtype)
     padded = creation.concatenate("correlate", [zeros, x[:width]], 0)
     for least in range(width - count, width, step):

@@ -87,7 +87,7 @@ def _spread(x: Array, axis: int, is_old: Array) -> Array:
     at = creation.beside(x)
     if not x.size:
         return creation.empty(at, (*x.shape[:axis], is_old.size, *x.shape[axis + 1 :]), x.dtype)
-    counts = reductions.scan("sum", is_old, 0, at.position_dtype(is_old.size))
+    counts = reductions.scan("sum", is_old, 0, creation.position_dtype(at.graph, is_old.size))
     return indexing.take("insert", x, counts - 1, axis, checked=True)
 
 

@@ -46,9 +46,9 @@ def _without_leading_ones(value: Any, rank: int) -> Any:
 
 def _loops(selection: Selection) -> tuple[int, int]:
     """The extents of the view's first and last axes, if they are the result's too; else 1."""
-    view, indices, adjacent = selection
+    view, indices = selection.view, selection.arrays
     first, last = view._layout.shape[0], view._layout.shape[-1]
-    outer = first if adjacent and 0 not in indices else 1
+    outer = first if selection.adjacent and 0 not in indices else 1
     return outer, 1 if view._layout.rank - 1 in indices else last
 
 
@@ -69,8 +69,8 @@ def scatter(
     # Positions are worked out for one corner of each slab that the loops span.
     corners = view if outer == 1 else views.narrow(view, 0, 0, 1)
     corners = corners if inner == 1 else views.narrow(corners, -1, 0, 1)
-    route = positions.in_storage(op, selection._replace(view=corners))
-    where = elementwise.run(*route, *at, _layout.dense(route.shape))
+    route = positions.in_storage(op, Selection(corners, selection.arrays, selection.adjacent))
+    where = route.run(view, route.layout)
     shape = (outer, *where.shape[1:]) if outer != 1 else where.shape
     shape = (*shape[:-1], inner) if inner != 1 else shape
     if operation is None:
@@ -146,7 +146,7 @@ def write(op: str, selection: Selection, value: Any) -> None:
         if _blend(op, view, axis, first, value):
             return None
     distinct = all(index._dtype.kind == "b" for index in arrays.values())
-    selection = positions.without_masks(selection._replace(arrays=arrays))
+    selection = positions.without_masks(Selection(view, arrays, selection.adjacent))
     return scatter(op, selection, value, distinct)
 
 
@@ -169,5 +169,5 @@ def combine_at(function: Function, x: Tensor, given: object, value: object) -> N
     if key.arrays is None:
         return elementwise.assign(op, view, elementwise.apply(function, view, terms))
     operation = function.resolve((x._dtype, terms._dtype), x._graph.engine.has_64_bits)
-    selection = key.selection(view)._replace(arrays=_indices_beside(view, key.arrays))
+    selection = Selection(view, _indices_beside(view, key.arrays), key.selection(view).adjacent)
     return scatter(op, positions.without_masks(selection), terms, False, operation)

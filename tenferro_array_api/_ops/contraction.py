@@ -30,7 +30,9 @@ _SKINNY_SIZE = 1 << 15  # elements of that tensor, below which its kernel is not
 _PLAIN_TERMS = 1 << 16  # that BLAS adds up accurately enough
 # Elements of a matrix that BLAS multiplies by a vector soonest. Below, its call takes too long, and
 # above, our threads read memory faster.
-_BLAS_SIZES = range(1 << 12, 1 << 18)
+_FEWEST_FOR_BLAS: Final = 1 << 12
+_MOST_FOR_BLAS: Final = 1 << 18
+_SHORT_ROW = 128  # terms; our kernel spends longer on finishing so short a sum than on adding it up
 _LOOPED_ROWS = 64  # a matrix at least this tall is multiplied where it lies, one slab at a time
 
 
@@ -233,12 +235,18 @@ def is_skinny(matrix: Layout) -> bool:
     return matrix.shape[-1] <= _SKINNY and matrix.size >= _SKINNY_SIZE
 
 
+def _suits_blas(matrix: Layout, vector: Layout) -> bool:
+    down, across = matrix.strides[0], matrix.strides[1]
+    if matrix.size < _FEWEST_FOR_BLAS or min(down, across) != 1 or vector.strides[0] <= 0:
+        return False
+    return matrix.size < _MOST_FOR_BLAS or (across == 1 and vector.size <= _SHORT_ROW)
+
+
 @tensor.composite
 def times_vector(x: Tensor, vector: Tensor) -> Result:
     """Of a matrix or a vector, and a vector like it that is as long as its rows."""
     layout, engine = x._layout, x._graph.engine
-    is_blas = layout.rank == 2 and not engine.is_gpu and layout.size in _BLAS_SIZES
-    is_blas = is_blas and 1 in layout.strides and min(*layout.strides, *vector._layout.strides) > 0
+    is_blas = layout.rank == 2 and not engine.is_gpu and _suits_blas(layout, vector._layout)
     if is_blas and x._dtype.kind in engine.matmul_kinds and vector._layout.size < _PLAIN_TERMS:
         column = tensor.alias(vector, _layout.with_axis(vector._layout, 1), vector._offset)
         return tensor.call(_MATMUL, [x, column], None, x._dtype, layout.shape[:1])

@@ -33,10 +33,6 @@ class Place(NamedTuple):
     def dtype(self, op: str, given: Any, default: DType) -> DType:
         return dtype_on(self.graph, op, given, default)
 
-    def position_dtype(self, limit: int) -> DType:
-        """32 bits where they do, since a vector holds twice as many."""
-        return dtypes.int32 if limit < NARROW_INDICES else self.graph.engine.index_dtype
-
 
 _places: Final[dict[Graph, tuple[Place, Place]]] = {}  # making one takes longer than a small call
 
@@ -51,6 +47,11 @@ def dtype_on(graph: Graph, op: str, given: Any, default: DType) -> DType:
     if given is float or given is int or given is complex:
         return graph.engine.fitting(dtypes.as_dtype(op, given))
     return transfer.require_dtype(op, graph, dtypes.as_dtype(op, given))
+
+
+def position_dtype(graph: Graph, limit: int) -> DType:
+    """32 bits where they do, since a vector holds twice as many."""
+    return dtypes.int32 if limit < NARROW_INDICES else graph.engine.index_dtype
 
 
 def place_on(graph: Graph, placed: bool) -> Place:
@@ -142,7 +143,7 @@ def counted(at: Place, dtype: DType, layout: Layout, offset: int = 0) -> Result:
 def diagonals(at: Place, rows: int, columns: int, comparison: Function, k: int = 0) -> Result:
     """Whether column - row compares so with ``k``."""
     k = min(max(k, -rows), columns)
-    dtype = at.position_dtype(rows + columns)
+    dtype = position_dtype(at.graph, rows + columns)
     numbers = counted(at, dtype, _layout.strided((rows, columns), (-1, 1)), rows)
     op = comparison.resolve((dtype, dtype))
     return elementwise.run(op, (numbers, k + rows), *at, _layout.dense((rows, columns)))

@@ -32,12 +32,12 @@ def free_to_move(indices: dict[int, Tensor]) -> dict[int, Tensor]:
 def read(op: str, selection: Selection, checked: bool = False) -> Result:
     """With ``checked``, the arrays are indices that are in bounds."""
     if not selection.view._graph.is_host:
-        selection = selection._replace(arrays=free_to_move(selection.arrays))
+        selection = Selection(selection.view, free_to_move(selection.arrays), selection.adjacent)
     graph, placed = transfer.meeting_place(op, (selection.view, *selection.arrays.values()))
     view = transfer.bring(op, selection.view, graph)
     selection = Selection(view, selection.arrays, selection.adjacent)
     route = positions.in_storage(op, selection if checked else positions.without_masks(selection))
-    return _gather(view, route, _layout.dense(route.shape), placed)
+    return _gather(view, route, route.layout, placed)
 
 
 def roll(x: Tensor, shifts: dict[int, int]) -> Result:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple, final
+from typing import Any, final
 
 import numpy as np
 from mypy_extensions import i64, mypyc_attr
@@ -17,12 +17,14 @@ from . import views
 from .arguments import as_tensor
 
 
-class Selection(NamedTuple):
+@final
+class Selection:
     """A view, and the arrays that index some of its axes."""
 
-    view: Tensor
-    arrays: dict[int, Tensor]  # by their first axis; a mask covers as many as it has
-    adjacent: bool = True  # else the arrays' axes go first in the result
+    def __init__(self, view: Tensor, arrays: dict[int, Tensor], adjacent: bool = True) -> None:
+        self.view = view
+        self.arrays = arrays  # by their first axis; a mask covers as many as it has
+        self.adjacent = adjacent  # else the arrays' axes go first in the result
 
 
 def _item(item: Any) -> object:

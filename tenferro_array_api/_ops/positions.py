@@ -6,7 +6,7 @@ on many arrays, so both are remembered until the array is next written.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Final, final
 
 from .. import _layout
 from .._core import immediate, tensor, transfer
@@ -14,24 +14,28 @@ from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._kernels import functions, lookups
 from .._kernels.operation import Operation
-from .._layout import Shape
+from .._layout import Layout
 from ..errors import IndexingError, ShapeError
 from . import creation, elementwise, reductions, views
 from .elementwise import apply
 from .keys import Selection, out_of_bounds
 
-_JOINT_AXES = 3  # in one operation, whose arrays must all fit one kernel
+_JOINT_AXES: Final = 3  # in one operation, whose arrays must all fit one kernel
 
 
-class Route(NamedTuple):
+@final
+class Route:
     """How to compute positions."""
 
-    operation: Operation
-    operands: list[Any]
+    def __init__(self, operation: Operation, operands: list[Any]) -> None:
+        self.operation, self.operands = operation, operands
 
     @property
-    def shape(self) -> Shape:
-        return elementwise.joint_layout("index", self.operands).shape
+    def layout(self) -> Layout:
+        return elementwise.joint_layout("index", self.operands).plain()
+
+    def run(self, beside: Tensor, layout: Layout | None = None) -> Result:
+        return elementwise.run(self.operation, self.operands, beside._graph, beside._placed, layout)
 
 
 def _true_positions(mask: Tensor) -> Result:
@@ -88,7 +92,7 @@ def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
 
 def without_masks(selection: Selection) -> Selection:
     """With index arrays in place of masks, and all of them in bounds."""
-    view, arrays, adjacent = selection
+    view, arrays = selection.view, selection.arrays
     shape, indices = view._layout.shape, {}
     for axis, index in arrays.items():
         if index._dtype.kind != "b":
@@ -106,34 +110,36 @@ def without_masks(selection: Selection) -> Selection:
         elementwise.joint_layout("index", list(indices.values()))
     except ShapeError as error:
         raise IndexingError("index", f"the index arrays' {error.args[1]}") from None
-    return Selection(view, indices, adjacent)
+    return Selection(view, indices, selection.adjacent)
 
 
 def _position_dtype(view: Tensor) -> DType:
-    size = view._storage.layout.size
-    return creation.beside(view).position_dtype(max(size, *view._layout.shape))
+    limit = view._storage.layout.size
+    for extent in view._layout.shape:
+        limit = max(limit, extent)
+    return creation.position_dtype(view._graph, limit)
 
 
 def _route(view: Tensor, dtype: DType, start: Any, moves: list[tuple[int, Tensor, int]]) -> Route:
     """From ``start`` on, along each axis by an index less a shift."""
     if len(moves) > _JOINT_AXES:
         earlier, moves = _route(view, dtype, start, moves[:-_JOINT_AXES]), moves[-_JOINT_AXES:]
-        start = elementwise.run(*earlier, *creation.beside(view))
+        start = earlier.run(view)
     shape, strides, operands = view._layout.shape, view._layout.strides, [start]
     for axis, index, shift in moves:
-        operands += index, shift, shape[axis], strides[axis]
+        operands += [index, shift, shape[axis], strides[axis]]
     return Route(lookups.advance(dtype, tuple([strides[move[0]] == 1 for move in moves])), operands)
 
 
 def in_storage(op: str, selection: Selection) -> Route:
     """Where each element that `without_masks` selects lies in the view's storage."""
-    view, indices, adjacent = selection
+    view, indices = selection.view, selection.arrays
     at, layout, dtype = creation.beside(view), view._layout, _position_dtype(view)
     rest = tuple([axis for axis in range(len(layout.shape)) if axis not in indices])
     start: Any = view._offset
     trailing, moves = 0, []
     if rest:
-        before = min(indices) if adjacent else 0
+        before = min(indices) if selection.adjacent else 0
         rank, trailing = max([index._layout.rank for index in indices.values()]), len(rest) - before
         others = _layout.expanded(_layout.permuted(layout, rest), (*range(before, before + rank),))
         start = creation.counted(at, dtype, others, start)

@@ -29,11 +29,13 @@ def _mask(op: str, x: Tensor, where: Any) -> Result:
 
 
 def total_dtype(op: str, x: Tensor, dtype: Any, out: Any) -> DType:
-    """A floating ``out`` that is wider than the usual total widens it."""
+    """A floating ``out`` that is wider than the usual total widens it. Integers wrap around alike."""
     usual = reductions.total_dtype(op, x, dtype)
     if out is None or dtype is not None or not hasattr(out, "dtype"):
         return usual
     wanted = dtypes.as_dtype(op, out.dtype)
+    if wanted.kind in "iu" and usual.kind in "iu" and wanted.itemsize < usual.itemsize:
+        return wanted
     return x._graph.engine.fitting(dtypes.promote(usual, wanted)) if wanted.kind in "fc" else usual
 
 

@@ -9,7 +9,7 @@ from ..._kernels import element, ir
 from ..._kernels.element import Elements
 from ..._kernels.nest import Axes, Axis, Pattern, arguments, pattern
 from ..._kernels.operation import Operation
-from ..._layout import pieces
+from ..._layout import dense, pieces
 from ..engine import Engine, View
 from .host import as_numpy, quiet
 from .loops import Tiles
@@ -17,6 +17,8 @@ from .schedule import SHUFFLED_STRIDES
 
 _TILE = 1 << 16
 _LANES = 16
+_BY_NUMPY = 1 << 14  # elements, which NumPy has picked or placed before a kernel starts
+_SORTED_BESIDE = 32  # elements of a slab, beside which sorting its position costs little
 _WORTH_A_KERNEL = 1 << 20  # terms, which NumPy combines in a fraction of the time to compile
 
 
@@ -35,6 +37,9 @@ def _pick() -> None:
 
 def compact(engine: Engine, mask: View) -> View:
     flags, tiles = as_numpy(mask), range(0, mask.layout.size, _TILE)
+    if mask.layout.size < _BY_NUMPY:
+        positions = flags.nonzero()[0].astype(int64, copy=False)
+        return View(positions, int64, dense(positions.shape))
     counts = [int(np.count_nonzero(flags[at : at + _TILE])) for at in tiles]
     starts = np.cumsum([0, *counts], dtype=int64)
     found = engine.empty((int(starts[-1]),), int64)
@@ -77,7 +82,12 @@ def _has_repeats(positions: View) -> bool:
 
 
 def scatter(engine: Engine, slab: View, positions: View, values: View, may_repeat: bool) -> None:
-    in_order = may_repeat and values.layout.strides[1] != 0 and _has_repeats(positions)
+    if slab.layout.size == 1 and values.layout.size < _BY_NUMPY:
+        slab.buffer[as_numpy(positions).ravel()] = as_numpy(values)[0, :, 0]
+        return
+    in_order = may_repeat and values.layout.strides[1] != 0
+    if in_order and slab.layout.size >= _SORTED_BESIDE:
+        in_order = _has_repeats(positions)
     _launch(engine, None, slab, positions, values, in_order)
 
 
