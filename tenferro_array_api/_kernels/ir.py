@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._dtypes import DType, bool_, int32, uint32
+from .._dtypes import DType, bool_, int32, uint32, uint64
 
 Operand: TypeAlias = "Value | int | float"
 
@@ -175,7 +175,8 @@ class Transfer(NamedTuple):
     memory: Memory
     width: int
     step: int | None  # between lanes, where it is a constant
-    streaming: bool = False  # a load from beyond the cache, or an aligned store that goes there
+    streaming: bool = False  # an aligned store that passes the cache by
+    ahead: int = 0  # bytes further on, which a load asks for already
 
 
 @dataclass(eq=False)
@@ -311,6 +312,7 @@ class Lanes(NamedTuple):
     step: Value | int = 0
     active: Value | None = None  # how many leading lanes take part; None for all
     streaming: bool = False
+    ahead: int = 0
 
 
 ONE_LANE = Lanes()
@@ -321,7 +323,7 @@ def _transfer(
 ) -> tuple[list[Value], Transfer]:
     args = [index, index.like(lanes.step), index.like(-1 if lanes.active is None else lanes.active)]
     step = lanes.step if isinstance(lanes.step, int) else None
-    return args, Transfer(memory, width, step, lanes.streaming)
+    return args, Transfer(memory, width, step, lanes.streaming, lanes.ahead)
 
 
 def load(memory: Memory, index: Value, width: int = 1, lanes: Lanes = ONE_LANE) -> list[Value]:
@@ -441,12 +443,22 @@ def half(x: Value, which: int) -> Value:
     return pure("half", x.dtype, (x,), which, x.lanes // 2)
 
 
+def interleaved(a: Value, b: Value, lanes: int = 0) -> list[Value]:
+    """The lanes of two vectors in turn: of their lower halves, and of their upper halves."""
+    return [pure("zip", a.dtype, (a, b), side, lanes) for side in (0, 1)]
+
+
+def lane_bits(mask: Value) -> Value:
+    """A number with a bit for each of at most 64 lanes, the first being the lowest."""
+    return pure("bits", uint64, (mask,), lanes=1)
+
+
 def transposed(rows: Sequence[Value]) -> list[Value]:
     """Of a square of vectors, whose side is a power of two: by repeated perfect shuffles."""
     rows, middle = list(rows), len(rows) // 2
     for _ in range(middle.bit_length()):
         pairs = zip(rows[:middle], rows[middle:])
-        rows = [pure("zip", a.dtype, (a, b), side, 2 * middle) for a, b in pairs for side in (0, 1)]
+        rows = [row for a, b in pairs for row in interleaved(a, b, 2 * middle)]
     return rows
 
 

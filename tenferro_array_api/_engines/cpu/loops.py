@@ -24,7 +24,7 @@ class Vectors(NamedTuple):
     lanes: int
     exact: bool = False  # the axis has just this many elements
     streaming: bool = False
-    fetching: bool = False  # loads ask ahead for what the cache cannot hold
+    ahead: int = 0  # bytes by which loads ask ahead for what the cache cannot hold
     peeled: bool = False  # a row starts with a partial vector that aligns the stores
 
 
@@ -99,9 +99,8 @@ class Strip:
         with ir.when(~whole):
             transfer(self._active)
 
-    def _lanes(self, access: int, active: Value | None, streams: bool) -> Lanes:
-        step = self._axes.strides[-1][access]
-        return Lanes(self._vectors.lanes, step, active, streams and active is None)
+    def _lanes(self, access: int, active: Value | None) -> Lanes:
+        return Lanes(self._vectors.lanes, self._axes.strides[-1][access], active)
 
     def visit(self, row: list[Value], phase: Phase | None = None) -> list[Term]:
         """Load, compute and store here, and give each fold's operands."""
@@ -122,7 +121,7 @@ class Strip:
 
         def load(active: Value | None) -> None:
             for access, cell in cells.items():
-                how = self._lanes(access, active, self._vectors.fetching)
+                how = self._lanes(access, active)._replace(ahead=self._vectors.ahead)
                 cell.set(body.arrays[access].load(positions[access], 1, how)[0])
 
         self._both_ways(load)
@@ -137,8 +136,9 @@ class Strip:
         positions = self._axes.moved(row, -1, self.start)
 
         def store(active: Value | None) -> None:
+            streams = self._vectors.streaming and active is None
             for access, value in zip(accesses, values):
-                how = self._lanes(access, active, self._vectors.streaming)
+                how = self._lanes(access, active)._replace(streaming=streams)
                 self._body.arrays[access].store(positions[access], [value], how)
 
         if values:

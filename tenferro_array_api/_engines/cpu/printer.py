@@ -28,7 +28,7 @@ _BINARY = {"f": _FLOAT_OPS, "i": _SIGNED_OPS, "u": _UNSIGNED_OPS, "b": _UNSIGNED
 _DATA_POINTER = object.__basicsize__  # PyArray_DATA: the first field after the object header
 _MAX_SHUFFLED_STEP = 4
 _NO_LANE = 2**30
-_PREFETCH_BYTES = 8192
+_AHEAD_OF_MASKED = 8192  # bytes; processors do not fetch ahead of masked transfers
 
 
 def _scalar_type(dtype: DType, stored: bool = False) -> str:
@@ -174,6 +174,9 @@ class Printer:
             return f"shufflevector {first}, {self._typed(args[1], lanes)}, {order}"
         if op == "any":
             return f"icmp ne i{source.lanes} {self._let(f'bitcast {first} to i{source.lanes}')}, 0"
+        if op == "bits":
+            packed = f"i{source.lanes} {self._let(f'bitcast {first} to i{source.lanes}')}"
+            return f"{'zext' if source.lanes < 64 else 'bitcast'} {packed} to i64"
         if op == "not":
             ones = f"{_scalar_type(dtype)} -1"
             return f"xor {first}, {'-1' if lanes == 1 else f'splat ({ones})'}"
@@ -240,7 +243,7 @@ class Printer:
     def _run(self, value: Value) -> tuple[str, list[list[int]], tuple[str, str] | None] | None:
         """For lanes that lie close together: their start, each part's slots, and a mask."""
         (index, _, active, *_), lanes = value.args, value.lanes
-        memory, width, step, streams = value.detail
+        memory, width, step, _, ahead = value.detail
         if index.lanes > 1 or not step or not width <= abs(step) <= _MAX_SHUFFLED_STEP * width:
             return None
         lowest = min(0, step * (lanes - 1))
@@ -251,13 +254,14 @@ class Printer:
                 owners[slot] = lane
         whole = active.op == "constant" and abs(step) == width
         address = self._address(memory, self._typed(index, 1), lowest)
-        if memory.space == "argument" and (not whole or (streams and value.op == "load")):
-            self._prefetch(address, len(owners) * memory.dtype.itemsize, step > 0)
+        if memory.space == "argument" and (ahead or not whole):
+            ahead = ahead or _AHEAD_OF_MASKED
+            self._prefetch(
+                address, ahead if step > 0 else -ahead, len(owners) * memory.dtype.itemsize
+            )
         return address, slots, None if whole else self._mask(active, owners)
 
-    def _prefetch(self, address: str, size: int, is_rising: bool) -> None:
-        """Processors do not fetch ahead of masked transfers, nor far enough ahead of long sums."""
-        start = _PREFETCH_BYTES if is_rising else -_PREFETCH_BYTES
+    def _prefetch(self, address: str, start: int, size: int) -> None:
         for line in range(start, start + size, 64):
             ahead = "ptr", self._let(f"getelementptr i8, ptr {address}, i64 {line}")
             read_keep_data = ("i32", "0"), ("i32", "3"), ("i32", "1")

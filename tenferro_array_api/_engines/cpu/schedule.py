@@ -28,6 +28,8 @@ _TRANSPOSED_COLUMNS: Final = 256
 _ALIASED_STRIDE: Final = 256  # lines a multiple of this apart compete for a few of the cache's sets
 STREAMING_BYTES: Final = 16 << 20
 _FETCHED_BYTES: Final = 8 << 20  # of an operand that comes from too far for the prefetcher alone
+_AHEAD_IN_ROW: Final = 8192  # bytes of such an operand that a sum along a row asks for early
+_AHEAD_IN_BLOCK: Final = 512  # and one that reads a block of rows side by side, in each
 _PLAIN_TERMS: Final = 16  # of a chain, which is added up without compensation
 _FEW_CHAINS: Final = 4  # so few are cheap whichever way the vectors run
 _LONG_COLUMN_CHAINS: Final = 8  # enough to fill a vector that runs down the column
@@ -227,9 +229,8 @@ def _rows(
         lanes = min(lanes, 2 * _FEW_CHAINS)  # each idle lane of a wider vector costs an addition
     lanes = max(lanes, order.chains) if is_flat else lanes
     streams = is_flat and _can_stream(program, axes, lanes, stores)
-    vectors = Vectors(
-        lanes, streaming=streams, fetching=not is_phased and _reads_far(program, axes)
-    )
+    fetches = not is_phased and _reads_far(program, axes)
+    vectors = Vectors(lanes, streaming=streams, ahead=_AHEAD_IN_ROW * fetches)
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, SHUFFLED_STRIDES)
     program = program.partial if share.groups > 1 else program
     recipe = folds.fold_rows, program, kept, reduced, vectors, order, share.is_serial
@@ -253,6 +254,8 @@ def _columns(
         groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
     vectors = _vectors(lanes, inner, is_only_axis=False, may_be_exact=True)
     is_wide = terms > _STREAMS and width > vectors.lanes and terms * width > _CACHED_ELEMENTS
+    if is_wide and _reads_far(program, nest.kept + nest.reduced):
+        vectors = vectors._replace(ahead=_AHEAD_IN_BLOCK)
     order = order or Order(1, _PLAIN_TERMS * is_wide)
     kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
     program = program.partial if share.groups > 1 else program
