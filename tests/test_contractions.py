@@ -196,3 +196,11 @@ def test_stacks_times_their_own_transposes(device, shape):
     assert_close(x @ x.mT, host @ host.mT)
     assert_close(x.mT @ x, host.mT @ host)
     assert_close(x[:1] @ x.mT, host[:1] @ host.mT)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [9, 16, 33, 128])
+def test_short_rows_times_a_vector_read_nothing_beside_them(device, width, dtype):
+    host = np.pad(random((30_011, width), "int8").astype(dtype), 2, constant_values=np.nan)
+    for product in (lambda a: a[2:-2, 2:-2] @ a[7, 2:-2], lambda a: a[7, 2:-2] @ a[2:-2, 2:-2].T):
+        assert_same(product(put(host)), product(host))

@@ -14,6 +14,7 @@ from .._core import tensor, transfer
 from .._core.primitive import Routine
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
+from .._engines.cpu import short_rows
 from .._engines.engine import Engine, View
 from .._kernels import functions, lookups
 from .._kernels.program import LOAD, SCALAR, Program
@@ -31,8 +32,7 @@ _PLAIN_TERMS = 1 << 16  # that BLAS adds up accurately enough
 # Elements of a matrix that BLAS multiplies by a vector soonest. Below, its call takes too long, and
 # above, our threads read memory faster.
 _FEWEST_FOR_BLAS: Final = 1 << 12
-_MOST_FOR_BLAS: Final = 1 << 18
-_SHORT_ROW = 128  # terms; our kernel spends longer on finishing so short a sum than on adding it up
+_MOST_FOR_BLAS: Final[int] = short_rows.MIN_SIZE
 _LOOPED_ROWS = 64  # a matrix at least this tall is multiplied where it lies, one slab at a time
 
 
@@ -239,7 +239,7 @@ def _suits_blas(matrix: Layout, vector: Layout) -> bool:
     down, across = matrix.strides[0], matrix.strides[1]
     if matrix.size < _FEWEST_FOR_BLAS or min(down, across) != 1 or vector.strides[0] <= 0:
         return False
-    return matrix.size < _MOST_FOR_BLAS or (across == 1 and vector.size <= _SHORT_ROW)
+    return matrix.size < _MOST_FOR_BLAS or (across == 1 and vector.size <= short_rows.MAX_TERMS)
 
 
 @tensor.composite

@@ -25,7 +25,18 @@ from ..fused import Call, Kernel, Launches, Permit
 from ..locks import RLock
 from ..pool import Lease
 from ..threads import imported
-from . import fft, interpreter, interruptible, printer, routines, scan, schedule, selection, sort
+from . import (
+    fft,
+    interpreter,
+    interruptible,
+    printer,
+    routines,
+    scan,
+    schedule,
+    selection,
+    short_rows,
+    sort,
+)
 from .host import POOL, as_numpy, quiet, with_room
 from .schedule import Stores
 from .team import Team
@@ -215,6 +226,9 @@ class CpuEngine(Engine):
 
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
+        if short_rows.suits(left, right):
+            short_rows.multiply(self, left, right, result, _compiler().VECTOR_BYTES)
+            return result
         self.rest_team()
         a, b, product = as_numpy(left), as_numpy(right), as_numpy(result)
         with_room("matmul", routines.matmul, self.thread_count, a, b, product)
