@@ -179,3 +179,24 @@ def test_writes_of_single_rows_and_elements(device):
         a[12, 13] = b[14, 15]
     assert_same(x, host)
     assert_same(doubled, expected)
+
+
+@pytest.mark.parametrize("size", [1 << 16, 140_003])
+@pytest.mark.parametrize("dtype", ["uint8", "complex64"])
+def test_masks_that_are_sparse_dense_or_in_runs(device, size, dtype):
+    places, noise = np.arange(size), random(size)
+    for mask in (noise > 0, noise > 3, places // 100 % 2 == 0, places >= 0, places == size - 1):
+        assert_same(xp.flatnonzero(put(mask)), np.flatnonzero(mask))
+        for part in (slice(size), slice(3, size + 3), slice(size - 1, None, -1)):
+            host = random(size + 3, dtype)
+            x, m = put(host), put(mask)
+            x[part][m], host[part][mask] = x[part][m][::-1], host[part][mask][::-1]
+            assert_same(x, host)
+
+
+def test_indices_that_only_begin_and_end_as_a_run_does(device):
+    index = np.arange(40_000).reshape(-1, 16)
+    index[:, 5], index[::2, 7:9] = index[:, 4], index[::2, 8:6:-1]
+    x, host = xp.zeros(index.size), np.zeros(index.size)
+    x[put(index)], host[index] = put(random(index.shape)), random(index.shape)
+    assert_same(x, host)

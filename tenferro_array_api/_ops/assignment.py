@@ -55,7 +55,7 @@ def _loops(selection: Selection) -> tuple[int, int]:
 def scatter(
     op: str, selection: Selection, value: Any, distinct: bool, operation: Operation | None = None
 ) -> None:
-    """Write at indices that are in bounds, and may be known to be ``distinct``.
+    """Write at indices that are in bounds, and may be known to be ``distinct`` and not negative.
 
     With an ``operation``, each value in its turn is combined with what is there.
     """
@@ -69,8 +69,7 @@ def scatter(
     # Positions are worked out for one corner of each slab that the loops span.
     corners = view if outer == 1 else views.narrow(view, 0, 0, 1)
     corners = corners if inner == 1 else views.narrow(corners, -1, 0, 1)
-    route = positions.in_storage(op, Selection(corners, selection.arrays, selection.adjacent))
-    where = route.run(view, route.layout)
+    where = positions.listed(op, Selection(corners, selection.arrays, selection.adjacent), distinct)
     shape = (outer, *where.shape[1:]) if outer != 1 else where.shape
     shape = (*shape[:-1], inner) if inner != 1 else shape
     if operation is None:

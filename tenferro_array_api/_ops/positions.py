@@ -151,6 +151,15 @@ def in_storage(op: str, selection: Selection) -> Route:
     return _route(view, dtype, start, moves)
 
 
+def listed(op: str, selection: Selection, is_from_start: bool) -> Result:
+    """`in_storage` as a dense array, for reading. ``is_from_start``: no index is negative."""
+    view = selection.view
+    if is_from_start and view._layout.rank == 1 and view._layout.is_dense and not view._offset:
+        return views.dense(transfer.bring(op, selection.arrays[0], view._graph))
+    route = in_storage(op, selection)
+    return route.run(view, route.layout)
+
+
 def rolled(x: Tensor, shifts: dict[int, int]) -> Route:
     """Where each element lies that these shifts, each below its axis's extent, bring here."""
     at, layout, dtype = creation.beside(x), x._layout, _position_dtype(x)
