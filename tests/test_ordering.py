@@ -62,3 +62,8 @@ def test_nan_sorts_last_whatever_its_sign(device, dtype, n):
     host[::3], host[1::5] = np.nan, -np.nan
     assert_same(xp.sort(put(host)), np.sort(host))
     assert_same(xp.sort(put(host), descending=True), np.sort(host)[::-1])
+
+
+def test_a_long_sort_of_few_values(device):
+    host = random(600_001, "int64")
+    assert_same(xp.sort(put(host)), np.sort(host))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _PACKED_SIZE = 1 << 12  # elements, from which packing saves more than its passes cost
 _PACKED_LENGTHS = range(32, 2**31)  # shorter rows sort as fast unpacked; longer leave no bits
 _RARE_TIES = 32  # elements for each tie; more ties than that are most likely equal values
+_SAMPLE = 256  # elements
 _SELECTED_RANKS = 8  # selecting more takes as long as a sort
 _PACK = Operation(
     "argsort",
@@ -33,9 +34,15 @@ _PACK = Operation(
 _PACKING = single_step(_PACK, (LOAD, uint64), (INDEX, int64), *[(SCALAR, uint64)] * 3)
 
 
+def _has_few_values(row: np.ndarray) -> bool:
+    """Then a sort ends sooner than a split would."""
+    sample = row[:: row.size // _SAMPLE]
+    return 2 * len(set(sample.tolist())) < sample.size
+
+
 def _sort_in_parts(threads: int, row: np.ndarray) -> None:
     """Splits at a rank, so that the parts can be sorted side by side."""
-    if threads < 2 or row.size < 4 * PARALLEL_SIZE:
+    if threads < 2 or row.size < 4 * PARALLEL_SIZE or _has_few_values(row):
         row.sort()
         return
     own = threads // 2
