@@ -46,9 +46,13 @@ def count_nonzero(
     """How many elements are not zero."""
     mask = elementwise.cast(as_tensor("count_nonzero", a), dtypes.bool_)
     keepdims = arguments.flag("count_nonzero", "keepdims", keepdims)
-    return reductions.reduce(
-        "sum", mask, axis, keepdims, creation.beside(mask).graph.engine.index_dtype
+    # A vector holds twice as many narrow counts, which repays the cast unless the mask is small.
+    index, is_narrow = (
+        mask._graph.engine.index_dtype,
+        mask._graph.costs.small_bytes < mask.size < 2**31,
     )
+    counts = reductions.reduce("sum", mask, axis, keepdims, dtypes.int32 if is_narrow else index)
+    return elementwise.cast(counts, index)
 
 
 def nonzero(a: Array) -> tuple[Array, ...]:
