@@ -21,8 +21,10 @@ from numpy import (
 from . import emath, errors, exceptions, fft, lib, linalg, random, runtime, special, testing, typing
 from ._array import Array, _unpickle, ndarray
 from ._core.devices import Device, _unpickle_device
+from ._extensions.custom_gradients import checkpoint, custom_vjp, stop_gradient
 from ._extensions.dot_general import DotGeneralConfig, dot_general
 from ._extensions.einsum import einsum
+from ._extensions.gradients import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from ._extensions.profiling import Profile, profile
 from ._extensions.sessions import Session, session, synchronize
 from ._interop import libraries as _libraries

@@ -231,7 +231,7 @@ class Array(Operators, Methods):
 
     def is_integer(self) -> bool:
         """Whether a 0-d array holds a whole number."""
-        return float(self).is_integer()
+        return float(number("is_integer", self, "biuf", is_rounded=True)).is_integer()
 
     def __trunc__(self) -> int:
         return int(self)
@@ -242,16 +242,16 @@ class Array(Operators, Methods):
     def __hash__(self) -> int:
         if not self._is_value:
             raise DTypeError("hash", "unhashable type: 'Array'; only a 0-d value has a hash")
-        return hash(self.item())
+        return hash(transfer.observed(self))
 
     def __round__(self, ndigits: int | None = None) -> int | float:
-        return round(number("round", self, "biuf"), ndigits)
+        return round(number("round", self, "biuf", is_rounded=True), ndigits)
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec and not self.shape else format(str(self), spec)
+        return format(transfer.observed(self) if spec and not self.shape else str(self), spec)
 
     def __str__(self) -> str:
-        return printing.text(self, " ", "") if self.shape else str(transfer.download(self)[()])
+        return printing.text(self, " ", "") if self.shape else printing.number(self)
 
     def __repr__(self) -> str:
         shape = "" if self.size else f"shape={self.shape}, "

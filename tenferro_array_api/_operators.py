@@ -96,7 +96,7 @@ def _matmul(a: object, b: object) -> Result:
         raise error.about(a, b) from error.__cause__
 
 
-def number(op: str, x: Tensor, kinds: str) -> Any:
+def number(op: str, x: Tensor, kinds: str, is_rounded: bool = False) -> Any:
     """The Python scalar of a 0-d tensor whose dtype is of these kinds."""
     try:
         if x._storage.format.kind not in kinds:
@@ -106,7 +106,7 @@ def number(op: str, x: Tensor, kinds: str) -> Any:
             raise DTypeError(op, message)
     except TenferroError as error:
         raise error.about(x) from None
-    return transfer.item(x)
+    return transfer.observed(x) if is_rounded else transfer.item(x)
 
 
 @mypyc_attr(acyclic=True, weakrefs=True)
@@ -293,10 +293,10 @@ class Operators(Tensor):
             shape = self._layout.shape
             message = f"the truth of an array of shape {shape} is ambiguous; use any() or all()"
             raise ShapeError("bool", message).about(self)
-        return bool(transfer.item(self))
+        return bool(transfer.observed(self))
 
     def __int__(self, /) -> int:
-        return int(number("int", self, "biuf"))
+        return int(number("int", self, "biuf", is_rounded=True))
 
     def __float__(self, /) -> float:
         return float(number("float", self, "biuf"))

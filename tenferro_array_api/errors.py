@@ -16,6 +16,7 @@ __all__ = [
     "DeviceMismatchError",
     "DeviceUnavailableError",
     "DivisionByZeroError",
+    "DroppedGradientError",
     "ErrorKind",
     "ExchangeError",
     "IndexTypeError",
@@ -25,6 +26,7 @@ __all__ = [
     "LeftOutError",
     "LinAlgError",
     "MatrixShapeError",
+    "MissingDerivativeError",
     "MissingProtocolError",
     "NegativeIntegerExponentError",
     "ObservationError",
@@ -255,6 +257,16 @@ class DeviceUnavailableError(TenferroError, RuntimeError):
 
 class DeviceMismatchError(TenferroError, ValueError):
     """Arrays placed on different devices met in one operation."""
+
+    kind = ErrorKind.RUNTIME_STATE
+
+
+class MissingDerivativeError(UnsupportedOperationError):
+    """A derivative that is needed is not implemented."""
+
+
+class DroppedGradientError(TenferroError, RuntimeError):
+    """A value that is being differentiated would leave the arrays, and lose its gradient."""
 
     kind = ErrorKind.RUNTIME_STATE
 

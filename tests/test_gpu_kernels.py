@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from librt.vecs import vec
+from mypy_extensions import i64
 
 import tenferro_array_api as xp
 from tenferro_array_api import _layout
@@ -17,7 +19,7 @@ from tenferro_array_api._kernels.program import LOAD, Program
 
 from .helpers import put, random, run_python
 
-ALIGNED = schedule.placement([0, 0])
+ALIGNED = schedule.placement(vec[i64]([0, 0]))
 SUM = Program(((LOAD, float32),), (), ((reducers.reducer("sum", float32), 0),))
 
 

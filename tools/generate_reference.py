@@ -7,7 +7,9 @@ from pathlib import Path
 import tenferro_array_api as xp
 from tenferro_array_api import _dtypes
 
+MODULES = (xp, xp.linalg, xp.fft, xp.emath, xp.lib.stride_tricks, xp.special, xp.random, xp.runtime)
 CLASSES = (
+    xp.custom_vjp,
     xp.Array,
     xp.ufunc,
     xp.DotGeneralConfig,
@@ -47,7 +49,7 @@ def page():
         [f"| {d} | yes | {without.get(d, 'yes')} |" for d in _dtypes.ALL],
         header,
     )
-    for module in (xp, xp.linalg, xp.fft, xp.emath, xp.special, xp.random, xp.runtime):
+    for module in MODULES:
         members = [(name, getattr(module, name)) for name in module.__all__]
         title = module.__name__.replace(xp.__name__, "xp")
         lines += table(title, [row(name, f) for name, f in members if is_function(f)])

@@ -12,7 +12,7 @@ from .._dtypes import Format
 from .._engines.engine import View
 from .._layout import ELEMENT, Layout
 from . import costs as limits
-from . import geometry, parking
+from . import geometry, parking, tracking
 from .graph import Graph
 from .primitive import Map, Primitive, Reduce, Routine, copy_as
 from .storage import Storage, Window, window
@@ -58,6 +58,23 @@ def bind(
     space: Layout,
 ) -> Storage:
     """A new result with this packed layout. ``space`` is what the primitive runs over."""
+    if not tracking.follows_any(operands):
+        return untracked(graph, primitive, operands, format, layout, space)
+    if isinstance(primitive, Map):
+        return tracking.TRACKING.recorder.map(graph, primitive, operands, format, layout)
+    result = untracked(graph, primitive, operands, format, layout, space)
+    tracking.TRACKING.recorder.note_missing(graph, primitive.name, operands, result)
+    return result
+
+
+def untracked(
+    graph: Graph,
+    primitive: Primitive,
+    operands: list[object],
+    format: Format,
+    layout: Layout,
+    space: Layout,
+) -> Storage:
     if layout is ELEMENT and isinstance(primitive, Map):
         if (number := _evaluated(graph, primitive, operands)) is not None:
             return known(format, number)
@@ -94,6 +111,13 @@ def reduce(graph: Graph, primitive: Reduce, operands: list[object], layout: Layo
 
 def write(graph: Graph, target: Window, primitive: Map, operands: list[object]) -> None:
     """Store an elementwise result in a view, having read all of the operands first."""
+    if tracking.follows(target) or tracking.follows_any(operands):
+        tracking.TRACKING.recorder.write(graph, target, primitive, operands)
+    else:
+        write_untracked(graph, target, primitive, operands)
+
+
+def write_untracked(graph: Graph, target: Window, primitive: Map, operands: list[object]) -> None:
     try:
         graph.enter()
         if not (target._layout.size == 1 and _write_number(graph, target, primitive, operands)):
@@ -169,6 +193,15 @@ def _rebuild(
 
 def assemble(graph: Graph, whole: Storage, pieces: list[tuple[Window, Layout, int]]) -> None:
     """Copy each piece into its place in a new storage. Neighbours may share a kernel."""
+    if tracking.follows_any([piece[0] for piece in pieces]):
+        tracking.TRACKING.recorder.assemble(graph, whole, pieces)
+    else:
+        assemble_untracked(graph, whole, pieces)
+
+
+def assemble_untracked(
+    graph: Graph, whole: Storage, pieces: list[tuple[Window, Layout, int]]
+) -> None:
     copy = copy_as(whole.format.dtype)
     with graph.engine.lock:
         graph.run_if_due()
@@ -194,14 +227,14 @@ def computed(graph: Graph, x: Window, in_place: bool = False) -> View:
             distinct = _layout.unbroadcast(layout)
             part: list[object] = [window(storage, distinct, offset)]
             own, format = _layout.like(distinct), storage.format
-            storage = bind(graph, copy_as(format.dtype), part, format, own, own)
+            storage = untracked(graph, copy_as(format.dtype), part, format, own, own)
             layout, offset = _layout.spread("", own, layout), 0
         return View(graph.buffer(storage), storage.format.dtype, layout, offset)
 
 
 def element(graph: Graph, storage: Storage, offset: int) -> Storage:
     """A copy of one element, which does not keep a large array alive."""
-    if graph.is_host:
+    if graph.is_host and not tracking.is_tracked(storage):
         return known(storage.format, item(graph, storage, offset))
     format, source = storage.format, window(storage, ELEMENT, offset)
     with graph.engine.lock:

@@ -61,11 +61,11 @@ def bound_by_writes(trace: Trace, nodes: list[Node]) -> list[Node]:
 
 
 def windows_on(storage: Storage) -> list[Window]:
-    """Through which parked results read it."""
+    """Through which parked results and derivatives will read it."""
     readers = storage.parked_readers
     if readers is None:
         return []
-    operands = [x for definition in readers.alive() for x in definition.operands]
+    operands = [x for reader in readers.alive() for x in reader.operands]
     return [x for x in operands if isinstance(x, Window) and x._storage is storage]
 
 
@@ -83,10 +83,7 @@ class Parked:
     def add(self, storage: Storage, definition: Definition) -> None:
         self._results.append(storage)
         for source in definition.sources():
-            readers: WeakList[Definition] = WeakList()
-            if source.parked_readers is None:
-                source.parked_readers = readers
-            source.parked_readers.append(definition)
+            definition.follow(source)
 
     def outermost(self) -> list[Storage]:
         """Those that no other reads."""

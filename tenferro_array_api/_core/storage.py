@@ -10,6 +10,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from .._dtypes import Format
 from .._layout import ELEMENT, Layout
+from .levels import Track
 from .primitive import Primitive
 from .weak_list import WeakList
 
@@ -55,7 +56,9 @@ class Storage:
         self.is_read_only = False
         self.finding: Finding | None = None  # a write drops it
         self.rent = 0  # how much it has been computed without being stored
-        self.parked_readers: WeakList[Definition] | None = None
+        self.parked_readers: WeakList[Reader] | None = None
+        self.tracks: list[Track] | None = None  # of the derivatives that follow its contents
+        self.origin: Origin | None = None
         # Its number on the tape, and what that knows of it, if the tape has it under that number.
         self.slot: i64 = 0
         self.latest: Part | None = None
@@ -82,6 +85,15 @@ class Storage:
 
 
 @final
+class Origin:
+    """The storage whose memory another reads, with real numbers for complex ones or the reverse."""
+
+    def __init__(self, storage: Storage, shift: int) -> None:
+        self.storage = storage
+        self.shift = shift  # from the start of that memory to the other's, in the other's elements
+
+
+@final
 class Finding:
     """Something that was dear to work out from a view of a storage."""
 
@@ -104,15 +116,30 @@ def window(storage: Storage, layout: Layout, offset: int) -> Window:
     return made
 
 
+@mypyc_attr(weakrefs=True)
+class Reader:
+    """Its windows keep the present contents of the storages that it follows, whatever is written."""
+
+    def __init__(self, operands: list[object]) -> None:
+        self.operands = operands
+
+    def follow(self, storage: Storage) -> None:
+        readers: WeakList[Reader] = WeakList()
+        if storage.parked_readers is None:
+            storage.parked_readers = readers
+        storage.parked_readers.append(self)
+
+
 @final
 @mypyc_attr(weakrefs=True)
-class Definition:
+class Definition(Reader):
     """A node that is off the tape. Its operands are windows, and the options of a routine."""
 
     def __init__(
         self, primitive: Primitive, operands: list[object], space: Layout, line: str
     ) -> None:
-        self.primitive, self.operands, self.space, self.line = primitive, operands, space, line
+        super().__init__(operands)
+        self.primitive, self.space, self.line = primitive, space, line
 
     def sources(self) -> list[Storage]:
         return [x._storage for x in self.operands if isinstance(x, Window)]

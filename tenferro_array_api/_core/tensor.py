@@ -17,7 +17,7 @@ from .._engines.cpu.host import as_numpy
 from .._engines.engine import View
 from .._layout import Layout, Shape
 from ..errors import InvalidArgumentError
-from . import bind
+from . import bind, tracking
 from .devices import HOST
 from .graph import Graph
 from .primitive import Routine
@@ -132,6 +132,11 @@ def whole(x: Tensor) -> Window:
     return window(x._storage, x._storage.layout, 0)
 
 
+def flat(x: Tensor) -> Tensor:
+    """All of its storage, in the order of memory."""
+    return on(x._graph, x._storage, _layout.dense((x._storage.layout.size,)), 0, x._placed)
+
+
 def call(
     routine: Routine, operands: list[Tensor], options: object, dtype: DType, shape: Shape
 ) -> Result:
@@ -143,6 +148,7 @@ def call(
 
 
 def computed(x: Tensor, in_place: bool = False) -> View:
+    tracking.require_untracked("read", x)
     return bind.computed(x._graph, x, in_place)
 
 
@@ -153,6 +159,7 @@ def host_array(x: Tensor) -> np.ndarray:
 
 def writable(x: Tensor) -> View:
     """The memory itself, with no pending reader. Hold the engine's lock while writing it."""
+    tracking.require_untracked("export", x)
     return View(x._graph.writable(x._storage), x._dtype, x._layout, x._offset)
 
 
@@ -184,7 +191,7 @@ def composite(function: Callable[_Arguments, _Tensor]) -> Callable[_Arguments, _
 
     def call(*operands: Any, **options: Any) -> Any:
         exposed = [x for x in operands if _is_large_and_exposed(x)]
-        if not exposed:
+        if not exposed or tracking.TRACKING.open_levels:
             return function(*operands, **options)
         aliases: Any = [_as_if_private(x) if _is_large_and_exposed(x) else x for x in operands]
         result = function(*aliases, **options)

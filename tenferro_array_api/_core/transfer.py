@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from .._engines import watching
 from .._engines.cpu.host import as_numpy, layout_of, quiet, spanned, with_room
 from .._engines.engine import View
 from ..errors import DeviceMismatchError, ScalarOverflowError, ShapeError, UnsupportedDTypeError
-from . import bind, tensor
+from . import bind, tensor, tracking
 from .devices import HOST
 from .graph import Graph
-from .storage import ALWAYS, WHILE_REFERENCED, Storage
+from .levels import Hiding
+from .storage import ALWAYS, WHILE_REFERENCED, Origin, Storage
 from .tensor import Result, Tensor
 
 _SPARSE_BYTES = 1 << 16  # downloading so many takes as long as a kernel that gathers a view first
@@ -87,6 +89,7 @@ def upload(op: str, array: np.ndarray, graph: Graph, placed: bool) -> Result:
 
 def download(x: Tensor) -> np.ndarray:
     """The elements on the host, for reading. From a GPU they are a copy."""
+    tracking.require_untracked("read", x)
     graph, engine = x._graph, x._graph.engine
     if graph is HOST:
         return tensor.host_array(x)
@@ -106,7 +109,16 @@ def download(x: Tensor) -> np.ndarray:
 
 def item(x: Tensor) -> Any:
     """The only element, as a Python scalar."""
+    tracking.require_untracked("item", x)
     return bind.item(x._graph, x._storage, x._offset) if x._graph.is_host else download(x).item()
+
+
+def observed(x: Tensor) -> Any:
+    """`item`, for a use that has no derivative: a branch, a whole number or text."""
+    if not tracking.follows(x):
+        return item(x)
+    with Hiding():
+        return item(x)
 
 
 def expose(x: Tensor) -> View:
@@ -131,6 +143,8 @@ def export(x: Tensor) -> np.ndarray:
 
 def move(op: str, x: Tensor, graph: Graph, placed: bool) -> Result:
     """A copy on another device."""
+    if tracking.follows(x):
+        return tracking.derived("move", partial(move, op, x, graph, placed), [x], graph)
     distinct = _layout.unbroadcast(x._layout)
     host = download(tensor.alias(x, distinct, x._offset))
     is_new = graph is HOST and x._graph is not HOST and distinct.is_dense
@@ -176,10 +190,21 @@ def together(op: str, *operands: Tensor) -> tuple[Graph, bool, list[Result]]:
 
 def reinterpret(x: Tensor, dtype: DType) -> Result:
     """The same memory as another dtype. If the item size changes, so does the last axis."""
-    shape, strides, old, new = x._layout.shape, x._layout.strides, x._dtype.itemsize, dtype.itemsize
+    x = tensor.view_of(x, x._layout, x._offset)
     if dtype is x._dtype:
-        return tensor.view_of(x, x._layout, x._offset)
-    graph, x = x._graph, tensor.view_of(x, x._layout, x._offset)
+        return x
+    if dtype.kind not in "fc" or dtypes.component(dtype) is not dtypes.component(x._dtype):
+        return _reinterpreted(x, dtype)
+    with Hiding():  # the same numbers, so derivatives can follow them
+        view: Tensor = _reinterpreted(x, dtype)
+    shift = x._offset * x._dtype.itemsize // dtype.itemsize - view._offset
+    view._storage.origin = Origin(x._storage, shift)
+    return view
+
+
+def _reinterpreted(x: Tensor, dtype: DType) -> Result:
+    shape, strides, old, new = x._layout.shape, x._layout.strides, x._dtype.itemsize, dtype.itemsize
+    graph = x._graph
     require_dtype("view", graph, dtype)
     if old != new:
         starts = (*shape[-1:], *strides[:-1], x._offset)

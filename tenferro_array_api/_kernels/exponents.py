@@ -12,7 +12,7 @@ from . import element, ir
 from .element import Element
 from .ir import Value
 from .math import floats
-from .operation import Operation
+from .operation import Function, Operation, partials_of
 
 OF_ZERO = -(1 << 14)  # below every other exponent, however that has been shifted
 _STEPS = 3  # normal powers of two whose product spans the range, subnormal numbers included
@@ -94,4 +94,5 @@ def moderation(dtype: DType) -> Operation:
 
 @functools.cache
 def shift(dtype: DType) -> Operation:
-    return Operation("ldexp", shifted, (dtype, int32), dtype, 12)
+    partials = partials_of((lambda t, b: Function.on_arrays(shift(t.dtype), t, b),))
+    return Operation("ldexp", shifted, (dtype, int32), dtype, 12, partials=partials)

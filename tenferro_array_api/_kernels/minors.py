@@ -25,4 +25,10 @@ def _minor(a: Element, b: Element, c: Element, d: Element) -> Element:
     return element.from_parts(ir.rarely(~floats.isfinite(size), element.parts(plain), rescaled))
 
 
-minor = Function("cross", _minor, kinds="iufc", cost=4)
+minor = Function(
+    "cross",
+    _minor,
+    kinds="iufc",
+    cost=4,
+    slopes=(lambda b: b, lambda a: a, lambda d: -d, lambda c: -c),
+)

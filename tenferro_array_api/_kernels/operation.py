@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import enum
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Final, TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,33 @@ from .. import _dtypes as dtypes
 from .._dtypes import DType
 from . import element, ir
 from .element import Element
+
+RESULT: Final = -1
+TANGENT: Final = -2
+_PLACES: Final = {"x": 0, "a": 0, "b": 1, "c": 2, "d": 3, "y": RESULT, "t": TANGENT}
+
+
+class Partial:
+    """The derivative of a function in one operand: a number, or a formula on arrays and numbers.
+
+    A formula's parameters name what it needs, and only that is kept for it: the operands `a` (or
+    `x`), `b`, `c` and `d`, and the result `y`. For a real result it is the real part of the formula
+    times the operand's change that counts. One that takes `t` instead applies the derivative to
+    that change, and must be its own adjoint.
+    """
+
+    def __init__(self, given: complex | Callable[..., Any]) -> None:
+        self.formula: Callable[..., Any] = given if callable(given) else lambda: given
+        self.needs = tuple([_PLACES[name] for name in inspect.signature(self.formula).parameters])
+        self.is_zero, self.is_linear_map = given == 0, TANGENT in self.needs
+
+
+# One for each operand. None, or too few, stands for a derivative that is not implemented.
+Formulas: TypeAlias = tuple[complex | Callable[..., Any] | None, ...]
+
+
+def partials_of(formulas: Formulas) -> tuple[Partial | None, ...]:
+    return tuple([None if formula is None else Partial(formula) for formula in formulas])
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -28,6 +56,7 @@ class Operation:
     host: Any = None  # a NumPy function that gives the same bits
     table: DType | None = None  # of an array that `body` takes first and reads anywhere
     iterations: int = 0  # at most, of all the loops in `body`
+    partials: tuple[Partial | None, ...] = ()
 
     def trace(self, values: Sequence[Element], *table: element.Elements) -> Element:
         converted = map(element.cast, values, self.operands)
@@ -65,18 +94,20 @@ class Function:
     keeps_bool: bool = False  # else bool operands are computed as 0 and 1
     iterations: Callable[[DType], int] = lambda _: 0  # of its operation for this dtype
     result: DType | None = None  # if it is the same for all operands
-    # By each operand's type in turn: what computes small CPU arrays, and the result's dtype.
-    shortcuts: dict[Any, Any] = field(default_factory=dict, repr=False)
+    slopes: Formulas = ()  # its `Partial` derivatives
+    complex_slopes: Formulas | None = None  # if they differ
     _resolved: dict[Any, Operation] = field(default_factory=dict, init=False, repr=False)
+
+    on_arrays: ClassVar[Callable[..., Any]]  # set by the layer that has arrays
+
+    def __call__(self, *operands: Any) -> Any:
+        """Of arrays and numbers, in the formula of a derivative."""
+        return Function.on_arrays(self, *operands)
 
     def resolve(self, given: tuple[DType | type, ...], has_64_bits: bool = True) -> Operation:
         """The operation for operands of these dtypes, or Python types for scalars."""
         key = (given, has_64_bits)
         return self._resolved.get(key) or self._resolved.setdefault(key, self._resolve(*key))
-
-    def known(self, given: tuple[Any, ...], has_64_bits: bool) -> Operation | None:
-        """What `resolve` has already given."""
-        return self._resolved.get((given, has_64_bits))
 
     def _resolve(self, given: tuple[DType | type, ...], has_64_bits: bool) -> Operation:
         rule = self.rule
@@ -120,9 +151,9 @@ def _operation(function: Function, operands: tuple[DType, ...]) -> Operation:
         body = functools.partial(_compare_mixed_signs, body)
     cost = function.cost * max(1, common.itemsize // 4) * (2 if common.kind == "c" else 1)
     host = function.host if common.kind in function.host_kinds else None
-    return Operation(
-        function.name, body, operands, result, cost, host, None, function.iterations(common)
-    )
+    slopes = (common.kind == "c" and function.complex_slopes) or function.slopes
+    iterations, partials = function.iterations(common), partials_of(slopes)
+    return Operation(function.name, body, operands, result, cost, host, None, iterations, partials)
 
 
 def _as_numbers(body: Callable[..., Element], *values: ir.Value) -> Element:

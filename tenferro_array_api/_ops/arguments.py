@@ -138,6 +138,12 @@ def _unwrapped(value: Any) -> Any:
     return value.item() if isinstance(value, (np.ndarray, np.generic)) and not value.ndim else value
 
 
+def function(op: str, value: Any) -> Any:
+    if not callable(value):
+        raise DTypeError(op, f"expected a function, got {type(value).__name__}")
+    return value
+
+
 def scalar(op: str, value: Any) -> Any:
     """A Python scalar, also from a 0-d array."""
     value = _unwrapped(value)

@@ -8,9 +8,8 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import immediate, tensor, transfer
+from .._core import tensor, transfer
 from .._core.tensor import Result, Tensor
-from .._engines.engine import View
 from .._kernels import functions
 from .._kernels.operation import Function, Operation
 from ..errors import DTypeError
@@ -18,6 +17,7 @@ from . import creation, elementwise, indexing, positions, views
 from .arguments import as_tensor, host_data
 from .keys import Key, Selection
 from .overloads import overloads_of, scalar_code
+from .stores import Store
 
 
 def _assignable(op: str, target: Tensor, value: Any) -> Any:
@@ -78,34 +78,7 @@ def scatter(
     value = views.reshape(views.broadcast(op, value, shape), (outer, where._layout.size, inner))
     if value._layout.size:
         slab = _layout.strided((outer, inner), (strides[0], strides[-1]))
-        store(view, slab, where, value, distinct, operation)
-
-
-def store(
-    x: Tensor,
-    slab: _layout.Layout,
-    where: Tensor,
-    value: Tensor,
-    distinct: bool,
-    operation: Operation | None,
-) -> None:
-    """`Engine.scatter` or `Engine.combine` in the storage of ``x``, which the operands are not in."""
-    engine = x._graph.engine
-    where = elementwise.cast(where, engine.index_dtype)
-    with engine.lock:
-        places, values = tensor.computed(where), tensor.computed(value)
-        target = View(tensor.writable(x).buffer, x._dtype, slab)
-        others = (values.layout.size - slab.size) * x._dtype.itemsize  # slabs that are written
-        if operation is None:
-            size = None if distinct else x._storage.layout.size
-            immediate.run(
-                engine, "scatter", engine.scatter, target, places, values, size, more=others
-            )
-        else:
-            name = f"{operation.name}.at"
-            immediate.run(
-                engine, name, engine.combine, operation, target, places, values, more=others
-            )
+        Store(view, slab, where, value, distinct, operation).run()
 
 
 def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:

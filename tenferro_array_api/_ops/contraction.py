@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, Final, NamedTuple, TypeAlias, final
 
 import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import tensor, transfer
+from .._core import tensor, tracking, transfer
 from .._core.primitive import Routine
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
@@ -194,6 +195,9 @@ def contract(
     """The result of a `plan`, and its labels."""
     a, b = alike(op, a, b)  # before planning, since a conversion changes the layout
     found = planned(a, plan, op, a._layout, on_a, b._layout, on_b, order, any_order)
+    if tracking.follows(a) or tracking.follows(b):
+        compute = partial(carry_out, found, a, b)
+        return tracking.derived("contract", compute, [a, b], on_a, on_b, found.order), found.order
     return carry_out(found, a, b), found.order
 
 

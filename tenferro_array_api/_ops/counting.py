@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from .. import _dtypes as dtypes
-from .. import _layout
 from .._core import immediate, tensor
 from .._dtypes import DType
 from .._engines.gpu import tally
 from .._kernels import functions
-from . import Tensor, assignment, creation, elementwise, reductions, views
+from . import Tensor, creation, elementwise, reductions, views
+from .stores import ONE_ELEMENT, Store
 
 _SPREAD_CELLS = 1 << 18  # of all the copies of a GPU's table, which stay in its cache
 # So many miss a CPU's caches. It overlaps the misses better for floats, which count exactly too.
@@ -27,7 +27,7 @@ def totals_in_order(keys: Tensor, terms: Tensor, count: int, dtype: DType) -> Te
         terms = views.reshape(elementwise.cast(terms, dtype), (1, -1, 1))
         terms = views.broadcast("bincount", terms, (1, keys.size, 1))
         add = functions.add.resolve((dtype, dtype))
-        assignment.store(totals, _layout.dense((1, 1)), views.dense(keys), terms, False, add)
+        Store(totals, ONE_ELEMENT, views.dense(keys), terms, False, add).run()
     return totals
 
 

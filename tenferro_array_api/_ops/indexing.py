@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from .. import _layout
-from .._core import tensor, transfer
+from .._core import tensor, tracking, transfer
 from .._core.tensor import Result, Tensor
 from .._kernels import lookups
 from .._layout import Layout
@@ -14,6 +16,9 @@ from .positions import Route
 
 
 def _gather(source: Tensor, route: Route, layout: Layout, placed: bool) -> Result:
+    if tracking.follows(source):
+        compute = partial(_gather, source, route, layout, placed)
+        return tracking.derived("take", compute, [tensor.flat(source)], route)
     gather = lookups.gather(source._dtype, route.operation)
     operands = [source._storage.layout.size - 1, *route.operands]
     return elementwise.run(gather, operands, source._graph, placed, layout, source)
@@ -46,6 +51,8 @@ def roll(x: Tensor, shifts: dict[int, int]) -> Result:
     moves = {axis: n % shape[axis] for axis, n in shifts.items() if n % max(1, shape[axis])}
     if not (moves and x._layout.size):
         return elementwise.copy(x)
+    if tracking.follows(x):
+        return tracking.derived("roll", partial(roll, x, moves), [x], moves)
     return _gather(x, positions.rolled(x, moves), _layout.like(x._layout), x._placed)
 
 

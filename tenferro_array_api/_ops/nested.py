@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import bind, tensor, transfer
+from .._core import bind, tensor, tracking, transfer
 from .._core.storage import Window
 from .._core.tensor import Result, Tensor
 from .._dtypes import FORMATS, DType
@@ -40,7 +40,7 @@ def with_numbers(value: object, found: list[Tensor], depth: int = 0) -> object:
 
 
 def is_number(x: Tensor) -> bool:
-    return x._graph.is_host and not x._layout.rank
+    return x._graph.is_host and not x._layout.rank and not tracking.follows(x)
 
 
 def _collect(op: str, value: Any, as_part: Callable[[object], Any], parts: list[Tensor]) -> Shape:

@@ -5,7 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from .._core import transfer
+from .._core.levels import Hiding
 from . import Tensor, creation, views
+
+
+def _shown(x: Tensor) -> np.ndarray:
+    with Hiding():  # text has no derivative
+        return transfer.download(x)
+
+
+def number(x: Tensor) -> str:
+    return str(_shown(x)[()])
 
 
 def text(x: Tensor, separator: str, prefix: str) -> str:
@@ -17,6 +27,4 @@ def text(x: Tensor, separator: str, prefix: str) -> str:
             ends = views.narrow(x, axis, 0, edge + 1), views.narrow(x, axis, extent - edge, edge)
             x = creation.concatenate("repr", ends, axis)
     threshold = 0 if is_long else None
-    return np.array2string(
-        transfer.download(x), separator=separator, prefix=prefix, threshold=threshold
-    )
+    return np.array2string(_shown(x), separator=separator, prefix=prefix, threshold=threshold)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any, Final
 
 from .. import _layout
+from .._core import tensor, tracking
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._engines.engine import Engine
@@ -44,13 +46,28 @@ def _unrepeated(layout: Layout, own: Labels, stack: Shape) -> tuple[Layout, Labe
     return layout, own
 
 
+@functools.lru_cache(maxsize=1024)
+def _labelled(
+    op: str, a: Layout, on_a: Labels, b: Layout, on_b: Labels
+) -> tuple[Layout, Labels, Layout, Labels, Labels]:
+    """Each operand with a label for each of its axes, and the result's labels."""
+    stack = _layout.broadcast_shapes(op, (a.shape[: -len(on_a)], b.shape[: -len(on_b)]))
+    order = (*range(len(stack)), *on_a[:-1], *on_b[1:])
+    return *_unrepeated(a, on_a, stack), *_unrepeated(b, on_b, stack), order
+
+
+def _derived(
+    op: str, compute: Callable[[], Result], a: Tensor, on_a: Labels, b: Tensor, on_b: Labels
+) -> Result:
+    left, on_left, right, on_right, order = _labelled(op, a._layout, on_a, b._layout, on_b)
+    operands = [tensor.alias(a, left, a._offset), tensor.alias(b, right, b._offset)]
+    return tracking.derived("contract", compute, operands, on_left, on_right, order)
+
+
 def _batched_plan(
     op: str, a: Layout, on_a: Labels, b: Layout, on_b: Labels, dtype: DType, engine: Engine
 ) -> Plan:
-    stack = _layout.broadcast_shapes(op, (a.shape[: -len(on_a)], b.shape[: -len(on_b)]))
-    order = (*range(len(stack)), *on_a[:-1], *on_b[1:])
-    sides = *_unrepeated(a, on_a, stack), *_unrepeated(b, on_b, stack)
-    return contraction.plan(op, *sides, order, False, dtype, engine)
+    return contraction.plan(op, *_labelled(op, a, on_a, b, on_b), False, dtype, engine)
 
 
 def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels) -> Result:
@@ -62,11 +79,13 @@ def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels) -> Resul
 def matmul(a: Any, b: Any) -> Result:
     x, y = alike("matmul", arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1))
     left, right = x._layout, y._layout
+    on_x, on_y = _ROWS if left.rank > 1 else _VECTOR, _COLUMNS if right.rank > 1 else _VECTOR
+    if tracking.follows(x) or tracking.follows(y):
+        return _derived("matmul", functools.partial(matmul, x, y), x, on_x, y, on_y)
     if left.rank + right.rank <= 3 and left.shape[-1] == right.shape[0]:
         rows, vector = (x, y) if right.rank == 1 else (views.transpose(y), x)
         if not is_skinny(rows._layout):
             return times_vector(rows, vector)
-    on_x, on_y = _ROWS if left.rank > 1 else _VECTOR, _COLUMNS if right.rank > 1 else _VECTOR
     return _batched("matmul", x, on_x, y, on_y)
 
 
@@ -85,6 +104,9 @@ def vecdot(a: Any, b: Any, axis: Any) -> Result:
             views.move_axis(x, arguments.axis("vecdot", axis, x._layout.rank), -1) for x in (a, b)
         )
     a, b = alike("vecdot", conjugate(a), b)
+    if tracking.follows(a) or tracking.follows(b):
+        compute = functools.partial(_batched, "vecdot", a, _VECTOR, b, _VECTOR)
+        return _derived("vecdot", compute, a, _VECTOR, b, _VECTOR)
     return _batched("vecdot", a, _VECTOR, b, _VECTOR)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import bind, tensor, transfer
+from .._core import bind, tensor, tracking, transfer
 from .._core.costs import MIN_FUSED_ROWS
 from .._core.primitive import Reduce, Routine
 from .._core.tensor import Result, Tensor
@@ -117,6 +117,9 @@ def _total(
         arguments.flag(fold.name, "keepdims", keepdims),
         [] if centre is None else [centre],
     )
+    if tracking.follows(x):
+        compute = functools.partial(_total, fold, x, axes, keeps, *divisors, centre=centre)
+        return tracking.derived(fold.name, compute, [x], axes, keeps, divisors)
     if not x._layout.size:
         shape = result_shape(x, axes, keeps)
         return creation.full(creation.beside(x), shape, totals.OF_NOTHING[fold.name], fold.dtype)
@@ -133,6 +136,9 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     dtype = x._dtype if dtype is None else dtype
     if dtype.kind in "fc" and name in ("sum", "prod"):
         return _total(totals.fold(name, dtype), x, axes, keepdims)
+    if tracking.follows(x) and dtype.kind in "fc":
+        compute = functools.partial(fold, name, x, axes, keepdims, dtype)
+        return tracking.derived(name, compute, [x], axes, keepdims, ())
     reducer = reducers.reducer(name, dtype)
     if not x._layout.size:
         if not term_count(x, axes) and name in ("max", "min"):

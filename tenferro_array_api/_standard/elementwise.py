@@ -159,7 +159,7 @@ tan = ufunc(functions.tan, "The tangent of an angle in radians.")
 tanh = ufunc(functions.tanh, "The hyperbolic tangent.")
 trunc = ufunc(functions.trunc, "The nearest whole number towards zero.")
 
-_copy = Call("clip", (Function("clip", lambda x: x),), 1, None)
+_copy = Call("clip", (Function("clip", lambda x: x, slopes=(1,)),), 1, None)
 
 
 def _is_fractional(limit: Any) -> bool:

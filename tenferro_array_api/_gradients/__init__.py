@@ -1,0 +1,1 @@
+"""Derivatives: what is recorded of each operation, the passes over that, and the rules."""
