@@ -9,6 +9,7 @@ from typing import Any
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._core.tensor import as_value
+from .._dtypes import DType
 from .._kernels import functions
 from .._ops import (
     arguments,
@@ -29,6 +30,7 @@ from .reductions import is_nan
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
 _FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
+_QUICKLY_SORTED_BYTES = 4  # narrower elements are not sorted a vector at a time
 _Levels = float | Sequence[float] | Array
 # From the fraction and the number of terms to a position among them, counted from 0.
 _Position = Callable[[Array, Any], Array]
@@ -82,8 +84,9 @@ def _read(rows: Array, ranks: Array) -> Array:
     return indexing.take_along_axis("quantile", rows, ranks, 1, checked=True)
 
 
-def _unweighted(op: str, rows: Array, fractions: Array, method: str) -> Array:
-    """A column for each fraction."""
+def _unweighted(op: str, rows: Array, fractions: Array, method: str, dtype: DType) -> Array:
+    """A column for each fraction. Only the terms that are picked need the result's ``dtype``."""
+    rows = cast(rows, dtype) if rows.itemsize < _QUICKLY_SORTED_BYTES else rows
     terms, index = rows.shape[1], rows._graph.engine.index_dtype
     if terms > _FLOAT32_COUNT:
         fractions = widened(fractions)
@@ -96,14 +99,14 @@ def _unweighted(op: str, rows: Array, fractions: Array, method: str) -> Array:
         apply(functions.minimum, cast(end(position), index), terms - 1) for end in (_floor, _ceil)
     )
     arranged = sorting.partition(rows, 1, creation.concatenate(op, [lower, upper], 1))
-    below, above = _read(arranged, lower), _read(arranged, upper)
+    below, above = (cast(_read(arranged, ranks), dtype) for ranks in (lower, upper))
     if method in _PICKING:
         return below
     if rows.dtype.kind == "c":
         return _middle(below, above)
     if op.endswith("median"):
         return apply(functions.midpoint, below, above)
-    return apply(functions.interpolate, below, above, cast(position - _floor(position), rows.dtype))
+    return apply(functions.interpolate, below, above, cast(position - _floor(position), dtype))
 
 
 def _weighted(op: str, rows: Array, fractions: Array, weights: Array) -> Array:
@@ -154,16 +157,15 @@ def _quantiles(
     kept = reductions.result_shape(x, axes, arguments.flag(op, "keepdims", keepdims))
     rows, fractions = _rows(x, axes), reductions.as_floating(views.reshape(given, (1, given.size)))
     method = "lower" if method == "linear" and given.dtype.kind != "f" else method
+    dtype = rows.dtype
     if method in _INTERPOLATING or not rows.shape[1]:
         is_weak = type(q) in (int, float)
-        rows = (
-            reductions.as_floating(rows) if is_weak else cast(rows, common_dtype(rows, fractions))
-        )
+        dtype = reductions.as_floating(rows).dtype if is_weak else common_dtype(rows, fractions)
     if not (rows.size and fractions.size):
         stand_in = 0 if rows.shape[1] else math.nan
-        found = creation.full(creation.beside(x), (len(rows), given.size), stand_in, rows.dtype)
+        found = creation.full(creation.beside(x), (len(rows), given.size), stand_in, dtype)
     elif weights is None:
-        found = _unweighted(op, rows, fractions, method)
+        found = _unweighted(op, rows, fractions, method, dtype)
     else:
         found = _weighted(op, rows, fractions, _rows(spread_weights(op, weights, x, axis), axes))
     if rows.dtype.kind in "fc" and not op.startswith("nan"):
