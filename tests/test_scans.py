@@ -122,3 +122,10 @@ def test_a_weighted_roc_curve_can_be_scored(device):
     with sklearn.config_context(array_api_dispatch=True):
         score = metrics.roc_auc_score(put(truth), put(scores), sample_weight=put(weights))
     assert float(score) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("stop", [40_000, 40_001, 40_004])
+def test_a_reversed_view_has_the_totals_of_its_copy(device, stop):
+    x = put(random((2, 40_004), "float32"))[:, stop - 40_000 : stop]
+    for view in (x[:, ::-1], x[1, ::-1]):
+        assert_same_bits(xp.cumsum(view, -1), xp.cumsum(put(np.array(view)), -1))

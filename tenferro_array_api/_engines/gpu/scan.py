@@ -101,13 +101,14 @@ def _share_out(lines: Value, shares: Value) -> tuple[Value, Value, Value]:
 class _Chunk:
     """The parameters of a pass over the source, and the part of it that this thread shares."""
 
-    def __init__(self, source: Elements, index: DType, is_packed: bool) -> None:
+    def __init__(self, source: Elements, index: DType, direction: int) -> None:
+        """The source is read in packs if it has a ``direction``, which is then its stride."""
         offset, slab_step, self._stride, column_step = (ir.parameter(index) for _ in range(4))
         lines, self.length, self.width, self._size, chunks, nodes = (
             ir.parameter(index) for _ in range(6)
         )
         self.shares = ir.parameter(uint32)
-        self._source, self._is_packed = source, is_packed
+        self._source, self._direction = source, direction
         line, self.exists, self.share = _share_out(lines, self.shares)
         self.column, self.number = line % self.width, line // self.width % chunks
         self.slab = line // self.width // chunks
@@ -124,16 +125,21 @@ class _Chunk:
     def read(self, step: Value, items: int) -> tuple[Value, list[Element]]:
         """The position of the thread's first item, and the items. Those past the end are junk."""
         first = self.number * self._size + (step * self.shares.to(step.dtype) + self.share) * items
-        count = _PACK if self._is_packed else 1
-        stride = 1 if self._is_packed else self._stride
+        count = _PACK if self._direction else 1
         positions = (ir.smaller(first + k, self.length - count) for k in range(0, items, count))
-        packs = [self._source.load(self._base + at * stride, count) for at in positions]
-        return first, [item for pack in packs for item in pack]
+        return first, [item for at in positions for item in self._load(at)]
+
+    def _load(self, at: Value) -> list[Element]:
+        if self._direction < 0:
+            return self._source.load(self._base - at - (_PACK - 1), _PACK)[::-1]
+        if self._direction:
+            return self._source.load(self._base + at, _PACK)
+        return self._source.load(self._base + at * self._stride)
 
 
-def _total_chunks(rule: Scan, dtype: DType, index: DType, is_packed: bool) -> None:
+def _total_chunks(rule: Scan, dtype: DType, index: DType, direction: int) -> None:
     source, tree = Elements(dtype), Totals(rule)
-    chunk, steps, total = _Chunk(source, index, is_packed), _Steps(rule), TotalCell(rule.identity())
+    chunk, steps, total = _Chunk(source, index, direction), _Steps(rule), TotalCell(rule.identity())
     items = 2 * _items(rule)  # with no results to hold, threads can exchange less often
     with ir.count(0, chunk.step_count(items)) as step:
         own = _within_thread(rule, [*map(rule.lift, chunk.read(step, items)[1])])[-1]
@@ -215,12 +221,12 @@ def _sweep(
 
 
 def _finish(
-    rule: Scan, dtype: DType, index: DType, is_packed: bool, chunked: bool, picks: bool
+    rule: Scan, dtype: DType, index: DType, direction: int, chunked: bool, picks: bool
 ) -> None:
     """Gives the totals or, if it ``picks``, the positions at which a count goes up."""
     source, result = Elements(dtype), Elements(rule.dtype)
     tree = Totals(rule) if chunked else None
-    chunk = _Chunk(source, index, is_packed)
+    chunk = _Chunk(source, index, direction)
     all_finite = ir.Variable(ir.constant(True, dtypes.bool_))
 
     def write(first: Value, items: list[Element], totals: list[Element]) -> None:
@@ -234,7 +240,7 @@ def _finish(
             for k, count in enumerate(totals):
                 with ir.when(exists[k] & items[k]):
                     result[count.to(index) - 1] = (at + k).to(rule.dtype)
-        elif is_packed:
+        elif direction:
             for k in range(0, len(totals), _PACK):
                 with ir.when(exists[k]):
                     result.store(at + k, totals[k : k + _PACK])
@@ -270,9 +276,9 @@ def _run(engine: Engine, rule: Scan, source: View, result: View, picks: bool = F
     steps = min(1 << _STEP_BITS, max(fewest, power_of_two_above(pieces(all_steps, wanted))))
     size = shares * items * min(steps, all_steps)
     nodes = pieces(length, size) - 1
-    starts = (length, strides[0], source.offset)
-    is_packed = width == strides[1] == 1 and not any(n % _PACK for n in starts)
-    options = rule, source.dtype, index, is_packed
+    starts = (length, strides[0], source.offset + (strides[1] < 0))
+    is_packed = width == abs(strides[1]) == 1 and not any(n % _PACK for n in starts)
+    options = rule, source.dtype, index, strides[1] if is_packed else 0
 
     def cross(recipe: tuple[Any, ...], buffers: list[Any], chunks: int) -> None:
         lines = slabs * chunks * width
