@@ -1,5 +1,7 @@
 """`ufunc.at` and `bincount` combine repeated positions in order, on the array's own device."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from tenferro_array_api._dtypes import complex128, float32, int8, int64
 from tenferro_array_api._engines.gpu import scatter
 from tenferro_array_api._kernels import functions, ir
 
-from .helpers import assert_same, have_same_bits, put, random, stats
+from .helpers import assert_close, assert_same, have_same_bits, put, random, stats
 
 ROWS = np.random.default_rng(1).integers(-6, 6, 150)
 KEYS = {
@@ -60,10 +62,35 @@ def test_each_step_is_cast_back(device, dtype, value):
     assert_like_numpy(np.add, random(6, dtype), ROWS, value)
 
 
-def test_a_long_run_of_one_position(device):
+@pytest.mark.parametrize(("ufunc", "dtype"), [(np.subtract, "float32"), (np.add, "int32")])
+def test_a_long_run_of_one_position(device, ufunc, dtype):
     count = 2_200_003  # more than a thread may loop over in one launch
     keys = np.where(np.arange(count) % 1000, 1, np.arange(count) % 3)
-    assert_like_numpy(np.add, random(3, "float32"), keys, random(count, "float32"))
+    assert_like_numpy(ufunc, random(3, dtype), keys, random(count, dtype))
+
+
+@pytest.mark.parametrize("ufunc", [np.add, np.maximum])
+@pytest.mark.parametrize(("dtype", "width"), [("float32", ()), ("complex128", (3,))])
+def test_runs_of_many_lengths_take_each_term_once(device, ufunc, dtype, width):
+    lengths = [512, 1, 511, 1024, 1023, 3, 20_000, 513, 700]
+    keys = np.random.default_rng(0).permutation(np.repeat(np.arange(len(lengths)), lengths))
+    whole_numbers = (100 * random((keys.size, *width), dtype)).round()  # whose sums are exact
+    assert_like_numpy(ufunc, np.ones((len(lengths), *width), dtype), keys, whole_numbers)
+
+
+def test_a_long_sum_does_not_overflow_on_the_way(device):
+    values = np.zeros(2000)
+    values[[0, 600, 601]] = np.array([-1, 1, 1]) * 2.0**1023
+    assert_like_numpy(np.add, np.zeros(1), np.zeros(2000, int), values)
+
+
+def test_short_sums_keep_their_order_beside_a_long_one(device):
+    keys = np.where(np.arange(9000) % 3, 10, np.arange(9000) % 10)
+    x, expected = xp.zeros(11), np.zeros(11)
+    np.add.at(x, keys, put(random(9000)))
+    np.add.at(expected, keys, random(9000))
+    assert have_same_bits(x[:10], expected[:10])
+    assert_close(x, expected)
 
 
 def test_operands_that_overlap_the_target_are_read_first(device):
@@ -99,8 +126,16 @@ def test_a_numpy_target_takes_our_operands(device):
 
 
 def test_weighted_bincount_adds_in_order(device, n):
+    n = n if device == "cpu" else min(n, 2000)  # a GPU shares long sums among threads
     keys, weights = random(2 * n, "uint8")[::2], random(n) * 10.0 ** random(n, "int8", 3)
     assert have_same_bits(xp.bincount(put(keys), put(weights)), np.bincount(keys, weights))
+
+
+@pytest.mark.parametrize("bins", [1, 10, 40])
+def test_weighted_bincount_of_long_runs(device, bins):
+    keys, weights = np.random.default_rng(0).integers(0, bins, 50_000), random(50_000, "float32")
+    exact = [math.fsum(weights[keys == key]) for key in range(bins + 1)]
+    assert_close(xp.bincount(put(keys), put(weights), bins + 1), exact)
 
 
 @pytest.mark.parametrize("dtype", [int8, float32, complex128])
@@ -111,7 +146,8 @@ def test_the_kernels_compile_for_cuda(dtype):
     product = functions.multiply.resolve((dtype, dtype))
     for build, *options in [
         (scatter._line_up, int64, dtype),
-        (scatter._fold_runs, int64, dtype, dtype, product, 16),
+        (scatter._total_stretches, int64, dtype, product),
+        (scatter._fold_runs, int64, dtype, dtype, product, True),
     ]:
         kernel = ir.trace(build, options, compiler.TARGET, scatter.THREADS)
         assert compiler.cubin(printer.Printer(kernel).source(), "sm_80").startswith(b"\x7fELF")

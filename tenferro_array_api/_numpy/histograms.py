@@ -43,7 +43,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     keys._graph.engine.require_room(op, count, keys._graph.engine.index_dtype)
     if weights is None:
         return counting.counts(keys, count)
-    return counting.totals_in_order(keys, weights, count, widest_float(keys))
+    return counting.totals(keys, weights, count, widest_float(keys))
 
 
 def _require_one_each(op: str, weights: Array, shape: tuple[int, ...]) -> None:

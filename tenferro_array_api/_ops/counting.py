@@ -6,10 +6,12 @@ from .. import _dtypes as dtypes
 from .._core import immediate, tensor
 from .._dtypes import DType
 from .._engines.gpu import tally
+from .._engines.gpu.scatter import STRETCH
 from .._kernels import functions
 from . import Tensor, creation, elementwise, reductions, views
 from .stores import ONE_ELEMENT, Store
 
+_FEW_KEYS = 32  # for which a GPU makes a pass each sooner than it sorts
 _SPREAD_CELLS = 1 << 18  # of all the copies of a GPU's table, which stay in its cache
 # So many miss a CPU's caches. It overlaps the misses better for floats, which count exactly too.
 _FAR_CELLS = 1 << 22
@@ -17,27 +19,21 @@ _FAR_CELLS = 1 << 22
 
 def _copies(keys: Tensor, count: int) -> int:
     """On a GPU, equal keys would wait for each other in a single table."""
-    return max(1, min(keys.size, _SPREAD_CELLS) // count) if keys._graph.engine.is_gpu else 1
-
-
-def totals_in_order(keys: Tensor, terms: Tensor, count: int, dtype: DType) -> Tensor:
-    """Each key's terms are added in their order. A single term serves for all keys."""
-    totals = creation.full(creation.beside(keys), (count,), 0, dtype, "bincount")
-    if keys.size:
-        terms = views.reshape(elementwise.cast(terms, dtype), (1, -1, 1))
-        terms = views.broadcast("bincount", terms, (1, keys.size, 1))
-        add = functions.add.resolve((dtype, dtype))
-        Store(totals, ONE_ELEMENT, views.dense(keys), terms, False, add).run()
-    return totals
+    return max(1, min(keys.size, _SPREAD_CELLS) // count)
 
 
 def totals(keys: Tensor, terms: Tensor, count: int, dtype: DType) -> Tensor:
-    """In an order that suits the device."""
-    copies = _copies(keys, count)
-    if copies > 1:
-        keys = keys + creation.iota(creation.beside(keys), keys.size) % copies * count
-    table = views.reshape(totals_in_order(keys, terms, copies * count, dtype), (copies, count))
-    return reductions.fold("sum", table, (0,), False, dtype)
+    """As by `add.at`. A single term serves for all keys."""
+    at, terms = creation.beside(keys), elementwise.cast(terms, dtype)
+    if at.graph.engine.is_gpu and 0 < count <= min(_FEW_KEYS, keys.size // STRETCH):
+        own = elementwise.where(keys == creation.iota(at, count)[:, None], terms, 0)
+        return reductions.fold("sum", own, (1,), False, dtype)
+    found = creation.full(at, (count,), 0, dtype, "bincount")
+    if keys.size:
+        terms = views.broadcast("bincount", views.reshape(terms, (1, -1, 1)), (1, keys.size, 1))
+        add = functions.add.resolve((dtype, dtype))
+        Store(found, ONE_ELEMENT, views.dense(keys), terms, False, add).run()
+    return found
 
 
 def counts(keys: Tensor, count: int) -> Tensor:
@@ -47,7 +43,7 @@ def counts(keys: Tensor, count: int) -> Tensor:
         one = creation.full(
             at, (), 1, index if count < _FAR_CELLS else engine.fitting(dtypes.float64)
         )
-        return elementwise.cast(totals_in_order(keys, one, count, one.dtype), index)
+        return elementwise.cast(totals(keys, one, count, one.dtype), index)
     table = creation.full(at, (_copies(keys, count), count), 0, dtypes.uint32, "bincount")
     with engine.lock:
         given = tensor.computed(views.dense(keys))

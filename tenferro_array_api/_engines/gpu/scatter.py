@@ -1,11 +1,19 @@
-"""Writes at computed positions. Where those repeat, the result is that of writing in order."""
+"""Writes at computed positions. Where those repeat, the result is that of writing in order.
+
+Only a long sum of floats at one position is rounded otherwise, since threads share it.
+"""
 
 from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
 
 from ..._dtypes import DType, uint32
 from ..._kernels import element, ir
 from ..._kernels.element import Element, Elements
 from ..._kernels.ir import Value
+from ..._kernels.math import floats
 from ..._kernels.operation import Operation
 from ..._layout import dense, pieces
 from ...errors import ResourceLimitError
@@ -16,6 +24,8 @@ _REPEATS = 4  # elements for each thread
 _BLOCK_TERMS = 32  # that a thread loads at once, so that it waits for memory once for all of them
 _BLOCK_BYTES = 256  # and no more than its registers hold
 _MAX_BLOCKS = 1 << 15  # in one launch, on a device that stops long loops
+STRETCH = 512  # sorted terms that a thread combines beforehand, if one position has them all
+_ASSOCIATIVE = ("add", "maximum", "minimum")
 
 
 class _Cells:
@@ -102,37 +112,99 @@ def _line_up(index: DType, dtype: DType) -> None:
             places[number] = positions[taken]
 
 
-def _fold_runs(index: DType, given: DType, dtype: DType, operation: Operation, block: int) -> None:
-    """In a stretch of sorted places, the thread at the start of each run of equal ones folds it."""
-    places, terms, target = Elements(index), Elements(given), Elements(dtype)
-    cells, start, length = _Cells(), ir.parameter(uint32), ir.parameter(uint32)
-    slab, flat, last = _Strided(index, 2), _thread(), start + cells.count - 1
-    row, number, column = cells.coordinates(ir.smaller(flat, cells.total - 1))
-    first = start + number
-    place = places[first]
+class _Runs:
+    """Some of the sorted places with their terms, and this thread's row, number and column."""
 
-    def is_in_run(at: Value) -> Value:
-        return (at <= last) & (places[ir.smaller(at, last)] == place)
+    def __init__(self, index: DType, given: DType, dtype: DType, operation: Operation) -> None:
+        self.places, self._terms = Elements(index), Elements(given)
+        self.cells, self._length = _Cells(), ir.parameter(uint32)
+        self.exists = _thread() < self.cells.total
+        own = self.cells.coordinates(ir.smaller(_thread(), self.cells.total - 1))
+        self.row, self.number, self.column = own
+        self._index, self._dtype, self._operation = index, dtype, operation
 
-    def term(at: Value) -> Element:
-        return terms[((row * length + at) * cells.width + column).to(index)]
+    def _at(self, number: Value, length: Value) -> Value:
+        return ((self.row * length + number) * self.cells.width + self.column).to(self._index)
 
-    starts_run = (number == 0) | (places[ir.larger(first, 1) - 1] != place)
-    with ir.when(starts_run & (flat < cells.total)):
-        own = slab.position(place, row, column)
-        total, cursor = element.Cell(target[own]), ir.Variable(first)
-        for step in (block, 1):
-            has_more = ir.Variable(is_in_run(cursor.get() + (step - 1)))
+    def term(self, number: Value) -> Element:
+        return self._terms[self._at(number, self._length)]
+
+    def stretch_total(self, totals: Elements, first: Value) -> Element:
+        return totals[self._at(first // STRETCH, self._length // STRETCH)]
+
+    def fold(
+        self,
+        total: element.Cell,
+        cursor: ir.Variable,
+        belongs: Callable[[Value], Value],
+        read: Callable[[Value], Element],
+        spacing: int = 1,
+    ) -> None:
+        """From the cursor on, take one value for each ``spacing`` places while those belong."""
+        for count in (_block_terms(self._terms.dtype), 1):
+            step = count * spacing
+            has_more = ir.Variable(belongs(cursor.get() + (step - 1)))
             with ir.loop():
                 ir.leave_unless(has_more.get())
                 at, folded = cursor.get(), total.get()
-                loaded = [term(at + n) for n in range(step)]
-                has_more.set(is_in_run(at + (2 * step - 1)))
+                loaded = [read(at + n * spacing) for n in range(count)]
+                has_more.set(belongs(at + (2 * step - 1)))
                 for value in loaded:
-                    folded = element.cast(operation.trace([folded, value]), dtype)
+                    folded = element.cast(self._operation.trace([folded, value]), self._dtype)
                 total.set(folded)
                 cursor.set(at + step)
+
+
+def _block_terms(dtype: DType) -> int:
+    return min(_BLOCK_TERMS, _BLOCK_BYTES // dtype.itemsize)
+
+
+def _total_stretches(index: DType, dtype: DType, operation: Operation) -> None:
+    """A thread for each, which has work if the whole of it lies in one run."""
+    runs, totals = _Runs(index, dtype, dtype, operation), Elements(dtype)
+    first = runs.number * STRETCH
+    last = first + (STRETCH - 1)
+    with ir.when(runs.exists & (runs.places[first] == runs.places[last])):
+        total = element.Cell(runs.term(first))
+        runs.fold(total, ir.Variable(first + 1), lambda at: at <= last, runs.term)
+        totals[_thread().to(index)] = total.get()
+
+
+def _fold_runs(
+    index: DType, given: DType, dtype: DType, operation: Operation, has_totals: bool
+) -> None:
+    """Among some sorted places, the thread at the start of each run of equal ones folds it."""
+    runs, target = _Runs(index, given, dtype, operation), Elements(dtype)
+    totals = Elements(dtype) if has_totals else None
+    start, slab = ir.parameter(uint32), _Strided(index, 2)
+    first, last = start + runs.number, start + runs.cells.count - 1
+    place = runs.places[first]
+
+    def is_in_run(at: Value) -> Value:
+        return (at <= last) & (runs.places[ir.smaller(at, last)] == place)
+
+    starts_run = (runs.number == 0) | (runs.places[ir.larger(first, 1) - 1] != place)
+    with ir.when(starts_run & runs.exists):
+        own = slab.position(place, runs.row, runs.column)
+        total, cursor = element.Cell(target[own]), ir.Variable(first)
+        if totals is not None:
+            boundary = (first + (STRETCH - 1)) // STRETCH * STRETCH
+            with ir.when(is_in_run(boundary + (STRETCH - 1))):
+                runs.fold(total, cursor, lambda at: at < boundary, runs.term)
+                read = functools.partial(runs.stretch_total, totals)
+                runs.fold(total, cursor, is_in_run, read, STRETCH)
+                # A stretch may overflow where the running total would not.
+                for part in element.parts(total.get()) if dtype.kind in "fc" else ():
+                    with ir.when(~floats.isfinite(part)):
+                        total.set(target[own])
+                        cursor.set(first)
+        runs.fold(total, cursor, is_in_run, runs.term)
         target[own] = total.get()
+
+
+def _is_regrouped(operation: Operation, slab: View, values: View) -> bool:
+    is_plain = slab.dtype is values.dtype is operation.dtype
+    return is_plain and operation.name in _ASSOCIATIVE and values.layout.shape[1] >= STRETCH
 
 
 def combine(
@@ -141,18 +213,25 @@ def combine(
     """A stable sort brings the values of each position together, in their order."""
     (rows, count, width), total, index = values.layout.shape, values.layout.size, positions.dtype
     _require_countable(values)
+
+    def launch(recipe: tuple[Any, ...], buffers: list[Any], length: int, *given: int) -> None:
+        size = rows * length * width
+        groups = pieces(size, THREADS)
+        engine.dispatch(recipe, groups, buffers, size, length, width, *given, threads=THREADS)
+
     order = engine.sort(positions._replace(layout=dense((1, count))), positions=True)
     places, terms = engine.allocate(count, index), engine.allocate(total, values.dtype)
     buffers = [order.buffer, positions.buffer, values.buffer, places, terms]
-    given = total, count, width, values.offset, *values.layout.strides
-    lining_up = _line_up, index, values.dtype
-    engine.dispatch(lining_up, pieces(total, THREADS), buffers, *given, threads=THREADS)
-    block = min(_BLOCK_TERMS, _BLOCK_BYTES // values.dtype.itemsize)
+    launch((_line_up, index, values.dtype), buffers, count, values.offset, *values.layout.strides)
+    totals = []
+    if _is_regrouped(operation, slab, values):
+        totals = [engine.allocate(rows * (count // STRETCH) * width, slab.dtype)]
+        totalling = _total_stretches, index, slab.dtype, operation
+        launch(totalling, [places, terms, *totals], count // STRETCH, count)
+    block = _block_terms(values.dtype)
     most = _MAX_BLOCKS * block // (1 + block * operation.iterations)
-    stretch = most if engine.may_stop_early(count * (1 + operation.iterations), 0) else count
-    folding = _fold_runs, index, values.dtype, slab.dtype, operation, block
-    for start in range(0, count, stretch):
-        length = min(stretch, count - start)
-        size, buffers = rows * length * width, [places, terms, slab.buffer]
-        given = size, length, width, start, count, *slab.layout.strides
-        engine.dispatch(folding, pieces(size, THREADS), buffers, *given, threads=THREADS)
+    part = most if engine.may_stop_early(count * (1 + operation.iterations), 0) else count
+    folding = _fold_runs, index, values.dtype, slab.dtype, operation, bool(totals)
+    for start in range(0, count, part):
+        buffers = [places, terms, slab.buffer, *totals]
+        launch(folding, buffers, min(part, count - start), count, start, *slab.layout.strides)
