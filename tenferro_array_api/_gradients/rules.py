@@ -1,5 +1,5 @@
 """Importing this puts every rule, and the recorder, in place."""
 
-from . import recorder, structural
+from . import folds, recorder, sequential, structural
 
-__all__ = ["recorder", "structural"]
+__all__ = ["folds", "recorder", "sequential", "structural"]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dtypes
-from .._core import tensor, transfer
+from .._core import tensor, tracking, transfer
 from .._core.primitive import Routine
 from .._dtypes import DType
 from .._engines import in_turn
@@ -25,11 +25,11 @@ from . import (
     Tensor,
     arguments,
     arithmetic,
-    assignment,
     creation,
     elementwise,
     outputs,
     reductions,
+    rounds,
     statistics,
     views,
 )
@@ -74,7 +74,7 @@ def _check_second_operands(function: Function, dtype: DType, terms: Any) -> None
 
 def _combine_at(function: Function, x: Tensor, key: Any, terms: Tensor) -> None:
     _check_second_operands(function, x.dtype, terms)
-    assignment.combine_at(function, x, key, terms)
+    rounds.combine_at(function, x, key, terms)
 
 
 def _reduced_in_turn(
@@ -87,7 +87,10 @@ def _reduced_in_turn(
     first, rows = (rows[0], rows[1:]) if first is None else (first, rows)
     totals: Tensor = views.dense_copy(views.broadcast(function.name, first, (2, width)))
     row = creation.full(at, (len(rows),), 0, x._graph.engine.index_dtype)
-    if mask is None:
+    if mask is None and tracking.follows_any([rows, totals]):
+        terms = creation.concatenate(function.name, [totals[:1], rows], 0)
+        totals = accumulate(function, terms, 0, None, None)[-1:].copy()
+    elif mask is None:
         _combine_at(function, totals, row, rows)
     else:
         # Terms that do not count go to the second row.
@@ -154,7 +157,12 @@ def accumulate(function: Function, given: Any, axis: Any, dtype: Any, out: Any) 
         return statistics.into(op, reductions.scan(name or "sum", x, axis, x.dtype), out)
     slabs, operation = _slabs(x, axis), function.resolve((x.dtype, x.dtype))
     _check_second_operands(function, x.dtype, slabs[:, 1:])
-    return statistics.into(op, tensor.call(_IN_TURN, [slabs], operation, x.dtype, x.shape), out)
+    compute = functools.partial(tensor.call, _IN_TURN, [slabs], operation, x.dtype, x.shape)
+    if tracking.follows(x):
+        return statistics.into(
+            op, tracking.derived("accumulate", compute, [x], function, axis), out
+        )
+    return statistics.into(op, compute(), out)
 
 
 def _short_segments(
@@ -222,6 +230,10 @@ def reduceat(
     stop = creation.concatenate(op, [start[1:], end], 0)
     if name is None:
         totals = _segments_in_turn(function, slabs, start, stop)
+    elif tracking.follows(slabs):
+        compute = functools.partial(_segments_by_blocks, name, slabs, start, stop)
+        plainly = functools.partial(_segments_in_turn, function, start=start.copy(), stop=stop)
+        totals = tracking.derived("equivalent", compute, [slabs], plainly)
     else:
         totals = _segments_by_blocks(name, slabs, start, stop)
     return statistics.into(op, views.reshape(totals, shape), out)

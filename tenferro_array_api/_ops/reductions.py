@@ -287,6 +287,11 @@ def scan(name: str, x: Tensor, axis: int, dtype: DType) -> Result:
     shape, engine = x._layout.shape, x._graph.engine
     if not x._layout.size:
         return creation.empty(creation.beside(x), shape, dtype)
+    if tracking.follows(x) and dtype.kind in "fc":
+        compute = functools.partial(scan, name, x, axis, dtype)
+        return tracking.derived(
+            "accumulate", compute, [x], reducers.reducer(name, dtype).function, axis
+        )
     rule = scans.scan(name, dtype, engine.index_dtype, not engine.is_gpu)
     slabs = views.reshape(x, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
     return tensor.call(_SCAN, [slabs], rule, dtype, shape)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import tensor, transfer
+from .._core import tensor, tracking, transfer
+from .._core.levels import Hiding
 from .._core.primitive import Routine
 from .._engines.cpu import sort as cpu_sort
 from .._engines.cpu.host import with_room
 from .._engines.engine import View
-from . import Tensor, creation, elementwise, indexing, views
+from . import Tensor, assignment, creation, elementwise, indexing, views
 
 _SORT = Routine("sort", lambda engine, rows, _: engine.sort(rows[0], positions=False))
 _ARGSORT = Routine("argsort", lambda engine, rows, _: engine.sort(rows[0], positions=True))
@@ -22,13 +23,28 @@ def _partition(engine: Any, operands: list[View], positions: object) -> View:
 _PARTITION = Routine("partition", _partition)
 
 
+def _gathered(routine: Routine, matrix: Tensor, *more: Tensor) -> Tensor:
+    """The same arrangement by a gather, which has a derivative. Equal elements keep their order."""
+    order = sort(matrix, 1, positions=True)
+    if routine is not _SORT:
+        with Hiding():
+            places = sort(_by_rows(routine, matrix, 1, False, *more), 1, positions=True)
+        assignment.scatter(
+            "partition", indexing.along_axis("partition", order, places, 1), order, True
+        )
+    return indexing.take_along_axis(routine.name, matrix, order, 1, checked=True)
+
+
 def _by_rows(routine: Routine, x: Tensor, axis: int, positions: bool, *more: Tensor) -> Tensor:
     dtype = x._graph.engine.index_dtype if positions else x._dtype
     if not x._layout.size:
         return creation.empty(creation.beside(x), x.shape, dtype)
     rows = views.dense(x if axis == x.ndim - 1 else views.move_axis(x, axis, -1))
     matrix = views.reshape(rows, (-1, x.shape[axis]))
-    result = tensor.call(routine, [matrix, *more], positions, dtype, rows.shape)
+    if tracking.follows(x) and not positions:
+        result = views.reshape(_gathered(routine, matrix, *more), rows.shape)
+    else:
+        result = tensor.call(routine, [matrix, *more], positions, dtype, rows.shape)
     return result if axis == x.ndim - 1 else views.move_axis(result, -1, axis)
 
 
