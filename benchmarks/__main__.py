@@ -9,7 +9,18 @@ import time
 
 import numpy as np
 
-from . import contractions, ecosystem, fused, libraries, loops, operations, programs, sweep
+from . import (
+    contractions,
+    ecosystem,
+    fused,
+    gradients,
+    libraries,
+    loops,
+    operations,
+    programs,
+    sweep,
+)
+from .libraries import COMPILED
 
 SUITES = {
     "fused": fused.cases,
@@ -21,17 +32,18 @@ SUITES = {
     "factorizations": operations.factorization_cases,
     "contractions": contractions.cases,
     "ecosystem": ecosystem.cases,
+    "fused-gradients": gradients.fused_cases,
+    "gradients": gradients.cases,
     "sweep": sweep.cases,
     "sweep-strided": functools.partial(sweep.cases, strided=True),
 }
-COMPILED = "jax.jit"
 
 
 def measure(library, case, inputs, seconds):
     """The first call's time, the median of later ones, and a sample of the results."""
     arrays = [library.put(a) for a in inputs]
     library.wait(tuple(arrays))
-    function = library.compile(functools.partial(case.function, library.xp))
+    function = library.prepared(case)
     times, results = [], ()
     while len(times) < 4 or (sum(times[1:]) < seconds and len(times) < 200):
         del results
@@ -44,7 +56,7 @@ def measure(library, case, inputs, seconds):
         library.get(
             library.xp.reshape(r, (-1,))[:: 1 + np.prod(r.shape, dtype=int).item() // 99_999]
         )
-        for r in results
+        for r in results[case.is_loss :]  # a loss would outweigh its gradients
     ]
     return times[0], statistics.median(times[1:]), np.concatenate(samples) + 0.0
 
@@ -53,9 +65,7 @@ def run_case(case, everyone, seconds):
     inputs, firsts, medians, samples = case.inputs(), {}, {}, {}
     for library in everyone:
         is_peer = not library.name.startswith(libraries.OURS)
-        if (library.name == COMPILED and not case.jittable) or (
-            is_peer and case.only and library.name not in case.only
-        ):
+        if not library.runs(case):
             continue
         try:
             with library.scope():

@@ -14,6 +14,7 @@ class Case:
     tolerance: float | None = 1e-3  # of the mean error, relative to the mean magnitude
     jittable: bool = True
     only: tuple[str, ...] | None = None  # the peers that can run it
+    is_loss: bool = False  # its value and its gradient in every array are timed
 
 
 def uniform(dtype, *shapes, low=-1.0, high=1.0):

@@ -54,14 +54,19 @@ def nbody(xp, x, y, z, mass):
     return tuple(xp.sum(pull * d, axis=1) for d in (dx, dy, dz))
 
 
-def mandelbrot(xp, real, imag):
+def orbits(xp, real, imag):
+    """Where each has got to, and in how many steps."""
     x, y, count = xp.zeros_like(real), xp.zeros_like(real), xp.zeros_like(real)
     for _ in range(20):
         xx, yy = x * x, y * y
         inside = xx + yy <= 4
         x, y = xp.where(inside, xx - yy + real, x), xp.where(inside, 2 * x * y + imag, y)
         count = count + xp.astype(inside, count.dtype)
-    return count
+    return x, y, count
+
+
+def mandelbrot(xp, real, imag):
+    return orbits(xp, real, imag)[2]
 
 
 def cases(size):

@@ -12,7 +12,10 @@ import numpy as np
 
 import tenferro_array_api
 
+from .case import Case
+
 OURS = "tenferro"
+COMPILED = "jax.jit"
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,40 @@ class Library:
     get: Callable[[Any], np.ndarray] = np.asarray
     compile: Callable[[Callable], Callable] = lambda function: function
     scope: Callable[[], Any] = contextlib.nullcontext  # in which its device is the default one
+    # From a loss to a function that gives its value and then its gradient in each argument.
+    differentiate: Callable[[Callable], Callable] | None = None
+
+    def runs(self, case: Case) -> bool:
+        if case.is_loss and self.differentiate is None:
+            return False
+        is_listed = not case.only or self.name in case.only or self.name.startswith(OURS)
+        return is_listed and (case.jittable or self.name != COMPILED)
+
+    def prepared(self, case: Case) -> Callable:
+        function = functools.partial(case.function, self.xp)
+        return self.compile(self.differentiate(function) if case.is_loss else function)
+
+
+def _like_jax(value_and_grad: Callable) -> Callable[[Callable], Callable]:
+    def differentiate(loss: Callable) -> Callable:
+        both = value_and_grad(lambda arrays: loss(*arrays))
+
+        def call(*arrays: Any) -> tuple:
+            value, gradients = both(arrays)
+            return value, *gradients
+
+        return call
+
+    return differentiate
 
 
 def ours(device: str, name: str = OURS) -> Library:
     xp = tenferro_array_api
     put = functools.partial(xp.asarray, device=device, copy=True)
-    return Library(name, xp, put, lambda r: xp.synchronize(*r), scope=lambda: xp.session(device))
+    scope, differentiate = functools.partial(xp.session, device), _like_jax(xp.value_and_grad)
+    return Library(
+        name, xp, put, lambda r: xp.synchronize(*r), scope=scope, differentiate=differentiate
+    )
 
 
 def ours_on_shared_memory() -> Library:
@@ -66,7 +97,17 @@ def _torch(on_gpu: bool) -> list[Library]:
         if on_gpu:
             torch.cuda.synchronize()
 
-    return [Library("torch", xp, put, wait, lambda x: x.cpu().resolve_conj().numpy())]
+    def get(x: Any) -> np.ndarray:
+        return x.cpu().resolve_conj().numpy()
+
+    def value_and_gradients(loss: Callable, *arrays: Any) -> tuple:
+        value = loss(*[x.requires_grad_() for x in arrays])
+        return value.detach(), *torch.autograd.grad(value, arrays)
+
+    def differentiate(loss: Callable) -> Callable:
+        return functools.partial(value_and_gradients, loss)
+
+    return [Library("torch", xp, put, wait, get, differentiate=differentiate)]
 
 
 def _jax(on_gpu: bool) -> list[Library]:
@@ -77,7 +118,8 @@ def _jax(on_gpu: bool) -> list[Library]:
     jax.config.update("jax_default_matmul_precision", "highest")
     device = jax.devices("gpu" if on_gpu else "cpu")[0]
     common = jax.numpy, lambda a: jax.device_put(np.array(a), device), jax.block_until_ready
-    return [Library("jax", *common), Library("jax.jit", *common, compile=jax.jit)]
+    eager = Library("jax", *common, differentiate=_like_jax(jax.value_and_grad))
+    return [eager, replace(eager, name=COMPILED, compile=jax.jit)]
 
 
 def peers(device: str, wanted: list[str] | None = None) -> list[Library]:

@@ -27,18 +27,19 @@ class Track:
         self.level: Final = level
 
 
-class _Sight(threading.local):
-    hidden: tuple[range, ...] = ()
+_SIGHT: Final = threading.local()
 
 
-_SIGHT: Final = _Sight()
+def _hidden() -> tuple[range, ...]:
+    """The numbers of the levels that this thread does not see."""
+    hidden: tuple[range, ...] = _SIGHT.__dict__.get("hidden", ())
+    return hidden
 
 
 def is_seen(level: Level) -> bool:
     if not level.is_open:
         return False
-    hidden: tuple[range, ...] = _SIGHT.hidden
-    return not hidden or not any(level.number in numbers for numbers in hidden)
+    return not any(level.number in numbers for numbers in _hidden())
 
 
 @final
@@ -47,7 +48,7 @@ class Hiding:
 
     def __init__(self, first: Level | None = None) -> None:
         self._numbers = range(0 if first is None else first.number, next(_numbers))
-        self._before: tuple[range, ...] = _SIGHT.hidden
+        self._before = _hidden()
 
     def __enter__(self) -> None:
         _SIGHT.hidden = (*self._before, self._numbers)
