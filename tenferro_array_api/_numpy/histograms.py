@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core.tensor import remembered
 from .._dtypes import DType
 from .._engines.cpu.host import quiet
 from .._kernels import functions
@@ -27,6 +28,15 @@ _Range = tuple[float, float] | None
 _LEAST_TRIED_BINS = 100  # by Stone's rule, which tries up to the root of the size if that is more
 
 
+def _highest_key(keys: Array) -> int:
+    """As unsigned integers, negative keys are the highest of all. So one wait tells both."""
+    unsigned = dtypes.integer("u", keys.itemsize)
+    highest = int(cast(keys, unsigned).max())
+    if keys.dtype.kind == "i" and highest > dtypes.INTEGER_RANGE[keys.dtype][1]:
+        raise InvalidArgumentError("bincount", "the values must not be negative")
+    return highest
+
+
 def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
     """How often each of 0, 1, 2 and so on occurs, or the sum of the weights where it does."""
     op = "bincount"
@@ -36,9 +46,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     if weights is not None:
         _require_one_each(op, weights, keys.shape)
         dtypes.require_kind(op, weights.dtype, "biuf")
-    lowest, highest = map(int, [keys.min(), keys.max()] if keys.size else [0, -1])
-    if lowest < 0:
-        raise InvalidArgumentError(op, "the values must not be negative")
+    highest = remembered(_highest_key, keys) if keys.size else -1
     count = max(arguments.count(op, "minlength", minlength), highest + 1)
     keys._graph.engine.require_room(op, count, keys._graph.engine.index_dtype)
     if weights is None:
