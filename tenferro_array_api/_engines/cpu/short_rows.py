@@ -7,6 +7,8 @@ runs the kernels before and after, would take each other's cores.
 
 from __future__ import annotations
 
+import itertools
+
 from ..._dtypes import DType, int64
 from ..._kernels import ir
 from ..._kernels.element import Elements
@@ -31,8 +33,9 @@ def _multiply(dtype: DType, lanes: int) -> None:
     matrix, vector, result = (Elements(dtype) for _ in range(3))
     first, down, start, terms, height = (ir.parameter(int64) for _ in range(5))
     rows, whole = Tiles().cut([height]), ir.Lanes(lanes, 1)
-    with ir.count(*rows, lanes) as top:
-        origins = [first + ir.smaller(top + n, height - 1) * down for n in range(lanes)]
+    with ir.count(*rows, lanes) as wanted:
+        top = ir.smaller(wanted, height - lanes)  # the last vector repeats some rows
+        origins = list(itertools.accumulate([down] * (lanes - 1), initial=first + top * down))
         sums = [ir.Variable(ir.constant(0, dtype), lanes) for _ in origins]
 
         def add(column: ir.Value, reading: ir.Lanes) -> None:
@@ -46,7 +49,7 @@ def _multiply(dtype: DType, lanes: int) -> None:
         with ir.when(filled < terms):
             add(filled, whole._replace(active=terms - filled))
         totals = _lane_totals([total.get() for total in sums])
-        result.store(top, [totals], whole._replace(active=ir.smaller(height - top, lanes)))
+        result.store(top, [totals], whole)
 
 
 def suits(left: View, right: View) -> bool:
