@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import tensor
+from .._core.levels import Hiding
 from .._kernels import functions, samplers, special
 from .._ops import arguments, draws, outputs
 from .._ops.elementwise import apply, where
@@ -243,7 +244,8 @@ class Continuous:
         draw.resize((alpha.size, *leading("dirichlet", size)))
         alpha = draw.outcomes_first(draw.parameters[0])
         logs = draw.log_gamma(alpha * _lift(alpha.sum()))
-        tensor.computed(logs)  # or each of its readers would draw it again
+        with Hiding():
+            tensor.computed(logs)  # or each of its readers would draw it again
         weights = apply(functions.exp, logs - logs.max(0)) if logs.size else logs
         return outcomes_last(where(alpha == 0, 0, weights / weights.sum(0)))
 

@@ -12,6 +12,7 @@ from .._ops import creation, elementwise, products, reductions, views
 from . import modes
 from .linear import Adjoint, Call, Linear, rule
 from .partials import chained
+from .recorder import UNCHANGED
 
 
 def _recurrence(factors: Any, terms: Any) -> Any:
@@ -87,3 +88,8 @@ def _equivalent(call: Call, *given: Any) -> Linear:
         return modes.pushed(lambda xs: [function(*xs)], operands, list(tangents))[1]
 
     return Adjoint(pull, push)
+
+
+@rule("surrogate")
+def _surrogate(call: Call, smooth: Tensor) -> Linear:
+    return UNCHANGED

@@ -179,6 +179,18 @@ def _over_squares(own: Any, other: Any) -> Any:
     return share(share(own, length), length)
 
 
+def _plus_one(x: Any) -> Any:
+    """It keeps the sign of a zero imaginary part, which chooses the side of a branch cut."""
+    return x - -1
+
+
+def _other_leg(x: Any) -> Any:
+    """``sqrt(1 - x ** 2)``. Of a real 1 it is +0, so that its reciprocal has the right sign."""
+    if x.dtype.kind == "c":
+        return sqrt(-(x - 1)) * sqrt(_plus_one(x))
+    return sqrt((1 - x) * (1 + x))
+
+
 _LOG_2, _LOG_10 = math.log(2), math.log(10)
 _OF_PRODUCT: Formulas = (lambda b: b, lambda a: a)
 _OF_QUOTIENT: Formulas = (lambda b: reciprocal(b), lambda b, y: -y / b)
@@ -195,14 +207,14 @@ _OF_SMALLER_NUMBER: Formulas = (
 )
 
 
-acos = _elementary(trigonometric.acos, 30, lambda x: -1 / sqrt((1 - x) * (1 + x)))
-acosh = _elementary(exponential.acosh, 60, lambda x: 1 / (sqrt(x - 1) * sqrt(x + 1)))
-asin = _elementary(trigonometric.asin, 30, lambda x: 1 / sqrt((1 - x) * (1 + x)))
+acos = _elementary(trigonometric.acos, 30, lambda x: -1 / _other_leg(x))
+acosh = _elementary(exponential.acosh, 60, lambda x: 1 / (sqrt(x - 1) * sqrt(_plus_one(x))))
+asin = _elementary(trigonometric.asin, 30, lambda x: 1 / _other_leg(x))
 asinh = _elementary(
     exponential.asinh,
     60,
     lambda x: 1 / hypot(x, 1),
-    complex_slopes=(lambda x: 1 / sqrt(1 + x * x),),
+    complex_slopes=(lambda x: 1 / sqrt(_plus_one(x * x)),),
 )
 atan = _elementary(trigonometric.atan, 30, lambda x: 1 / (1 + x * x))
 atan2 = _elementary(

@@ -20,6 +20,7 @@ from .._ops import (
 )
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import cast, where
+from .._ops.surrogates import with_derivative_of
 from .._standard.statistics import Axes
 from .._standard.utility import diff
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
@@ -127,7 +128,8 @@ def _between_points(x: Array, xp: Array, fp: Array, start: Array) -> Array:
     slope = (f1 - f0) / (x1 - x0)
     found = slope * (x - x0) + f0
     found = where(is_nan(found), slope * (x - x1) + f1, found)
-    return where((x == x0) | (is_nan(found) & (f0 == f1) & ~is_nan(x)), f0, found)
+    exact = where((x == x0) | (is_nan(found) & (f0 == f1) & ~is_nan(x)), f0, found)
+    return with_derivative_of(exact, found)
 
 
 def _one_period(xp: Array, fp: Array, period: float) -> tuple[Array, Array]:
@@ -167,7 +169,8 @@ def interp(
     if xp.size > 1:
         passed = ordering.search(op, xp, x, right=True, is_grid=True)
         start = arithmetic.clip(passed - 1, 0, xp.size - 2)
-        found = where(x == xp[-1], found, by_parts(lambda f: _between_points(x, xp, f, start), fp))
+        lines = by_parts(lambda f: _between_points(x, xp, f, start), fp)
+        found = with_derivative_of(where(x == xp[-1], found, lines), lines)
     for is_outside, given, end in ((x < xp[0], left, fp[0]), (x > xp[-1], right, fp[-1])):
         value = (
             end

@@ -52,6 +52,7 @@ from numpy import (
 
 from .. import _dtypes
 from .._array import Array
+from .._core import transfer
 from .._dtypes import DType
 from .._ops.arguments import as_tensor
 
@@ -138,7 +139,7 @@ def min_scalar_type(a: Any, /) -> DType:
     if isinstance(a, Array):
         if a.ndim:
             return a.dtype
-        a = a.item()
+        a = transfer.observed(a)
     found = np.min_scalar_type(a)
     return _dtypes.float32 if found == np.float16 else found
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _layout
 from .._array import Array
-from .._ops import arguments, creation, flat, memory, views
+from .._ops import arguments, creation, flat, memory, nested, views
 from ..errors import IndexingError
 
 __all__ = ["flatiter"]
@@ -72,7 +72,7 @@ class flatiter:
     def __setitem__(self, key: Any, values: Any) -> None:
         """Values are repeated or dropped until there is one for each place."""
         x, key = self._located(key)
-        if isinstance(values, list | tuple | range):
+        if isinstance(values, list | tuple | range) and not nested.holds_tensor(values):
             values = arguments.host_data("flat", values, x.dtype)
         if not isinstance(values, int | float | complex) and (shape := x[key].shape):
             values = views.flatten(arguments.as_tensor("flat", values))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
-from .._core import tensor
+from .._core import tensor, tracking
 from .._ops import arguments, creation, elementwise, ranges, views
 from .._ops.arguments import as_tensor
 from .._ops.exports import on_host
@@ -93,6 +93,26 @@ def _from_host(op: str, at: creation.Place, result: Any) -> Any:
     return views.reshape(x, result.shape) if is_boxed else x
 
 
+def _boxed(value: Any) -> Any:
+    """For a loop on the host. The elements of an array that is being differentiated stay ours."""
+    if not tracking.follows(value):
+        return on_host(value)
+    return np.fromiter(views.flatten(value), object, value.size).reshape(value.shape)
+
+
+def _differentiable_loop(function: Function, otypes: Any, at: creation.Place, given: Any) -> Any:
+    """NumPy's would turn the results into its own numbers."""
+    elements = np.broadcast(*map(_boxed, given))
+    results = [function(*items) for items in elements]
+    is_tuple = bool(results) and isinstance(results[0], tuple)
+    outputs = [
+        views.reshape(_from_host("vectorize", at, list(one)), elements.shape)
+        for one in (zip(*results) if is_tuple else [results])
+    ]
+    outputs = outputs if otypes is None else [x.astype(t) for x, t in zip(outputs, otypes)]
+    return tuple(outputs) if is_tuple else outputs[0]
+
+
 class vectorize:
     """A function of scalars, or of the cores that ``signature`` names, applied over arrays.
 
@@ -136,11 +156,14 @@ class vectorize:
             positional = [values.pop(place) for place in range(len(args))]
             return function(*positional, **values)
 
+        operands = [given[name] for name in looped]
+        if self.signature is None and tracking.follows_any(operands):
+            return _differentiable_loop(call, self.otypes, at, operands)
         is_plain = self.signature is None and len(looped) == len(args) and not kwargs
         loop = np.vectorize(
             function if is_plain else call, self.otypes, cache=self.cache, signature=self.signature
         )
-        return _from_host("vectorize", at, loop(*(on_host(given[name]) for name in looped)))
+        return _from_host("vectorize", at, loop(*map(on_host, operands)))
 
 
 def frompyfunc(func: Function, /, nin: int, nout: int) -> Function:
@@ -154,6 +177,6 @@ def frompyfunc(func: Function, /, nin: int, nout: int) -> Function:
         if len(operands) != nin:
             raise DTypeError("frompyfunc", f"expected {nin} operands, got {len(operands)}")
         at = creation.among("frompyfunc", operands)
-        return _from_host("frompyfunc", at, loop(*map(on_host, operands)))
+        return _from_host("frompyfunc", at, loop(*map(_boxed, operands)))
 
     return call

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tracking
 from .._ops import arguments, creation, manipulation, ranges, views
 from .._ops.arguments import as_tensor
 from .._standard.creation import arange, linspace, meshgrid
@@ -39,7 +40,8 @@ def _range(op: str, key: Any, dtype: Any = None) -> Array:
     """An imaginary step is a number of points, of which the stop is the last."""
     if not isinstance(key, slice):
         raise DTypeError(op, f"expected slices, got {type(key).__name__}")
-    step = 1 if key.step is None else arguments.scalar(op, key.step)
+    step = 1 if key.step is None else key.step
+    step = step if tracking.follows(step) else arguments.scalar(op, step)
     if isinstance(step, complex):
         start = 0 if key.start is None else key.start
         return linspace(start, key.stop, int(abs(step)), dtype=dtype)

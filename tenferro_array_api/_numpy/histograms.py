@@ -10,14 +10,17 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tracking
+from .._core.levels import Hiding
 from .._core.tensor import remembered
 from .._dtypes import DType
 from .._engines.cpu.host import quiet
 from .._kernels import functions
-from .._ops import arguments, counting, creation, ordering, reductions, views
+from .._ops import arguments, counting, creation, ordering, ranges, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, cast, where
 from .._standard.sorting import sort
+from .._standard.statistics import std
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 from .operands import common_dtype, gathered, widened, widest_float
 from .quantiles import percentile
@@ -77,14 +80,18 @@ def digitize(x: Array, bins: Array, right: bool = False) -> Array:
 
 def _number(op: str, value: Any) -> Any:
     """A 0-d array gives NumPy's scalar, which keeps its dtype."""
-    number = arguments.real(op, "each end of range", value)
+    with Hiding():
+        number = arguments.real(op, "each end of range", value)
     return value.dtype.type(number) if hasattr(value, "dtype") else number
 
 
+def _range_of(x: Array, range: Any) -> Any:
+    return range if range is not None else (x.min(), x.max()) if x.size else (0, 1)
+
+
 def _outer_edges(op: str, x: Array, range: Any) -> tuple[Any, Any]:
-    if range is None:
-        range = (x.min(), x.max()) if x.size else (0, 1)
-    elif _is_number(range) or len(range) != 2:
+    range = _range_of(x, range)
+    if _is_number(range) or len(range) != 2:
         raise InvalidArgumentError(op, f"range must be a pair of numbers, got {range!r}")
     first, last = (_number(op, end) for end in range)
     if not -math.inf < first <= last < math.inf:
@@ -101,6 +108,15 @@ def _even_edges(op: str, x: Array, ends: Sequence[Any], count: int, dtype: DType
     numbers = creation.iota(at, count + 1)
     steps = cast(numbers, at.graph.engine.fitting(dtypes.as_dtype(op, working)))
     return cast(where(numbers == count, float(last), steps * step + float(first)), dtype)
+
+
+def _edges_over(op: str, x: Array, range: Any, ends: tuple[Any, Any], count: int) -> Array:
+    """They move with the range, or else with the extremes of the data."""
+    edges = _even_edges(op, x, ends, count, _edge_dtype(x, ends))
+    if not tracking.follows_any([x] if range is None else list(range)):
+        return edges
+    first, last = _range_of(x, range)
+    return ranges.as_progression(op, edges, first, (last - first) / count)
 
 
 def _extent(x: Array) -> float:
@@ -122,7 +138,7 @@ def _freedman_diaconis(x: Array) -> float:
 
 
 def _doane(x: Array) -> float:
-    if (n := x.size) < 3 or not (deviation := float(x.std())):
+    if (n := x.size) < 3 or not (deviation := float(std(x))):
         return 0
     skewness = float((((x - x.mean()) / deviation) ** 3).mean())
     usual = math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
@@ -152,7 +168,7 @@ _WIDTHS: dict[str, Callable[[Array], float]] = {
     "doane": _doane,
     "fd": _freedman_diaconis,
     "rice": lambda x: _extent(x) / (2 * x.size ** (1 / 3)),
-    "scott": lambda x: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(x.std()),
+    "scott": lambda x: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(std(x)),
     "sqrt": _square_root,
     "sturges": _sturges,
 }
@@ -188,12 +204,13 @@ def _edges(op: str, x: Array, bins: Any, range: _Range, weights: Array | None) -
             raise DTypeError(op, "the number of bins cannot be estimated for weighted data")
         ends = _outer_edges(op, x, range)
         inside = x if range is None else x[(x >= ends[0]) & (x <= ends[1])]
-        count = _estimated_count(inside, bins, ends)
+        with Hiding():
+            count = _estimated_count(inside, bins, ends)
     elif _is_number(bins):
         count, ends = arguments.count(op, "bins", bins, 1), _outer_edges(op, x, range)
     else:
         return _given_edges(op, bins, x)
-    edges = _even_edges(op, x, ends, count, _edge_dtype(x, ends))
+    edges = _edges_over(op, x, range, ends, count)
     if reductions.any_true(~(edges[1:] > edges[:-1])):
         message = f"{edges.dtype} cannot divide [{ends[0]}, {ends[1]}] into {count} bins"
         raise InvalidArgumentError(op, message)
@@ -303,7 +320,7 @@ def _joint(
         if _is_number(own):
             ends = _outer_edges(op, x, limits)
             count = arguments.count(op, "bins", own, 1)
-            edges.append(_even_edges(op, x, ends, count, _edge_dtype(x, ends)))
+            edges.append(_edges_over(op, x, limits, ends, count))
         else:
             edges.append(_given_edges(op, own, x))
     totals = widened(_binned(op, columns, edges, weights))

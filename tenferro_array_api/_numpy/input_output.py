@@ -10,7 +10,7 @@ import numpy as np
 
 from .._array import Array
 from .._core import transfer
-from .._ops import arguments, creation
+from .._ops import arguments, creation, printing
 from .._ops.exports import on_host
 
 __all__ = [
@@ -169,17 +169,17 @@ def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
 
 def array2string(a: Array, *args: Any, **options: Any) -> str:
     """The elements as text, with the options of `numpy.array2string`."""
-    return np.array2string(on_host(a), *args, **options)
+    return np.array2string(printing.shown(a), *args, **options)
 
 
 def array_repr(arr: Array, *args: Any, **options: Any) -> str:
     """The `repr` that a NumPy array of these elements has, with the options of `numpy.array_repr`."""
-    return np.array_repr(on_host(arr), *args, **options)
+    return np.array_repr(printing.shown(arr), *args, **options)
 
 
 def array_str(a: Array, *args: Any, **options: Any) -> str:
     """The elements as `str` gives them, with the options of `numpy.array_str`."""
-    return np.array_str(on_host(a), *args, **options)
+    return np.array_str(printing.shown(a), *args, **options)
 
 
 def set_printoptions(*args: Any, **options: Any) -> None:
@@ -198,7 +198,7 @@ def printoptions(*args: Any, **options: Any) -> AbstractContextManager[Any]:
 
 
 def _as_scalar(x: Any) -> Any:
-    return on_host(x)[()] if isinstance(x, Array) else x
+    return printing.shown(x)[()] if isinstance(x, Array) else x
 
 
 def format_float_positional(x: Any, *args: Any, **options: Any) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._array import Array
+from .._core import tracking
 from .._kernels import functions
-from .._ops import arguments, creation, ranges, views
+from .._ops import arguments, creation, nested, ranges, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply
 from .._standard import statistics
@@ -88,6 +89,8 @@ def _pairs(name: str, value: Any, rank: int) -> list[list[Any]]:
     """A value for each side of each axis."""
     if value is None or isinstance(value, int | float | complex | str):
         return [[value, value]] * rank
+    if nested.holds_tensor([value]) and tracking.follows(given := as_tensor("pad", value)):
+        return [list(pair) for pair in views.broadcast("pad", given, (rank or 1, 2))[:rank]]
     # As objects, large integers are not promoted to floats by their neighbours.
     dtype = object if isinstance(value, list | tuple) else None
     try:

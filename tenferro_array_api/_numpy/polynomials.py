@@ -13,7 +13,7 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._extensions.linalg import lstsq
 from .._kernels import functions
-from .._ops import arguments, creation, elementwise, reductions, views
+from .._ops import arguments, creation, elementwise, printing, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, cast
 from .._standard import linalg
@@ -284,10 +284,10 @@ class poly1d:
         return self.coeffs.__array__(dtype, copy)
 
     def __repr__(self) -> str:
-        return repr(np.poly1d(np.asarray(self)))
+        return repr(np.poly1d(printing.shown(self.coeffs)))
 
     def __str__(self) -> str:
-        return str(np.poly1d(np.asarray(self), variable=self.variable))
+        return str(np.poly1d(printing.shown(self.coeffs), variable=self.variable))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, poly1d) and array_equal(self.coeffs, other.coeffs)

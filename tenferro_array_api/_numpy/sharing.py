@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import _layout
 from .._array import Array
-from .._core import tensor
 from .._core.devices import HOST
+from .._core.levels import Hiding
 from .._ops.arguments import integer
+from .._ops.exports import on_host
 
 __all__ = ["may_share_memory", "shares_memory"]
 
@@ -40,7 +41,8 @@ def _overlap(op: str, solve: Callable[..., bool], a: Any, b: Any, max_work: Any)
     if not all(x._storage.sharing for x in ours):
         return False
     if all(x._graph is HOST for x in ours):
-        return solve(*(tensor.host_array(x) if isinstance(x, Array) else x for x in (a, b)), *work)
+        with Hiding():
+            return solve(on_host(a), on_host(b), *work)
     if len(ours) < 2 or a._graph is not b._graph:
         return False
     if a._storage.buffer is b._storage.buffer:

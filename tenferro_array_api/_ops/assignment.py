@@ -13,8 +13,8 @@ from .._core.tensor import Result, Tensor
 from .._kernels import functions
 from .._kernels.operation import Function, Operation
 from ..errors import DTypeError
-from . import creation, elementwise, indexing, positions, views
-from .arguments import as_tensor, host_data
+from . import creation, elementwise, indexing, nested, positions, views
+from .arguments import as_tensor, from_nested, host_data
 from .keys import Key, Selection
 from .overloads import overloads_of, scalar_code
 from .stores import Store
@@ -32,7 +32,9 @@ def _assignable(op: str, target: Tensor, value: Any) -> Any:
         return dtypes.as_number(op, value, target._storage.format)
     if isinstance(value, np.generic) and scalar_code(number := value.item()) >= 0:
         return _assignable(op, target, number)
-    if isinstance(value, (list, tuple, range)):
+    if nested.holds_tensor(value):
+        value = from_nested(op, value, target._dtype)
+    elif isinstance(value, (list, tuple, range)):
         value = host_data(op, value, target._dtype)
     return _assignable(op, target, as_tensor(op, value))
 

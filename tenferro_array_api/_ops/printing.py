@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from .._core import transfer
 from .._core.levels import Hiding
 from . import Tensor, creation, views
+from .exports import on_host
 
 
-def _shown(x: Tensor) -> np.ndarray:
+def shown(x: Any) -> Any:
     with Hiding():  # text has no derivative
-        return transfer.download(x)
+        return on_host(x)
 
 
 def number(x: Tensor) -> str:
-    return str(_shown(x)[()])
+    return str(shown(x)[()])
 
 
 def text(x: Tensor, separator: str, prefix: str) -> str:
@@ -27,4 +29,4 @@ def text(x: Tensor, separator: str, prefix: str) -> str:
             ends = views.narrow(x, axis, 0, edge + 1), views.narrow(x, axis, extent - edge, edge)
             x = creation.concatenate("repr", ends, axis)
     threshold = 0 if is_long else None
-    return np.array2string(_shown(x), separator=separator, prefix=prefix, threshold=threshold)
+    return np.array2string(shown(x), separator=separator, prefix=prefix, threshold=threshold)

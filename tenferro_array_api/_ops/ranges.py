@@ -9,12 +9,15 @@ import numpy as np
 
 from .. import _dtypes as dtypes
 from .. import _layout
+from .._core import tracking
+from .._core.levels import Hiding
 from .._dtypes import DType
 from .._kernels import functions
 from ..errors import InvalidArgumentError
 from . import Tensor, arguments, creation, elementwise, views
 from .creation import Place
 from .elementwise import apply
+from .surrogates import with_derivative_of
 
 
 def _range_length(first: Any, end: Any, delta: Any) -> int:
@@ -37,7 +40,20 @@ def _progression(op: str, steps: Tensor, first: int, delta: int, last: int, dtyp
     return steps + first if first else steps
 
 
+def as_progression(op: str, values: Tensor, first: Any, delta: Any) -> Tensor:
+    """Values that were spaced by numbers, with the derivative of ``first + n * delta``."""
+    if values.dtype.kind not in "fc":
+        return values
+    at = creation.beside(values)
+    first, delta = (converted(op, at, x, values.dtype) for x in (first, delta))
+    return with_derivative_of(values, creation.iota(at, values.size) * delta + first)
+
+
 def arange(at: Place, given: tuple[Any, Any, Any], dtype: Any) -> Tensor:
+    if tracking.follows_any(list(given)):
+        with Hiding():
+            values = arange(at, given, dtype)
+        return as_progression("arange", values, given[0], given[2])
     first, end, delta = (arguments.scalar("arange", value) for value in given)
     is_whole = all(isinstance(n, int) for n in (first, end, delta))
     dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else dtypes.float64)
@@ -150,7 +166,8 @@ def linspace(
     if shape:
         values = _between_arrays(steps, intervals, *(converted(op, at, x, inexact) for x in ends))
     else:
-        numbers = [arguments.scalar(op, end) for end in ends]
+        with Hiding():
+            numbers = [arguments.scalar(op, end) for end in ends]
         real = engine.fitting(dtypes.component(inexact))
         if dtype.kind in "iu" and _needs_whole_steps(numbers, intervals, steps.dtype, real):
             first, last = numbers
@@ -159,6 +176,8 @@ def linspace(
             values = values + elementwise.cast(steps * rest // intervals, dtype)
         else:
             values = _between_numbers(steps, intervals, numbers, inexact)
+        if tracking.follows_any(list(ends)):
+            values = as_progression(op, values, ends[0], step(at, ends, intervals))
     if dtype.kind in "iu" and values.dtype.kind == "f":
         values = apply(functions.floor, values)
     return finished(op, values, dtype, axis)

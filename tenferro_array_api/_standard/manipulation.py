@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _layout
 from .._array import Array
-from .._core import tensor, transfer
+from .._core import tensor, tracking, transfer
 from .._core.devices import HOST
 from .._engines.cpu.host import with_room
 from .._ops import (
@@ -128,7 +128,7 @@ def repeat(a: Array, repeats: int | Array, axis: int | None = None) -> Array:
     counts = elementwise.cast(counts, graph.engine.index_dtype)
     total = int(counts.sum())
     graph.engine.require_room("repeat", total * math.prod(before + after), x.dtype)
-    if graph is HOST:
+    if graph is HOST and not tracking.follows(x):
         repeated = with_room("repeat", tensor.host_array(x).repeat, tensor.host_array(counts), axis)
         return tensor.from_numpy(repeated, placed)
     ends, steps = (
