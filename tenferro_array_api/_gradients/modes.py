@@ -186,6 +186,11 @@ def _apart(x: Tensor) -> Tensor:
     return copy
 
 
+def _with_own_marks(y: Tensor | None) -> Tensor | None:
+    """The marks of a real view of complex memory, or the reverse, are on another storage."""
+    return y if y is None or y._storage.origin is None else _apart(y)
+
+
 def pushed(
     function: Callable[[list[Tensor]], list[Any]], inputs: list[Tensor], tangents: Derivatives
 ) -> tuple[list[Any], list[Any]]:
@@ -197,7 +202,7 @@ def pushed(
             if tangent is not None:
                 with Hiding(level):
                     tangent_of(level.follow(x)).put(x._layout, 0, _apart(tangent))
-        outputs = function(copies)
+        outputs: list[Any] = [_with_own_marks(y) for y in function(copies)]
         with Hiding(level):
             return outputs, [final_tangent(level.slot_of(y), y) for y in outputs]
     finally:
@@ -220,7 +225,7 @@ class Recording:
         try:
             level.open()
             self._inputs: Final = [level.follow(x) for x in [*copies, *shared]]
-            self.outputs: list[Any] = function(copies)
+            self.outputs: list[Any] = [_with_own_marks(y) for y in function(copies)]
             self._slots: Final = [level.slot_of(y) for y in self.outputs]
             self._steps = level.steps
         finally:

@@ -60,7 +60,8 @@ def _operands(graph: Graph, given: list[object]) -> list[object]:
 
 
 def _require_private(op: str, storage: Storage) -> None:
-    if storage.sharing and storage.is_exposed():
+    """What is being differentiated can have been shared only with its own real views."""
+    if storage.sharing and storage.is_exposed() and not tracking.is_tracked(storage):
         message = (
             "the target's memory is shared, and the gradient of this value would be lost there; "
             "write to a copy of the target, or pass the value through stop_gradient first"
