@@ -80,7 +80,8 @@ def _derivative(f: Array, axis: int, spacing: Any, edge_order: int) -> Array:
         ends = [(points(n + 1, 1) - points(n, 1)) / gap(n, 1) for n in (0, inner)]
     middle = (points(2, inner) - points(0, inner)) / (2 * gap(0, 1))
     if not is_even:  # at even coordinates, a NaN in the middle plays no part
-        middle = where((gaps == gaps[0]).all(), middle, slope(0, inner, 1))
+        uneven = slope(0, inner, 1)
+        middle = with_derivative_of(where((gaps == gaps[0]).all(), middle, uneven), uneven)
     parts = [cast(own, f.dtype) for own in (ends[0], middle, ends[1])]
     return creation.concatenate("gradient", parts, axis)
 
