@@ -23,7 +23,7 @@ HOT = """
     _ops/arguments _ops/arithmetic _ops/assignment _ops/contraction _ops/creation _ops/elementwise
     _ops/indexing _ops/overloads _ops/keys _ops/positions _ops/products _ops/reductions _ops/views
     _ops/calls _ops/draws _ops/outputs _ops/manipulation _ops/nested _ops/orders _ops/statistics
-    _ops/stores _core/levels _core/tracking _gradients/derivative _gradients/linear
+    _ops/stores _core/levels _core/tracking _gradients/boxes _gradients/derivative _gradients/linear
     _gradients/modes _gradients/partials _gradients/recorder _gradients/steps _gradients/structural
 """.split()
 # Other packages count as untyped here, so that no version of their types can stop a build.

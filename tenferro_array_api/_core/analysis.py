@@ -137,6 +137,7 @@ class Analysis:
         if node is None or not isinstance(node.primitive, Reduce) or not node.primitive.by_rows:
             return False
         spread = self.trace.reads[node.target].spread
-        beside = [other.primitive for other in self.nodes if other.space == node.space]
-        axes = {primitive.axes for primitive in beside if isinstance(primitive, Reduce)}
+        beside = [other for other in self.nodes if other.space == node.space]
+        many = [one for one in beside if self.trace.slots[self.trace.target_of(one)].size > 1]
+        axes = {one.primitive.axes for one in many if isinstance(one.primitive, Reduce)}
         return len(axes) == 1 and all(view.size <= size or view.spread == spread for view in views)

@@ -98,7 +98,7 @@ class Cones:
                     waiting.append((self._value(term, source), 0))
                 else:
                     cone.loads.append(term)
-            cone.is_complete = len(seen) <= limits.MAX_KERNEL_STEPS
+            cone.is_complete = len(seen) <= limits.kernel_steps(len(self._trace.nodes))
         return cone
 
     def bytes_read(self, cone: Cone) -> int:

@@ -10,6 +10,9 @@ from .._engines.engine import Engine
 # When a graph is cut. A node weighs 1, or more if its operation is heavy.
 SOFT_WEIGHT: Final = 96  # from here on, where one was cut before: so a loop settles on few plans
 HARD_WEIGHT: Final = 160  # from here on anywhere, which bounds a kernel and its time to compile
+# Both are so many times higher in a derivative, which else stores what its backward pass reads.
+DERIVATIVE_PATIENCE: Final = 6
+MAX_STORAGES: Final = 2048  # on one tape; half of what a trace can number
 MAX_CUT_SITES: Final = 256  # that are remembered; more than the statements of any loop
 MAX_TRIE_STEPS: Final = 1 << 18  # some 20 MiB of traces, or thousands of plans
 # Pending nodes may keep alive this many arrays that nothing else names, or this many bytes.
@@ -30,6 +33,11 @@ MIN_STENCIL_COST: Final = 4  # below this, computing neighbours again is as quic
 STENCIL_QUARTERS: Final = 5  # views that read more of a result than this overlap
 
 
+def kernel_steps(node_count: int) -> int:
+    """The most in a kernel. A derivative's long tape may be one: spilling beats storing it all."""
+    return max(MAX_KERNEL_STEPS, 5 * node_count // 4)
+
+
 @final
 class Costs:
     """Those that differ between devices."""
@@ -45,6 +53,8 @@ class Costs:
         self.max_accesses: int = engine.max_accesses
         # From here on, one more pass costs more than a kernel for each border of a box.
         self.rebuilt_bytes = 1 << 22 if engine.is_gpu else 1 << 18
+        # The same for the borders of each of several boxes, in the adjoint of a stencil.
+        self.boxed_bytes = 4 * self.rebuilt_bytes
         self.may_stop_early: Callable[[int, int], bool] = engine.may_stop_early
         self.cached_row: int = engine.cached_row
 

@@ -73,13 +73,15 @@ class Group:
         primitive = cone.values[-1].node.primitive
         results = len(primitive.formats) if isinstance(primitive, Reduce) else 1
         accesses = self.access_count() + len(loads) + len(cone.tables) + results
-        primitives = [value.node.primitive for value in self._order + cone.values]
+        new = [value for value in cone.values if not self.computes(value.term)]
+        primitives = [value.node.primitive for value in self._order + new]
         iterations = sum([one.operation.iterations for one in primitives if isinstance(one, Map)])
         folds = sum([isinstance(one, Reduce) for one in primitives])
         is_phased = self.totals or any(self.has_total(term) for term in cone.loads)
         if costs.may_stop_early(iterations, folds + 1 if is_phased else min(1, folds)):
             return False
-        return accesses <= costs.max_accesses and len(primitives) <= limits.MAX_KERNEL_STEPS
+        max_steps = limits.kernel_steps(len(self._trace.nodes))
+        return accesses <= costs.max_accesses and len(primitives) <= max_steps
 
     def add(self, cone: Cone) -> None:
         for term in cone.loads:

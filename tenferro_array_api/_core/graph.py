@@ -14,7 +14,7 @@ from .._engines.cache import CacheStats
 from .._engines.engine import Engine, View
 from .._layout import Layout
 from . import costs as limits
-from . import parking, planner
+from . import levels, parking, planner
 from .costs import Costs
 from .executor import Replay, Run
 from .parking import Parked
@@ -119,11 +119,18 @@ class Graph:
             self.tape.renumber()
         self._site = (self._site << 6 ^ primitive.number) & _SITE_MASK
         if target is not None or tape.weight >= limits.SOFT_WEIGHT:
-            if tape.weight >= limits.HARD_WEIGHT or self._site in self._cut_sites:
+            if self._is_place_to_cut(tape, target is not None):
                 self._cut_here()
         if tape.leaf_count > limits.ORPHAN_COUNT and tape.leaf_bytes > self._next_audit:
             self._audit(tape)
         return is_urgent or _IS_EAGER
+
+    def _is_place_to_cut(self, tape: Tape, is_write: bool) -> bool:
+        has_room = bool(levels.OPEN) and len(tape.storages) < limits.MAX_STORAGES
+        weight = tape.weight // limits.DERIVATIVE_PATIENCE if has_room else tape.weight
+        if weight >= limits.HARD_WEIGHT:
+            return True
+        return (is_write or weight >= limits.SOFT_WEIGHT) and self._site in self._cut_sites
 
     def _audit(self, tape: Tape) -> None:
         self._next_audit, orphans = tape.leaf_bytes + _AUDIT_STEP, tape.orphan_bytes()

@@ -18,6 +18,19 @@ class Level:
         self.number: Final[int] = next(_numbers)
         self.is_open = False
 
+    def open(self) -> None:
+        OPEN.append(self)
+        self.is_open = True
+
+    def close(self) -> None:
+        """What it marked are ordinary arrays from now on."""
+        self.is_open = False
+        if self in OPEN:
+            OPEN.remove(self)
+
+
+OPEN: Final[list[Level]] = []  # of all threads
+
 
 @mypyc_attr(acyclic=True, weakrefs=True)
 class Track:

@@ -17,7 +17,7 @@ from .._engines.cpu.host import as_numpy
 from .._engines.engine import View
 from .._layout import Layout, Shape
 from ..errors import InvalidArgumentError
-from . import bind, tracking
+from . import bind, levels, tracking
 from .devices import HOST
 from .graph import Graph
 from .primitive import Routine
@@ -191,7 +191,7 @@ def composite(function: Callable[_Arguments, _Tensor]) -> Callable[_Arguments, _
 
     def call(*operands: Any, **options: Any) -> Any:
         exposed = [x for x in operands if _is_large_and_exposed(x)]
-        if not exposed or tracking.TRACKING.open_levels:
+        if not exposed or levels.OPEN:
             return function(*operands, **options)
         aliases: Any = [_as_if_private(x) if _is_large_and_exposed(x) else x for x in operands]
         result = function(*aliases, **options)

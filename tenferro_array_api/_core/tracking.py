@@ -9,7 +9,7 @@ from .._dtypes import Format
 from .._layout import Layout
 from ..errors import DroppedGradientError
 from .graph import Graph
-from .levels import is_seen
+from .levels import OPEN, is_seen
 from .primitive import Map
 from .storage import Storage, Window
 
@@ -49,7 +49,6 @@ class Recorder:
 class _Tracking:
     def __init__(self) -> None:
         self.recorder = Recorder()  # the real one is written on arrays, far above this layer
-        self.open_levels: list[object] = []  # of all threads
 
 
 TRACKING: Final = _Tracking()
@@ -67,11 +66,11 @@ def is_tracked(storage: Storage) -> bool:
 
 
 def follows(x: object) -> bool:
-    return bool(TRACKING.open_levels) and isinstance(x, Window) and is_tracked(x._storage)
+    return bool(OPEN) and isinstance(x, Window) and is_tracked(x._storage)
 
 
 def follows_any(operands: list[object]) -> bool:
-    if TRACKING.open_levels:
+    if OPEN:
         for x in operands:
             if follows(x):
                 return True

@@ -18,7 +18,9 @@ from .._layout import Layout
 from .._ops import creation, elementwise, indexing, reductions, views
 from .._ops.overloads import overloads_of
 from .._ops.stores import ONE_ELEMENT, Store
+from . import boxes
 
+_MOST_BOXES: Final = 16  # that wait, each keeping its term alive; a kernel reads few more arrays
 _ADD: Final = overloads_of(functions.add)
 _REAL: Final = overloads_of(functions.real)
 
@@ -82,11 +84,16 @@ class Derivative:
         self._value: Tensor | None = None
         self._frame = variable.layout  # where in the storage each element of the value belongs
         self._is_own = False
+        self._boxes: list[boxes.Box] = []  # that are still to be added
 
     def _stored(self) -> Tensor:
         """The value, laid out as the storage is."""
         value = self._value
-        if value is None or not (value._layout.equals(self._frame) and is_whole(value)):
+        if (
+            self._boxes
+            or value is None
+            or not (value._layout.equals(self._frame) and is_whole(value))
+        ):
             return self._owned()
         return value
 
@@ -97,6 +104,9 @@ class Derivative:
         elif not self._is_own:
             value = elementwise.copy(value, None, self._frame)
         self._value, self._is_own = value, True
+        if self._boxes:
+            waiting, self._boxes = self._boxes, []
+            boxes.add_all(value, waiting)
         return value
 
     def _window(self, of: Tensor, layout: Layout, offset: int) -> Tensor:
@@ -107,7 +117,7 @@ class Derivative:
 
     def seen(self, layout: Layout, offset: int) -> Tensor:
         """A view, which later writes here may change."""
-        if self._value is not None and layout.equals(self._frame):
+        if self._value is not None and not self._boxes and layout.equals(self._frame):
             return self._value
         return self._window(self._stored(), layout, offset)
 
@@ -124,8 +134,8 @@ class Derivative:
         if self._covers(layout):
             if value is not None and value._layout.shape != layout.shape:
                 value = views.broadcast("gradient", value, layout.shape)
-            self._value, self._frame, self._is_own = value, layout, False
-        elif value is not None or self._value is not None:
+            self._value, self._frame, self._is_own, self._boxes = value, layout, False, []
+        elif value is not None or self._value is not None or self._boxes:
             window = self._window(self._owned(), layout, offset)
             zero = zero_of(self._dtype)
             elementwise.assign("gradient", window, zero if value is None else value)
@@ -141,12 +151,21 @@ class Derivative:
             at = creation.place_on(self._graph, False)
             self.add_at(creation.counted(at, self._graph.engine.index_dtype, layout, offset), term)
         elif not self._covers(layout):
-            elementwise.update(_ADD, self._window(self._owned(), layout, offset), [term])
-        elif self._value is None:
+            self._add_part(layout, offset, term)
+        elif self._value is None and not self._boxes:
             self.put(layout, offset, term)
         else:
             self._value = elementwise.apply_to(_ADD, [self.seen(layout, offset), term])
             self._frame, self._is_own = layout, self._value._layout.equals(layout)
+
+    def _add_part(self, layout: Layout, offset: int, term: Tensor) -> None:
+        is_large = layout.size * self._dtype.itemsize >= self._graph.costs.boxed_bytes
+        has_room = is_large and len(self._boxes) < _MOST_BOXES
+        box = boxes.box_in(self._frame, layout, offset, term) if has_room else None
+        if box is None:
+            elementwise.update(_ADD, self._window(self._owned(), layout, offset), [term])
+        else:
+            self._boxes.append(box)
 
     def at(self, positions: Tensor) -> Tensor:
         """The elements at these positions of the storage."""

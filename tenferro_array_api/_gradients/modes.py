@@ -10,7 +10,6 @@ from .._core import tensor
 from .._core.levels import Hiding, Level
 from .._core.storage import Storage
 from .._core.tensor import Result, Tensor
-from .._core.tracking import TRACKING
 from .._core.weak_list import WeakList
 from .._ops import elementwise
 from ..errors import MissingDerivativeError
@@ -20,16 +19,6 @@ from .steps import Cotangents, Made, Step, tangent_at, tangent_of
 
 
 class Mode(Level):
-    def open(self) -> None:
-        self.is_open = True
-        TRACKING.open_levels.append(self)
-
-    def close(self) -> None:
-        """What it marked are ordinary arrays from now on."""
-        if self.is_open:
-            self.is_open = False
-            TRACKING.open_levels.remove(self)
-
     def take(self, step: Step) -> None:
         raise NotImplementedError
 
@@ -237,9 +226,16 @@ class Recording:
         for slot, cotangent in zip(self._slots, given):
             if slot is not None and cotangent is not None:
                 cotangents.add(slot, _spread(cotangent, slot.layout))
-        steps = self._steps if is_last else list(self._steps)
-        while steps:
-            steps.pop().backward(cotangents)
+        steps, backward_pass = self._steps if is_last else list(self._steps), Level()
+        try:
+            backward_pass.open()  # it marks nothing, but the tape may grow as long as before
+            while steps:
+                steps.pop().backward(cotangents)
+            return self._of_inputs(cotangents)
+        finally:
+            backward_pass.close()
+
+    def _of_inputs(self, cotangents: Cotangents) -> list[Result]:
         found = [cotangents.known.get(variable) for variable in self._inputs]
         return [
             handed_out(None if one is None else one.seen(x._layout, 0), x)
