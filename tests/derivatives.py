@@ -1,9 +1,13 @@
 """Checks of derivatives against central differences."""
 
+import os
+
 import numpy as np
+import pytest
 
 import tenferro_array_api as xp
 
+from .conftest import device_names
 from .helpers import put, random
 
 
@@ -95,3 +99,26 @@ def check_derivatives(function, *arrays, order=2, step=1e-6, tolerance=1e-6):
     """
     points = _hosted(arrays)
     _check(lambda *xs: float_leaves(function(*xs)), points, "it", order, step, tolerance)
+
+
+def rows(table):
+    """Its expressions, which a newline or ";" ends."""
+    return [row.strip() for line in table.splitlines() for row in line.split(";") if row.strip()]
+
+
+def sample(shape, dtype="float64"):
+    parts = np.random.default_rng(0).uniform(0.2, 0.8, (2, *shape))
+    return parts[0] + 1j * parts[1] if dtype == "complex128" else parts[0]
+
+
+IS_THOROUGH = bool(os.environ.get("TENFERRO_TEST_LARGE"))
+
+
+def on_each_device(name, cases, share, ids=str):
+    """Parametrizes a test. WebGPU compiles slowly, so it gets only one case in ``share``."""
+    chosen = [
+        pytest.param(device, case, id=f"{device}-{ids(case)}")
+        for device in device_names()
+        for case in (cases if IS_THOROUGH or device != "webgpu" else cases[share // 2 :: share])
+    ]
+    return pytest.mark.parametrize(("device", name), chosen, indirect=["device"])
