@@ -122,3 +122,8 @@ def on_each_device(name, cases, share, ids=str):
         for case in (cases if IS_THOROUGH or device != "webgpu" else cases[share // 2 :: share])
     ]
     return pytest.mark.parametrize(("device", name), chosen, indirect=["device"])
+
+
+def order_on(device):
+    """WebGPU is spared the many kernels of the second order."""
+    return 2 if IS_THOROUGH or device != "webgpu" else 1

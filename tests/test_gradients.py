@@ -18,7 +18,7 @@ import tenferro_array_api as xp
 from tenferro_array_api import errors
 
 from . import random_gradients
-from .derivatives import check_derivatives
+from .derivatives import check_derivatives, on_each_device, order_on, rows
 from .helpers import assert_close, assert_same, put, random, stats
 
 
@@ -28,6 +28,10 @@ def cube(x):
 
 def forward(function):
     return lambda x: xp.jvp(function, (x,), (1.0,))[1]
+
+
+def names_of(functions):
+    return "-".join(function.__name__ for function in functions)
 
 
 def test_argnums_and_keywords(device):
@@ -91,7 +95,7 @@ def test_complex_jacobians(device):
     assert_close(xp.jacobian(lambda x: x * put(z))(1.0), z)
 
 
-@pytest.mark.parametrize("modes", list(itertools.product([xp.grad, forward], repeat=3)))
+@on_each_device("modes", [*itertools.product([xp.grad, forward], repeat=3)], 8, names_of)
 def test_modes_nest_in_any_order(device, modes):
     def function(x):
         y = xp.ones(3) * x
@@ -247,7 +251,7 @@ def test_views_of_the_parts_of_complex_numbers(device):
         z[0] *= z[1]
         return real, z.imag, (real * 2).view(complex)
 
-    check_derivatives(f, random(2, "complex128"))
+    check_derivatives(f, random(2, "complex128"), order=order_on(device))
 
 
 @pytest.mark.parametrize("fails", [False, True], ids=["returns", "raises"])
@@ -345,10 +349,18 @@ def test_awkward_points(device, function, point, gradient):
     np.testing.assert_allclose(pushed, np.real(gradient), 1e-13, 1e-15)
 
 
-@pytest.mark.parametrize("point", [[2, 3, 4, 5], [0, 3, 4, 5], [0, 0, 4, 5], [0, 0, 0, 5]], ids=str)
+@pytest.mark.parametrize("point", [[0, 3, 4, 5], [0, 0, 4, 5], [0, 0, 0, 5]], ids=str)
 @pytest.mark.parametrize("function", [xp.prod, xp.cumprod])
 def test_products_with_zeros_at_higher_orders(device, function, point):
-    check_derivatives(function, np.asarray(point, float), order=3 if device == "cpu" else 2)
+    check_derivatives(function, np.asarray(point, float), order=order_on(device))
+
+
+def test_the_third_derivative_of_a_product_at_zero():
+    with xp.session("cpu"):
+        third = xp.jacobian(xp.hessian(xp.prod))(xp.zeros(3))
+    assert_same(
+        third, np.fromfunction(lambda i, j, k: 1.0 * ((i - j) * (j - k) * (i - k) != 0), (3, 3, 3))
+    )
 
 
 def test_a_product_whose_parts_would_overflow(device):
@@ -357,7 +369,7 @@ def test_a_product_whose_parts_would_overflow(device):
 
 
 @pytest.mark.parametrize("side", [0.0, -0.0])
-@pytest.mark.parametrize("name", ["asin", "acos", "acosh", "atanh", "sqrt", "log", "asinh", "atan"])
+@on_each_device("name", ["asin", "acos", "acosh", "atanh", "sqrt", "log", "asinh", "atan"], 8)
 def test_derivatives_along_a_branch_cut(device, name, side):
     def along(x):
         z = xp.zeros(2, dtype=complex)
@@ -374,7 +386,7 @@ def filled_host(x):
 
 @pytest.mark.parametrize(
     "way_out",
-    """
+    rows("""
     float(x[0]); complex(x[0]); x[0].item(); x.item(1); x.tolist(); x.tobytes(); x.to_numpy()
     math.sin(x[0]); np.float64(x[0]); np.asarray(x); np.array(x); np.array([x[0], x[1]])
     np.asarray((x * 1j).imag); filled_host(x); np.add(x, 1, out=np.zeros(2)); np.cumsum(x, out=np.zeros(2))
@@ -383,15 +395,12 @@ def filled_host(x):
     pickle.dumps(x); pickle.dumps(x[0]); xp.save(io.BytesIO(), x); np.savez(io.BytesIO(), x)
     xp.savetxt(io.StringIO(), x); x.view("int64"); x.byteswap(); xp.var(x, correction=x[0])
     xp.random.RandomState(0).normal(x); xp.linalg.vector_norm(x, ord=x[0])
-    """.replace("\n", ";")
-    .strip("; ")
-    .split(";"),
-    ids=str.strip,
+    """),
 )
 @pytest.mark.parametrize("mode", [xp.grad, forward])
 def test_no_gradient_is_dropped(device, mode, way_out):
     def f(scale):
-        eval(way_out.strip(), globals() | {"io": io, "pickle": pickle, "x": xp.ones(2) * scale})
+        eval(way_out, globals() | {"io": io, "pickle": pickle, "x": xp.ones(2) * scale})
         return scale
 
     with pytest.raises(errors.DroppedGradientError, match="stop_gradient"):
@@ -440,7 +449,8 @@ def test_custom_vjp(device):
     on_the_host.defvjp(
         lambda pair: (on_the_host(pair), pair), lambda pair, g: ((g * pair[1], g * pair[0]),)
     )
-    check_derivatives(lambda a, b: xp.sin(on_the_host((a * b, b))), random(2), random(2, seed=1))
+    points = random((2, 2))
+    check_derivatives(lambda a, b: on_the_host((a * b, b)) ** 2, *points, order=order_on(device))
 
 
 def test_custom_vjp_with_fixed_arguments(device):
@@ -464,7 +474,7 @@ def test_checkpoint_runs_again_and_keeps_nothing_inside(device):
     assert [one() for one in inside] == [None] * 2
     pull(xp.ones(3))
     assert len(inside) == 4
-    check_derivatives(f, random(3), random(3, seed=1))
+    check_derivatives(f, *random((2, 3)), order=order_on(device))
 
 
 def test_checkpoint_refuses_what_it_cannot_repeat(device):

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._array import Array
-from .._core import tracking, transfer
+from .._core import levels, tracking, transfer
 from .._ops import arguments, creation, printing
 from .._ops.exports import on_host
 
@@ -61,7 +61,7 @@ def frombuffer(buffer: Any, dtype: Any = None, count: int = -1, offset: int = 0)
 
 def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1, *, like: Any = None) -> Array:
     """A vector of what an iterable yields, or of the first ``count`` items."""
-    if tracking.TRACKING.open_levels:
+    if levels.OPEN:
         iter = list(itertools.islice(iter, count if count >= 0 else None))
         if len(iter) >= count and tracking.follows_any(iter):
             return creation.as_ordered("fromiter", iter, dtype, None, None, None, like)
