@@ -113,7 +113,7 @@ def _given_adjoint(backward: _Function, residuals: Any, free: Any, output: Any) 
         terms = [term for term, x in zip(terms, trees.leaves(free)) if isinstance(x, Array)]
         likes = _arrays(free)
         return [
-            *leaves.directions("custom_vjp", "the results of bwd", likes, terms, likes),
+            *_copied(leaves.directions("custom_vjp", "the results of bwd", likes, terms, likes)),
             *cotangents,
         ]
 

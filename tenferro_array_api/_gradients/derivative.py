@@ -55,6 +55,10 @@ def is_whole(x: Tensor) -> bool:
     return x._layout.is_packed and x._layout.size == x._storage.layout.size
 
 
+def is_laid_as(x: Tensor, packed: Layout) -> bool:
+    return x._layout.equals(packed) and is_whole(x)
+
+
 def projected(x: Tensor, dtype: DType) -> Result:
     """A derivative of real numbers is the real part of one that was worked out as complex."""
     if x._dtype is dtype:
@@ -89,11 +93,7 @@ class Derivative:
     def _stored(self) -> Tensor:
         """The value, laid out as the storage is."""
         value = self._value
-        if (
-            self._boxes
-            or value is None
-            or not (value._layout.equals(self._frame) and is_whole(value))
-        ):
+        if self._boxes or value is None or not is_laid_as(value, self._frame):
             return self._owned()
         return value
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _dtypes as dtypes
-from .._array import Array
 from .._core import tensor
+from .._core.tensor import Result, Tensor
 from .._ops import creation, elementwise
 from ..errors import DTypeError, ShapeError
 from . import trees
 
 
-def as_array(op: str, leaf: Any) -> Array:
+def as_array(op: str, leaf: Any) -> Result:
     """Host data goes to the default device."""
-    if isinstance(leaf, Array):
+    if isinstance(leaf, Tensor):
         return leaf
     return tensor.as_value(creation.as_array(op, leaf, None, None, None))
 
@@ -22,7 +22,7 @@ def as_array(op: str, leaf: Any) -> Array:
 def inputs(op: str, tree: Any) -> list[Any]:
     found = [as_array(op, leaf) for leaf in trees.leaves(tree)]
     for x in found:
-        if x.dtype.kind not in "fc":
+        if x._dtype.kind not in "fc":
             message = f"a derivative needs real or complex floats as its inputs, got {x.dtype}"
             raise DTypeError(op, message, dtype=x.dtype)
     return found
@@ -36,7 +36,7 @@ def directions(op: str, what: str, model: Any, given: Any, likes: list[Any]) -> 
             found.append(None)
             continue
         x = creation.as_array(
-            op, leaf, None, None if isinstance(leaf, Array) else like.device, None
+            op, leaf, None, None if isinstance(leaf, Tensor) else like.device, None
         )
         if x.shape != like.shape:
             raise ShapeError(op, f"one of {what} has shape {x.shape} where {like.shape} is needed")

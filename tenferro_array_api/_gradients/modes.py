@@ -13,7 +13,7 @@ from .._core.tensor import Result, Tensor
 from .._core.weak_list import WeakList
 from .._ops import elementwise
 from ..errors import MissingDerivativeError
-from .derivative import Slot, Variable, is_whole, zeros
+from .derivative import Slot, Variable, is_laid_as, is_whole, zeros
 from .linear import Derivatives
 from .steps import Cotangents, Made, Step, tangent_at, tangent_of
 
@@ -165,7 +165,12 @@ def handed_out(found: Tensor | None, like: Tensor) -> Result:
         if found is None
         else elementwise.copy(found, None, layout)
     )
-    result._placed, result._is_value = like._placed, not layout.rank
+    return _whole_like(result._storage, like)
+
+
+def _whole_like(storage: Storage, like: Tensor) -> Result:
+    result = tensor.on(like._graph, storage, _layout.like(like._layout), 0, like._placed)
+    result._is_value = not like._layout.rank
     return result
 
 
@@ -231,16 +236,23 @@ class Recording:
             backward_pass.open()  # it marks nothing, but the tape may grow as long as before
             while steps:
                 steps.pop().backward(cotangents)
-            return self._of_inputs(cotangents)
+            return self._of_inputs(cotangents, given)
         finally:
             backward_pass.close()
 
-    def _of_inputs(self, cotangents: Cotangents) -> list[Result]:
-        found = [cotangents.known.get(variable) for variable in self._inputs]
-        return [
-            handed_out(None if one is None else one.seen(x._layout, 0), x)
-            for one, x in zip(found, self._likes)
-        ]
+    def _of_inputs(self, cotangents: Cotangents, given: Derivatives) -> list[Result]:
+        """Each is copied unless it is laid out as its input, and shares its storage with nothing."""
+        taken = {x._storage for x in given if x is not None}
+        results: list[Result] = []
+        for variable, like in zip(self._inputs, self._likes):
+            known = cotangents.known.get(variable)
+            found = None if known is None else known.seen(like._layout, 0)
+            if found is None or found._storage in taken or not is_laid_as(found, like._layout):
+                results.append(handed_out(found, like))
+            else:
+                taken.add(found._storage)
+                results.append(_whole_like(found._storage, like))
+        return results
 
     def push(self, given: Derivatives) -> list[Result]:
         """Each output's tangent. Only one thread at a time may call this."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Final
 
 from ..errors import InvalidArgumentError
 
-_MAX_DEPTH = 64
+_MAX_DEPTH: Final = 64
 
 
 def mapped(function: Callable[[Any], Any], tree: Any, depth: int = 0) -> Any:
@@ -20,9 +20,12 @@ def mapped(function: Callable[[Any], Any], tree: Any, depth: int = 0) -> Any:
         for key, branch in tree.items():
             filled[key] = mapped(function, branch, depth + 1)
         return filled
-    if isinstance(tree, tuple | list):
+    if isinstance(tree, (tuple, list)):
         branches = [mapped(function, branch, depth + 1) for branch in tree]
-        return getattr(type(tree), "_make", type(tree))(branches)
+        kind: Any = type(tree)
+        return (
+            kind._make(branches) if kind is not tuple and hasattr(kind, "_make") else kind(branches)
+        )
     return None if tree is None else function(tree)
 
 
