@@ -9,9 +9,7 @@ import numpy as np
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import tensor
-from .._kernels import functions
-from .._kernels.math import bessel
-from .._kernels.operation import Function, Rule
+from .._kernels import functions, special
 from .._ops import arguments, elementwise, outputs, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, cast, where
@@ -21,8 +19,6 @@ from .operands import by_parts, operand
 from .reductions import is_nan
 
 __all__ = ["angle", "i0", "nan_to_num", "real_if_close", "sinc"]
-
-_I0 = Function("i0", bessel.i0, Rule.QUOTIENT, "biuf", cost=120)
 
 
 @composite
@@ -37,13 +33,12 @@ def angle(z: Array, deg: bool = False) -> Array:
 @composite
 def sinc(x: Array) -> Array:
     """``sin(pi x) / (pi x)``, which is 1 at 0."""
-    turned = math.pi * as_tensor("sinc", x)
-    return where(turned == 0, 1, apply(functions.sin, turned) / turned)
+    return apply(special.sine_ratio, math.pi * as_tensor("sinc", x))
 
 
 def i0(x: Array | float) -> Array:
     """The modified Bessel function of the first kind and order 0. At infinity NumPy's is NaN."""
-    return apply(_I0, x)
+    return apply(special.modified_bessel(0), x)
 
 
 def nan_to_num(

@@ -11,6 +11,7 @@ from .exponential import exp, log, log1p
 from .floats import flip_sign, format_of
 
 _ROOT_HALF = math.sqrt(0.5)
+_FAR_TAIL, _FRACTION_TERMS = 12, 12  # from so many deviations on, so many terms reach an ulp
 
 
 def _scaled_erfc(x: Value) -> Value:
@@ -55,6 +56,26 @@ def ndtr(x: Value) -> Value:
 def log_ndtr(x: Value) -> Value:
     scaled = _scaled_normal_tail(x)
     return select(x > 0, log1p(-_times_gaussian(scaled, x, 0.5)), mad(x * -0.5, x, log(scaled)))
+
+
+def log_ndtr_slope(x: Value) -> Value:
+    """The normal density over `ndtr`, both of which underflow in the lower tail."""
+    scaled, peak = _scaled_normal_tail(x), x.like(math.tau**-0.5)
+    upper = _times_gaussian(peak, x, 0.5) / (1 - _times_gaussian(scaled, x, 0.5))
+    return select(x > 0, upper, select(x < -_FAR_TAIL, _tail_excess(-x) - x, peak / scaled))
+
+
+def _tail_excess(t: Value) -> Value:
+    """By Laplace's continued fraction."""
+    fraction = t.like(0)
+    for k in range(_FRACTION_TERMS, 0, -1):
+        fraction = k / (t + fraction)
+    return fraction
+
+
+def log_ndtr_excess(x: Value) -> Value:
+    """x + log_ndtr_slope(x), whose terms cancel in the lower tail."""
+    return select(x < -_FAR_TAIL, _tail_excess(-x), x + log_ndtr_slope(x))
 
 
 def _erfinv_ratio(gap: Value) -> Value:

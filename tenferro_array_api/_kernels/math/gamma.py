@@ -127,9 +127,14 @@ def _around_root(name: str, x: Value, shift: Value | float = 0) -> Value:
     return (x + (shift - high) - low) * fits.centred(name, x, shift)
 
 
+def _psi_series(inverse: Value) -> Value:
+    """x (log(x) - psi(x)) for a large x, given 1 / x."""
+    return mad(inverse, fits.fitted("psi_asymptotic", inverse * inverse), 0.5)
+
+
 def _psi_of_positive(x: Value) -> Value:
     inverse = 1 / x
-    series = mad(inverse, fits.fitted("psi_asymptotic", inverse * inverse), 0.5)
+    series = _psi_series(inverse)
     # The recurrence's sum of reciprocals, over one denominator.
     numerator, denominator = x.like(0), x.like(1)
     for step in range(1, _stirling_start(x) - 1):
@@ -151,3 +156,10 @@ def psi(x: Value) -> Value:
         return [select(_is_pole(x), math.nan, value)]
 
     return ir.rarely(x < 0, [mirrored], reflected)[0]
+
+
+def betaln_slope(a: Value, b: Value) -> Value:
+    """psi(a) - psi(a + b), whose logarithms would cancel for a large a."""
+    total, start = a + b, _stirling_start(a)
+    large = _psi_series(1 / total) / total - _psi_series(1 / a) / a - log1p(b / a)
+    return select((a >= start) & (total >= start), large, psi(a) - psi(total))

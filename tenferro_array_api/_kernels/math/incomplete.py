@@ -173,6 +173,12 @@ def gamma_weight(a: Value, x: Value) -> floats.Pair:
     return exponent - _deviance(a, x - a, x / a), factor
 
 
+def gamma_density(a: Value, x: Value) -> Value:
+    """For x > 0."""
+    exponent, factor = gamma_weight(a, x)
+    return select((x == math.inf) | (a == 0) | (a == math.inf), 0, exp(exponent) / x * factor)
+
+
 def _incomplete_gamma(a: Value, x: Value, upper: bool) -> Value:
     is_inside = (a > 0) & (x > 0) & isfinite(a) & isfinite(x)
     weight = gamma_weight(a, x)
@@ -195,14 +201,25 @@ def chdtrc(df: Value, x: Value) -> Value:
     return gammaincc(df * 0.5, x * 0.5)
 
 
-def _incomplete_beta(at: _Point) -> Value:
-    """For finite a, b > 0."""
+def _beta_weight(at: _Point) -> floats.Pair:
+    """(e, f) with x**a y**b / B(a, b) = exp(e) * f."""
     a, b = at.a, at.b
     first, second, both = map(gamma.peak_density, (a, b, a + b))
     deviance = _deviance(a, -at.gap, at.x + at.bx / a) + _deviance(b, at.gap, at.y + at.ay / b)
     factor = select(a < b, first[1], second[1]) * (select(a < b, second[1], first[1]) / both[1])
-    weight = first[0] + second[0] - both[0] - deviance, factor
-    is_inside = _are_shapes(a, b) & (at.x > 0) & (at.y > 0)
+    return first[0] + second[0] - both[0] - deviance, factor
+
+
+def beta_density(a: Value, b: Value, x: Value, y: Value) -> Value:
+    """For x, y > 0 whose sum is 1."""
+    exponent, factor = _beta_weight(_Point(a, b, x, y, a * y, b * x, a * y - b * x))
+    return select(_are_shapes(a, b), exp(exponent) / (x * y) * factor, 0)
+
+
+def _incomplete_beta(at: _Point) -> Value:
+    """For finite a, b > 0."""
+    weight = _beta_weight(at)
+    is_inside = _are_shapes(at.a, at.b) & (at.x > 0) & (at.y > 0)
     value = _integral(at, weight, is_inside, lambda p: gamma.log_scaled_rising(p.b, p.a, p.x))
     return select(at.x == 0, 0, select(at.y == 0, 1, value))
 
