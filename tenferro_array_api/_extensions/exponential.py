@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tracking
+from .._core.levels import Hiding
 from .._kernels import functions
 from .._ops import creation, elementwise, scaling, views
 from .._ops.elementwise import apply, where
@@ -37,7 +40,8 @@ def expm(a: Array, /) -> Array:
     small = scaling.shifted(a, -first)
     squares = itertools.repeat(small @ small, _DEGREE // 2)
     powers = dict(zip(range(2, _DEGREE, 2), itertools.accumulate(squares, Array.__matmul__)))
-    more = _halvings(small, powers)
+    with Hiding():
+        more = _halvings(small, powers)
     powers = {k: scaling.shifted(power, -k * more) for k, power in powers.items()}
     result = _approximant(scaling.shifted(small, -more), powers)
     return where(is_finite, _squared(result, a, first + more), math.nan)
@@ -102,5 +106,7 @@ def _squared(result: Array, a: Array, count: Array) -> Array:
         exact = apply(
             functions.exp, scaling.shifted(diagonal, -apply(functions.minimum, count, left))
         )
-        result = where(is_known, exact, result)
+        # The derivative stays that of the product, since a change may fill the other triangle.
+        mend = functools.partial(where, is_known, exact, result)
+        result = tracking.derived("refined", mend, [result]) if tracking.follows(a) else mend()
     return result

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import NamedTuple
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tracking
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, products, scaling
 from .._ops.elementwise import apply
@@ -45,7 +47,8 @@ def svd_truncated(
     least one. A stack keeps as many as the matrix that needs most.
     """
     op = "svd_truncated"
-    x, scale = in_range(matrices(op, x))
+    given = matrices(op, x)
+    x, scale = in_range(given)
     rank = min(x.shape[-2:]) if max_rank is None else arguments.count(op, "max_rank", max_rank, 1)
     if rtol is not None and not 0 <= arguments.real(op, "rtol", rtol) < float("inf"):
         raise InvalidArgumentError(op, f"rtol must be finite and not negative, got {rtol}")
@@ -53,10 +56,14 @@ def svd_truncated(
     if rtol is not None and values.size:
         rank = min(rank, max(1, int(significant(op, x, values, rtol).sum(-1).max())))
     values = values if scale is None else values * scale[..., 0]
-    rest = values[..., rank:]
-    return TruncatedSVDResult(
-        u[..., :rank], values[..., :rank], vh[..., :rank, :], (rest * rest).sum(-1)
-    )
+    u, rest = u[..., :rank], values[..., rank:]
+
+    def weigh() -> Array:
+        return (rest * rest).sum(-1)
+
+    is_derived = tracking.follows(given) and rest.size
+    weight = tracking.derived("discarded_weight", weigh, [given, u]) if is_derived else weigh()
+    return TruncatedSVDResult(u, values[..., :rank], vh[..., :rank, :], weight)
 
 
 def solve_triangular(
@@ -91,8 +98,7 @@ def lstsq(
     if rcond is not None and arguments.real("lstsq", "rcond", rcond) < 0:
         rtol = finfo(a).eps / 2  # LAPACK's way to ask for machine precision
     rtol = usual_rtol(a) if rtol is None else rtol
-    found = lapack_least_squares(a, b, rtol) or _least_squares(a, b, rtol)
-    solution, residuals, rank, values = found
+    solution, residuals, rank, values = _least_squares(a, b, rtol)
     if a.ndim > 2:
         residuals = residuals[..., 0] if is_vector else residuals
     elif a.shape[0] <= a.shape[1] or rank < a.shape[1]:
@@ -101,6 +107,11 @@ def lstsq(
 
 
 def _least_squares(a: Array, b: Array, rtol: float | Array) -> list[Array]:
+    if tracking.follows_any([a, b]) and a.size and b.size:
+        compute = functools.partial(_least_squares, a, b, rtol)
+        return tracking.derived("lstsq", compute, [a, b], rtol)
+    if found := lapack_least_squares(a, b, rtol):
+        return found
     (a, a_scale), (b, b_scale) = in_range(a), in_range(b, -2)
     u, values, vh = svd(a, full_matrices=False)
     counts = significant("lstsq", a, values, rtol)

@@ -1,5 +1,25 @@
 """Importing this puts every rule, and the recorder, in place."""
 
-from . import folds, recorder, sequential, structural
+from . import (
+    determinants,
+    folds,
+    fourier,
+    recorder,
+    sequential,
+    solves,
+    spectra,
+    structural,
+    triangular,
+)
 
-__all__ = ["folds", "recorder", "sequential", "structural"]
+__all__ = [
+    "determinants",
+    "folds",
+    "fourier",
+    "recorder",
+    "sequential",
+    "solves",
+    "spectra",
+    "structural",
+    "triangular",
+]

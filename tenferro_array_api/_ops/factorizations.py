@@ -7,8 +7,9 @@ import operator
 from typing import Any
 
 from .. import _dtypes as dtypes
-from .._core import immediate, tensor
+from .._core import immediate, tensor, tracking
 from .._core.devices import HOST
+from .._core.levels import Hiding
 from .._engines.cpu import routines
 from .._engines.dense import stacks
 from .._kernels import exponents, functions
@@ -38,6 +39,9 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     last = operands[-1]
     if not (first._layout.size and last._layout.size):
         return _of_nothing(name, last, **options)
+    if tracking.follows(first) or tracking.follows(last):
+        compute = functools.partial(routine, name, *operands, **options)
+        return tracking.derived(name, compute, operands, options)
     graph = first._graph
     is_tiny = name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)
     has_library = not is_tiny and graph.engine.factorizes(name, first.shape)
@@ -67,11 +71,15 @@ def lapack_least_squares(a: Tensor, b: Tensor, rtol: object) -> list[Tensor] | N
     return None
 
 
-def reflectors(a: Tensor) -> tuple[Tensor, Tensor]:
+def reflectors(a: Tensor) -> list[Tensor]:
     """LAPACK's form of QR: R and the Householder vectors in one transposed matrix, and each factor."""
-    if _suit_lapack("qr", a):
-        packed, factors = _by_library("qr", a, mode="raw")
-        return packed, factors
+    if tracking.follows(a):
+        return tracking.derived("reflectors", functools.partial(reflectors, a), [a])
+    return _by_library("qr", a, mode="raw") if _suit_lapack("qr", a) else reflect_columns(a)
+
+
+def reflect_columns(a: Tensor) -> list[Tensor]:
+    """`reflectors`, written on arrays."""
     work, count = views.dense_copy(a), min(a.shape[-2:])
     factors = creation.empty(creation.beside(a), (*a.shape[:-2], count), a.dtype)
     for k in range(count):
@@ -85,7 +93,7 @@ def reflectors(a: Tensor) -> tuple[Tensor, Tensor]:
         rest -= (conjugate(factor) * vector)[..., None] * (conjugate(vector)[..., None, :] @ rest)
         vector[..., :1] = elementwise.where(is_done, head, pivot)
         column[...], factors[..., k : k + 1] = vector, factor
-    return work.mT, factors
+    return [work.mT, factors]
 
 
 def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
@@ -126,9 +134,10 @@ def _scaled_for_library(name: str, a: Tensor, **options: Any) -> list[Tensor]:
 def in_range(a: Tensor, axes: int | tuple[int, ...] = (-2, -1)) -> tuple[Tensor, Tensor | None]:
     """Matrices whose singular values cannot overflow, and what they were divided by, if anything."""
     is_here, limit = a._graph is HOST, 2.0 ** exponents.moderate(a.dtype)
-    if not a.size or (is_here and routines.is_moderate(tensor.host_array(a), limit)):
-        return a, None
-    scale = scaling.unit(a, axes)
+    with Hiding():
+        if not a.size or (is_here and routines.is_moderate(tensor.host_array(a), limit)):
+            return a, None
+        scale = scaling.unit(a, axes)
     return scaling.over(a, scale), scale
 
 

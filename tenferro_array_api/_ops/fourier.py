@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import _dtypes as dtypes
 from .. import _layout
-from .._core import tensor
+from .._core import tensor, tracking
 from .._core.primitive import Routine
 from .._engines.engine import Engine, View
 from .._engines.gpu import fft
@@ -36,13 +36,13 @@ def _bind(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     return tensor.call(_ROUTINES[name], [x], (n, axis, norm), *_result(name, x, n, axis))
 
 
-def _resized(x: Tensor, length: int) -> Tensor:
-    """Along the middle axis, cut or padded with zeros."""
-    slabs, own, width = x.shape
-    if own >= length:
-        return x[:, :length]
-    zeros = creation.full(creation.beside(x), (slabs, length - own, width), 0, x.dtype)
-    return creation.concatenate("fft", [x, zeros], 1)
+def resized(x: Tensor, length: int, axis: int = 1) -> Tensor:
+    """Cut, or padded with zeros."""
+    if x.shape[axis] >= length:
+        return views.narrow(x, axis, 0, length)
+    shape = (*x.shape[:axis], length - x.shape[axis], *x.shape[axis + 1 :])
+    zeros = creation.full(creation.beside(x), shape, 0, x.dtype)
+    return creation.concatenate("fft", [x, zeros], axis)
 
 
 def _complex_transform(x: Tensor, name: str = "fft", norm: str | float = "backward") -> Tensor:
@@ -54,10 +54,8 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str | float = "backwa
     steps = creation.iota(creation.beside(x), n, 1)[None]
     chirp = elementwise.run(fft.chirp(x.dtype), (steps, 2 * n), graph, x._placed)
     chirp = conjugate(chirp) if name == "ifft" else chirp
-    kernel = creation.concatenate("fft", [_resized(chirp, padded - n + 1), chirp[:, :0:-1]], 1)
-    product = _complex_transform(_resized(x * chirp, padded)) * _complex_transform(
-        conjugate(kernel)
-    )
+    kernel = creation.concatenate("fft", [resized(chirp, padded - n + 1), chirp[:, :0:-1]], 1)
+    product = _complex_transform(resized(x * chirp, padded)) * _complex_transform(conjugate(kernel))
     scaled = scaling.times(chirp, butterflies.scale(name, n, norm))
     return _complex_transform(product, "ifft")[:, :n] * scaled
 
@@ -67,6 +65,9 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Ten
     if not x.size:
         dtype, shape = _result(name, x, n, axis)
         return creation.full(creation.beside(x), shape, 0, dtype)
+    if tracking.follows(x):
+        compute = functools.partial(transform, name, x, n, axis, norm)
+        return tracking.derived(name, compute, [x], name, n, axis, norm)
     primes = x._graph.engine.fft_primes
     if primes is None or butterflies.factors(n, primes) is not None:
         return _transform(name, x, n, axis, norm)
@@ -83,7 +84,7 @@ def _transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Te
         return _bind(name, x, n, axis, norm)
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")
     x = views.reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
-    x = _resized(
+    x = resized(
         elementwise.cast(x, dtypes.complex_of(x.dtype)), n // 2 + 1 if name == "irfft" else n
     )
     if name == "irfft":

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any, Literal, NamedTuple
 
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._array import Array
-from .._core import transfer
+from .._core import tracking, transfer
+from .._core.levels import Hiding
 from .._core.tensor import as_value
 from .._dtypes import DType
 from .._kernels import functions, minors
-from .._ops import arguments, creation, elementwise, products, reductions, scaling, views
+from .._ops import arguments, creation, elementwise, portable, products, reductions, scaling, views
 from .._ops.arguments import as_tensor, with_rank
 from .._ops.elementwise import apply
 from .._ops.factorizations import in_range, matrices, reflectors, routine
@@ -234,7 +236,12 @@ def pinv(
     The default is the standard's, the longer side times the dtype's epsilon; NumPy's is 1e-15.
     """
     rtol = either_tolerance("pinv", rtol, "rcond", rcond)
-    x, scale = in_range(matrices("pinv", a))
+    x = matrices("pinv", a)
+    if tracking.follows(x) and x.size:
+        read = portable.hermitian(matrices("pinv", x, square=True)) if hermitian else x
+        compute = functools.partial(pinv, x, rtol, hermitian)
+        return tracking.derived("pinv", compute, [read], rtol)
+    x, scale = in_range(x)
     u, values, vh = svd(x, full_matrices=False, hermitian=hermitian)
     inverses = elementwise.where(significant("pinv", x, values, rtol), 1 / values, 0)
     inverse = (products.adjoint(vh) * inverses[..., None, :]) @ products.adjoint(u)
@@ -248,7 +255,7 @@ def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -
     """
     arguments.choice("qr", "mode", mode, "reduced", "complete", "r", "raw")
     if mode == "raw":
-        return reflectors(matrices("qr", a))
+        return tuple(reflectors(matrices("qr", a)))
     factors = routine("qr", matrices("qr", a), mode=mode)
     return factors[-1] if mode == "r" else QRResult(*factors)
 
@@ -347,7 +354,8 @@ def vector_norm(
     if 0 < ord < 1 or not x.size:
         return reductions.fold("sum", sizes**ord, axes, keepdims) ** (1 / ord)
     # Measured by the element that counts most, no power is above 1 and one of them is 1.
-    unit = reductions.fold("max" if ord > 0 else "min", sizes, axes, keepdims=True)
+    with Hiding():  # any unit gives the same norm
+        unit = reductions.fold("max" if ord > 0 else "min", sizes, axes, keepdims=True)
     unit = elementwise.apply(functions.where, (unit > 0) & (unit < math.inf), unit, 1.0)
     total = reductions.fold("sum", (sizes / unit) ** ord, axes, keepdims)
     return total ** (1 / ord) * views.reshape(unit, total.shape)
