@@ -9,6 +9,7 @@ from typing import Any
 from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.element import Cell, Elements
+from .._kernels.folds import Total, as_fold
 from .._kernels.operation import Operation
 from .._kernels.reducers import Reducer
 from .._layout import pieces
@@ -72,11 +73,14 @@ def _segments(reducer: Reducer, is_vector: bool, continues: bool, index: DType) 
         if not is_vector:
             segment = line // width % count
             first = offset + line // width // count * slab_step + line % width * column_step
-        start = starts[segment]
-        total = Cell(totals[line] if continues else slabs[first + start * step])
+        start, fold = starts[segment], as_fold(reducer)
+        total = Cell(
+            fold.enter([totals[line] if continues else slabs[first + start * step]], ())[0]
+        )
         with ir.count(start + int(not continues), stops[segment]) as position:
-            total.set(reducer.combine([total.get()], [slabs[first + position * step]])[0])
-        totals[line] = total.get()
+            term = fold.enter([slabs[first + position * step]], ())
+            total.set(*fold.adds.combine([total.get()], term))
+        (totals[line],) = fold.finish(Total([total.get()]), ())
 
 
 def reduce_segments(engine: Engine, operands: list[View], reducer: Any) -> View:
