@@ -5,7 +5,7 @@ import pytest
 
 import tenferro_array_api as xp
 
-from .helpers import FLOATS, REALS, assert_close, assert_same, put, random
+from .helpers import FLOATS, REALS, assert_close, assert_same, have_same_bits, put, random
 
 SHAPES = [(300_001,), (3, 40_000), (40_001, 6), (300, 150), (2, 700, 33), (9000, 5), (50,)]
 
@@ -129,3 +129,12 @@ def test_a_reversed_view_has_the_totals_of_its_copy(device, stop):
     x = put(random((2, 40_004), "float32"))[:, stop - 40_000 : stop]
     for view in (x[:, ::-1], x[1, ::-1]):
         assert_same_bits(xp.cumsum(view, -1), xp.cumsum(put(np.array(view)), -1))
+
+
+@pytest.mark.parametrize("shape", [(30_000,), (3, 10_000), (100, 300)])
+def test_short_scans_keep_their_bits_however_often_they_run(shape):
+    x = xp.asarray(1 + random(shape, "float32") / 100, copy=True, device="cpu")
+    for function in (np.cumsum, np.cumprod):
+        for _ in range(600):  # enough for a kernel to take over
+            xp.synchronize(found := function(x, 0))
+        assert have_same_bits(found, function(np.array(x), 0, np.float64).astype(np.float32))

@@ -42,6 +42,8 @@ from .schedule import Stores
 from .team import Team
 
 _POOLED_BYTES: Final = 1 << 17  # the C library reuses smaller blocks well by itself
+_SLOW_SCAN: Final = 1 << 11  # floats, on which NumPy takes longer than a kernel with its launch
+_SCANS_WORTH_A_KERNEL: Final = 1 << 24  # elements of those
 _MAX_FFT_TABLES: Final = 32
 _LONG_SIZE: Final[int] = interruptible.MIN_SIZE
 _new_array: Final = np.empty
@@ -67,6 +69,7 @@ class CpuEngine(Engine):
         self.dlpack_device, self.max_threads = (1, 0), 1
         self.thread_count = _settings.thread_count()
         self._team: Team | None = None
+        self._slowly_scanned = 0  # elements
         self.fft_tables = Cache(_MAX_FFT_TABLES, lambda found: sum(x.nbytes for x in found[1]))
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
@@ -174,9 +177,18 @@ class CpuEngine(Engine):
             team = self._team = Team(self.thread_count)
         return team
 
+    def _leaves_to_numpy(self, rule: Scan, size: int) -> bool:
+        """A short scan, until NumPy has spent as long on slow ones as compiling would take."""
+        if size >= scan.ONE_CHUNK:
+            return False
+        if size < _SLOW_SCAN or rule.dtype.kind != "f":
+            return True
+        self._slowly_scanned += size
+        return self._slowly_scanned < _SCANS_WORTH_A_KERNEL
+
     def scan(self, rule: Scan, source: View) -> View:
-        is_short = source.layout.size < scan.ONE_CHUNK
-        if is_short and (totals := interpreter.scan(self, rule, as_numpy(source), 1)) is not None:
+        by_numpy = self._leaves_to_numpy(rule, source.layout.size)
+        if by_numpy and (totals := interpreter.scan(self, rule, as_numpy(source), 1)) is not None:
             return View(totals.reshape(-1), rule.dtype, _layout.dense(totals.shape))
         result = self.empty(source.layout.shape, rule.dtype)
         scan.run(self, rule, source, result)
