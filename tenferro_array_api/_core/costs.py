@@ -64,9 +64,9 @@ class Costs:
 
 
 # Tiers. Their times are in nanoseconds.
-LOOP_KERNELS: Final = (
-    24  # a program is in a loop if it is back within so many for each of its steps
-)
+# A program is in a loop if it is back within so many times what it takes to interpret. One that
+# runs once before or after a long loop is not, however often their function is called.
+LOOP_SHARE: Final = 12
 LOOP_STEPS: Final = 64  # of such a program, after which the loop is taken to go on
 LAUNCH_STEPS: Final = 3  # what interpreting a program costs beside its steps
 FORESEEN_RUNS: Final = 32  # times as many as a loop has made so far
@@ -74,7 +74,12 @@ FORESEEN_RUNS: Final = 32  # times as many as a loop has made so far
 
 def interpreting(steps: int, cost: int, size: int) -> int:
     """Each step is a call into NumPy or a stock kernel, and a pass over memory."""
-    return steps * (2000 + size) + cost * size // 32
+    return (steps + LAUNCH_STEPS) * 2000 + steps * size + cost * size // 32
+
+
+def running(steps: int, cost: int, size: int) -> int:
+    """Recording a program, and one pass of its kernel."""
+    return (steps + LAUNCH_STEPS) * 400 + (cost + 2 * BYTE_COST) * size // 64
 
 
 def compiling(steps: int, cost: int) -> int:

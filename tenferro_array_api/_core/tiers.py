@@ -13,14 +13,14 @@ class Tiers:
     """Times are modelled, not measured, so a program compiles at the same point in every run."""
 
     def __init__(self) -> None:
-        self._clock = 0
+        self._clock = 0  # how long all programs so far would have taken, had they been compiled
 
     def is_hot(self, fused: Fused, size: int) -> bool:
-        self._clock += 1
+        self._clock += limits.running(fused.step_count, fused.cost, size)
         if not fused.is_hot:
-            is_back_soon = self._clock - fused.last_run <= limits.LOOP_KERNELS * fused.step_count
-            fused.streak = fused.streak + 1 if is_back_soon and fused.spent else 1
             cost = limits.interpreting(fused.step_count, fused.cost, size)
+            is_back_soon = self._clock - fused.last_run <= limits.LOOP_SHARE * cost
+            fused.streak = fused.streak + 1 if is_back_soon and fused.spent else 1
             fused.spent, fused.last_run = fused.spent + cost, self._clock
             fused.is_hot = _pays(fused, cost)
         return fused.is_hot
