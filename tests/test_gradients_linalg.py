@@ -241,6 +241,12 @@ def test_third_order_holds_there_too(device, name):
     check_derivatives(function, *points("float64"), order=3, step=1e-5)
 
 
+def test_complex_qr_has_the_real_diagonal_that_its_rule_assumes(device):
+    a = random((2, 2, 3), "complex128")
+    for found, expected in zip(la.qr(put(a)), np.linalg.qr(a)):
+        assert_close(found, expected)
+
+
 def test_truncation_at_equal_discarded_values(device):
     slope = xp.grad(lambda a: truncation(1)(a)[0][0, 1])(put(np.diag([2.0, 1, 1])))
     assert_close(slope, np.array([[0, 4 / 3, 0], [2 / 3, 0, 0], [0, 0, 0]]))

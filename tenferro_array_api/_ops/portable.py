@@ -216,7 +216,20 @@ def scaled_qr(factorize: Callable[..., list[Tensor]], a: Tensor, mode: str) -> l
 
 @_routine
 def qr(a: Tensor, mode: str) -> list[Tensor]:
-    return scaled_qr(_householder, a, mode)
+    q, r = scaled_qr(_householder, a, mode)
+    return _with_real_diagonal(q, r) if a.dtype.kind == "c" else [q, r]
+
+
+def _with_real_diagonal(q: Tensor, r: Tensor) -> list[Tensor]:
+    """As LAPACK's. A column with only zeros below its pivot was not reflected, and kept its phase."""
+    at, (rows, columns) = creation.beside(r), r.shape[1:]
+    is_pivot = creation.diagonals(at, rows, columns, functions.equal)
+    pivots = where(is_pivot, r, 0).sum(2, keepdims=True)
+    is_turned = abs(apply(functions.imag, pivots)) > 0
+    signs = apply(functions.copysign, 1.0, -real_part(pivots))
+    phases = times(apply(functions.sign, pivots), signs)
+    turned = where(is_pivot, abs(pivots) * signs, creation.triangle(r * conjugate(phases), 1, True))
+    return [where(is_turned.mT, q * phases.mT, q), where(is_turned, turned, r)]
 
 
 def _finite_qr(a: Tensor, mode: str = "reduced") -> list[Tensor]:
