@@ -460,7 +460,12 @@ gcd = Function(
 heaviside = _of_reals("heaviside", _heaviside, np.heaviside, cost=4, slopes=(0, lambda a: a == 0))
 lcm = dataclasses.replace(gcd, name="lcm", body=integers.lcm, host=np.lcm)
 ldexp: Function = Function(
-    "ldexp", digits.ldexp, Rule.SCALING, _REAL, cost=20, slopes=(lambda t, b: ldexp(t, b),)
+    "ldexp",
+    digits.ldexp,
+    Rule.SCALING,
+    _REAL,
+    cost=20,
+    slopes=(lambda t, b: ldexp(t, int(b) if isinstance(b, float) else b),),
 )
 logaddexp2 = _elementary(
     exponential.logaddexp2, 72, lambda a, b: _weight(a, b, exp2), lambda a, b: _weight(b, a, exp2)
