@@ -12,7 +12,7 @@ from tenferro_array_api._gradients.linear import RULES
 from tenferro_array_api._kernels import functions, reducers, totals
 from tenferro_array_api._kernels.operation import Function, Rule
 
-from .derivatives import check_derivatives, on_each_device, rows, sample
+from .derivatives import check_derivatives, on_each_device, order_on, rows, sample
 
 
 def at(ufunc, x, key, *terms):
@@ -78,7 +78,7 @@ CASES += [(row, "complex128") for row in rows(OF_ANY)]
 
 @on_each_device("case", CASES, 35, " of ".join)
 def test_rule(device, case):
-    check_derivatives(eval(f"lambda x: {case[0]}"), sample((3, 4), case[1]))
+    check_derivatives(eval(f"lambda x: {case[0]}"), sample((3, 4), case[1]), order=order_on(device))
 
 
 def defined(kind, package=xp):
@@ -127,7 +127,7 @@ def test_elementwise_rule(device, case):
     slopes = function.slopes
     # On both sides of 0 and of 1, so that some lie in each function's domain.
     points = [*sample((len(slopes), 4), dtype.name) + np.array([0, 0, 1, -1])]
-    check_derivatives(AS_CALLED.get(function, function), *points, tolerance=1e-5)
+    check_derivatives(AS_CALLED.get(function, function), *points, order=order_on(device))
 
 
 @pytest.mark.parametrize("other", [2, 0.7, True, np.float32(1.5), np.arange(1, 5)], ids=repr)
