@@ -8,7 +8,7 @@ from typing import Any
 from .._array import Array
 from .._dtypes import DType
 from .._kernels import functions
-from .._ops import elementwise, reductions, statistics
+from .._ops import elementwise, reductions, statistics, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply
 from .._standard.composites import composite
@@ -62,7 +62,7 @@ def cumsum(
 ) -> Array:
     """`cumulative_sum`, of the flattened array if no axis is given."""
     x = as_tensor("cumsum", a)
-    return cumulative_sum(x.ravel() if axis is None else x, axis=axis, dtype=dtype, out=out)
+    return cumulative_sum(views.flatten(x) if axis is None else x, axis=axis, dtype=dtype, out=out)
 
 
 def cumprod(
@@ -70,7 +70,7 @@ def cumprod(
 ) -> Array:
     """`cumulative_prod`, of the flattened array if no axis is given."""
     x = as_tensor("cumprod", a)
-    return cumulative_prod(x.ravel() if axis is None else x, axis=axis, dtype=dtype, out=out)
+    return cumulative_prod(views.flatten(x) if axis is None else x, axis=axis, dtype=dtype, out=out)
 
 
 def nancumsum(
