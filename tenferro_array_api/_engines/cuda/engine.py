@@ -251,6 +251,8 @@ class CudaEngine(GpuEngine):
         return buffer
 
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
+        self.require_usable()
+        self.submit()  # so that the device works while the host prepares the copy
         host = CPU.allocate(count, dtype)
         with self._calling("download"):
             self._queue.download(host.view(np.uint8), buffer.block.address + start * dtype.itemsize)
