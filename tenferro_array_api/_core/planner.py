@@ -57,8 +57,19 @@ class _Planner:
             elif (first := self._shared_work(cone)) is not None:
                 waiting.append(first)
             else:
-                self.groups.append(Group(self.trace, len(self.groups), node))
-                self._add(self.groups[-1], cone)
+                self._add(self._new_group(node, cone, is_for_another=node is not root), cone)
+
+    def _new_group(self, node: Node, cone: Cone, is_for_another: bool) -> Group:
+        """A small operand comes as early as it can, so that its reader may join an earlier kernel."""
+        place, slot = len(self.groups), self.trace.slots[self.trace.target_of(node)]
+        if is_for_another and slot.byte_count <= self.costs.small_bytes:
+            if isinstance(node.primitive, Map) and not node.is_write:
+                sources = [term.slot for term in cone.loads] + cone.tables
+                place = max([self._after_home(source) for source in sources], default=0)
+        self.groups.insert(place, Group(self.trace, place, node))
+        for later in self.groups[place + 1 :]:
+            later.place += 1
+        return self.groups[place]
 
     def _add(self, group: Group, cone: Cone) -> None:
         node = cone.values[-1].node
