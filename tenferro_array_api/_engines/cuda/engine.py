@@ -273,7 +273,7 @@ class CudaEngine(GpuEngine):
         with self.lock:
             stream = self._queue.stream()
         layout, size = view.layout, view.dtype.itemsize
-        address = view.buffer.block.address + view.offset * size if layout.size else 0
+        address = _address(view) if layout.size else 0
         return {
             "version": 3,
             "shape": layout.shape,
@@ -338,27 +338,12 @@ class CudaEngine(GpuEngine):
         return result
 
     def multiply(self, target: View, left: View, right: View) -> None:
-        dtype, (batch, m, n), k = target.dtype, target.layout.shape, left.layout.shape[2]
-        if (
-            dtype.kind not in "fc"
-            or max(batch, m, n, k, *left.layout.strides[1:], *right.layout.strides[1:]) >= 2**31
-        ):
+        product = routines.product(target.dtype, left.layout, right.layout, target.layout)
+        if product is None:
             return super().multiply(target, left, right)
-
-        def operand(view: View) -> tuple[int, tuple[int, int, int]]:
-            """cuBLAS reads columns, so it sees our rows as a transpose and computes Cᵀ = Bᵀ Aᵀ."""
-            (_, rows, columns), (between, down, across) = view.layout.shape, view.layout.strides
-            by_rows = across == 1 or columns == 1
-            pitch = max(down, columns) if by_rows else max(across, rows)
-            address = view.buffer.block.address + view.offset * dtype.itemsize
-            return cublas.CUBLAS_OP_N if by_rows else cublas.CUBLAS_OP_T, (address, pitch, between)
-
-        (a_way, a), (b_way, b), (_, c) = map(operand, (left, right, target))
-        one, zero = _factors(dtype)[1:]
-        function = getattr(cublas, f"{routines.PREFIX[dtype.char]}gemmStridedBatched")
         with self.lock, self._calling("gemmStridedBatched"), self._queue.stream():
             self.kernels_launched += 1
-            function(self._blas, b_way, a_way, n, m, k, one, *b, *a, zero, *c, batch)
+            product(self._blas, _address(left), _address(right), _address(target))
         return None
 
     @functools.cached_property
@@ -392,11 +377,8 @@ def _radix_keys(dtype: DType) -> Program:
     return single_step(Operation("sort", key, (dtype,), dtype, 1), (LOAD, dtype))
 
 
-@functools.cache
-def _factors(dtype: DType) -> tuple[np.ndarray, int, int]:
-    """One and zero in host memory, and their addresses."""
-    factors = np.array([1, 0], dtype)
-    return factors, factors.ctypes.data, factors.ctypes.data + dtype.itemsize
+def _address(view: View) -> int:
+    return int(view.buffer.block.address + view.offset * view.dtype.itemsize)
 
 
 open_device = CudaEngine

@@ -1,4 +1,4 @@
-"""Factorizations and transforms of dense CuPy arrays."""
+"""Products by cuBLAS, and factorizations and transforms of dense CuPy arrays."""
 
 from __future__ import annotations
 
@@ -11,9 +11,47 @@ import numpy as np
 from cupy.cuda import cufft
 from cupy_backends.cuda.libs import cublas, cusolver
 
+from ..._dtypes import DType
+from ..._layout import Layout
 from ..cache import Cache
 
 PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}  # of a BLAS or LAPACK routine, by dtype
+
+
+def _for_blas(stack: Layout) -> tuple[int, tuple[int, int]]:
+    """cuBLAS reads columns, so it sees our rows as a transpose and computes Cᵀ = Bᵀ Aᵀ."""
+    (_, rows, columns), (between, down, across) = stack.shape, stack.strides
+    if across == 1 or columns == 1:
+        return cublas.CUBLAS_OP_N, (max(down, columns), between)
+    return cublas.CUBLAS_OP_T, (max(across, rows), between)
+
+
+@functools.cache
+def _factors(dtype: DType) -> tuple[np.ndarray, int, int]:
+    """One and zero in host memory, and their addresses."""
+    factors = np.array([1, 0], dtype)
+    return factors, factors.ctypes.data, factors.ctypes.data + dtype.itemsize
+
+
+@functools.lru_cache(maxsize=1024)
+def product(
+    dtype: DType, left: Layout, right: Layout, target: Layout
+) -> Callable[[int, int, int, int], None] | None:
+    """It takes a handle and the three stacks' addresses. None if cuBLAS cannot multiply them."""
+    (batch, m, n), k = target.shape, left.shape[2]
+    if (
+        dtype.kind not in "fc"
+        or max(batch, m, n, k, *left.strides[1:], *right.strides[1:]) >= 2**31
+    ):
+        return None
+    (a_way, of_a), (b_way, of_b), (_, of_c) = map(_for_blas, (left, right, target))
+    one, zero = _factors(dtype)[1:]
+    gemm = getattr(cublas, f"{PREFIX[dtype.char]}gemmStridedBatched")
+
+    def multiply(handle: int, a: int, b: int, c: int) -> None:
+        gemm(handle, b_way, a_way, n, m, k, one, b, *of_b, a, *of_a, zero, c, *of_c, batch)
+
+    return multiply
 
 
 def _cholesky(a: Any) -> Any:
