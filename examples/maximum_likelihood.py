@@ -13,8 +13,10 @@ import tenferro_array_api as xp
 
 
 def skewed_sample(size, exponent):
-    """Positive data that the Yeo-Johnson transform with this exponent makes normal."""
-    return scipy.special.inv_boxcox1p(np.random.default_rng(0).normal(6, 1.5, size), exponent)
+    """Data of both signs that the Yeo-Johnson transform with this exponent makes normal."""
+    normal = np.random.default_rng(0).normal(0.5, 1, size)
+    powers = np.where(normal > 0, exponent, 2 - exponent)
+    return np.sign(normal) * scipy.special.inv_boxcox1p(abs(normal), powers)
 
 
 def fit(data):
