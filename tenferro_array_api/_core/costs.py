@@ -10,8 +10,8 @@ from .._engines.engine import Engine
 # When a graph is cut. A node weighs 1, or more if its operation is heavy.
 SOFT_WEIGHT: Final = 96  # from here on, where one was cut before: so a loop settles on few plans
 HARD_WEIGHT: Final = 160  # from here on anywhere, which bounds a kernel and its time to compile
-# Both are so many times higher in a derivative, which else stores what its backward pass reads.
-DERIVATIVE_PATIENCE: Final = 6
+# Instead, for a derivative's first tape. If all fits there, nothing is stored for the backward pass.
+DERIVATIVE_WEIGHT: Final = 960
 MAX_STORAGES: Final = 2048  # on one tape; half of what a trace can number
 MAX_CUT_SITES: Final = 256  # that are remembered; more than the statements of any loop
 MAX_TRIE_STEPS: Final = 1 << 18  # some 20 MiB of traces, or thousands of plans

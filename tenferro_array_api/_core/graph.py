@@ -126,13 +126,19 @@ class Graph:
         return is_urgent or _IS_EAGER
 
     def _is_place_to_cut(self, tape: Tape, is_write: bool) -> bool:
-        has_room = bool(levels.OPEN) and len(tape.storages) < limits.MAX_STORAGES
-        weight = tape.weight // limits.DERIVATIVE_PATIENCE if has_room else tape.weight
-        if weight >= limits.HARD_WEIGHT:
+        if is_write and self._site in self._cut_sites:
             return True
-        return (is_write or weight >= limits.SOFT_WEIGHT) and self._site in self._cut_sites
+        for level in levels.OPEN:
+            if tape.weight >= limits.DERIVATIVE_WEIGHT or len(tape.storages) >= limits.MAX_STORAGES:
+                level.has_filled_tape = True
+            if not level.has_filled_tape:
+                return False
+        is_known = tape.weight >= limits.SOFT_WEIGHT and self._site in self._cut_sites
+        return is_known or tape.weight >= limits.HARD_WEIGHT
 
     def _audit(self, tape: Tape) -> None:
+        if any(level.is_backward_pass for level in levels.OPEN):
+            return  # its orphans were all alive before, and cuts at them would not repeat
         self._next_audit, orphans = tape.leaf_bytes + _AUDIT_STEP, tape.orphan_bytes()
         self._is_due |= len(orphans) > limits.ORPHAN_COUNT and sum(orphans) > limits.ORPHAN_BYTES
 

@@ -17,6 +17,8 @@ class Level:
     def __init__(self) -> None:
         self.number: Final[int] = next(_numbers)
         self.is_open = False
+        self.has_filled_tape = False  # so it cannot be planned as a whole
+        self.is_backward_pass = False  # which marks nothing, and lets go of what was kept for it
 
     def open(self) -> None:
         OPEN.append(self)

@@ -221,7 +221,7 @@ class Recording:
             self._inputs: Final = [level.follow(x) for x in [*copies, *shared]]
             self.outputs: list[Any] = [_with_own_marks(y) for y in function(copies)]
             self._slots: Final = [level.slot_of(y) for y in self.outputs]
-            self._steps = level.steps
+            self._steps, self._is_long = level.steps, level.has_filled_tape
         finally:
             level.close()
 
@@ -233,7 +233,8 @@ class Recording:
                 cotangents.add(slot, _spread(cotangent, slot.layout))
         steps, backward_pass = self._steps if is_last else list(self._steps), Level()
         try:
-            backward_pass.open()  # it marks nothing, but the tape may grow as long as before
+            backward_pass.is_backward_pass, backward_pass.has_filled_tape = True, self._is_long
+            backward_pass.open()
             while steps:
                 steps.pop().backward(cotangents)
             return self._of_inputs(cotangents, given)
