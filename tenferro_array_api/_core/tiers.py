@@ -20,15 +20,15 @@ class Tiers:
         if not fused.is_hot:
             cost = limits.interpreting(fused.step_count, fused.cost, size)
             is_back_soon = self._clock - fused.last_run <= limits.LOOP_SHARE * cost
-            fused.streak = fused.streak + 1 if is_back_soon and fused.spent else 1
-            fused.spent, fused.last_run = fused.spent + cost, self._clock
+            fused.streak = fused.streak + 1 if is_back_soon and fused.time_cold else 1
+            fused.time_cold, fused.last_run = fused.time_cold + cost, self._clock
             fused.is_hot = _pays(fused, cost)
         return fused.is_hot
 
 
 def _pays(fused: Fused, cost: int) -> bool:
     """Coming back once is not yet a loop: it may be a second call of the same function."""
-    foreseen = max(fused.spent, 2 * cost)
+    foreseen = max(fused.time_cold, 2 * cost)
     if fused.streak > 2:
         if fused.streak * (fused.step_count + limits.LAUNCH_STEPS) >= limits.LOOP_STEPS:
             return True

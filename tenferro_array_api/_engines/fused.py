@@ -62,7 +62,7 @@ class Fused:
         self.is_copy = program == copying(*[program.dtype_of(0)] * 2)
         # For the choice of tier. A lone sum has only its kernel, which is a stock one.
         self.is_hot = self.step_count == 1 and rounded_dtype(program.reducers) is not None
-        self.spent = self.streak = self.last_run = 0
+        self.time_cold = self.streak = self.last_run = 0
 
 
 @final

@@ -12,7 +12,7 @@ from typing import Any
 from .. import _dtypes as dtypes
 from .._core.levels import Hiding
 from .._kernels import functions
-from .._ops import Tensor, creation, elementwise, portable
+from .._ops import Tensor, creation, elementwise, own_linalg
 from .._ops.elementwise import apply, where
 from .._ops.factorizations import routine
 from .._ops.products import adjoint, conjugate, real_part
@@ -86,7 +86,7 @@ def _pull_hermitian(a: Tensor, w: Tensor, v: Tensor, gw: Any, gv: Any) -> Tensor
         return v @ _with_diagonal(turn, gw) @ vh
 
     if orders := _coupled_orders(a, w):
-        coupling = _coupling(portable.hermitian(a), v, w, vh)
+        coupling = _coupling(own_linalg.hermitian(a), v, w, vh)
         return folded(_pull_similar(plain, gv, coupling, v, orders))
     return folded(plain(gv))
 

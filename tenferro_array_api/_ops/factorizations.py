@@ -14,7 +14,7 @@ from .._engines.cpu import routines
 from .._engines.dense import stacks
 from .._kernels import exponents, functions
 from ..errors import LinAlgError, MatrixShapeError
-from . import Tensor, arguments, creation, elementwise, portable, reductions, scaling, views
+from . import Tensor, arguments, creation, elementwise, own_linalg, reductions, scaling, views
 from .elementwise import apply
 from .products import conjugate, real_part
 
@@ -55,7 +55,7 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
             raise LinAlgError(name, "the matrix holds NaN or infinity", device=graph.engine.name)
     if has_library and (name in _ITERATIVE or name == "qr"):
         return _scaled_for_library(name, first, **options)
-    return portable.ROUTINES[name](*operands, **options)
+    return own_linalg.ROUTINES[name](*operands, **options)
 
 
 def _suit_lapack(name: str, *operands: Tensor) -> bool:
@@ -120,11 +120,11 @@ def _by_library(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
 def _scaled_for_library(name: str, a: Tensor, **options: Any) -> list[Tensor]:
     library = functools.partial(_by_library, name)
     if name == "qr":
-        return portable.scaled_qr(library, a, **options)
+        return own_linalg.scaled_qr(library, a, **options)
     if name in _GENERAL:
-        found = portable.balanced_eig(library, views.reshape(a, (-1, *a.shape[-2:])))
+        found = own_linalg.balanced_eig(library, views.reshape(a, (-1, *a.shape[-2:])))
         return [views.reshape(views.dense(x), a.shape[:-2] + x.shape[1:]) for x in found]
-    a = portable.hermitian(a) if name in _HERMITIAN else a
+    a = own_linalg.hermitian(a) if name in _HERMITIAN else a
     scale = scaling.unit(a)
     results, values = library(scaling.over(a, scale), **options), int(name == "svd")
     results[values] = results[values] * scale[..., 0]

@@ -14,7 +14,16 @@ from .._core.levels import Hiding
 from .._core.tensor import as_value
 from .._dtypes import DType
 from .._kernels import functions, minors
-from .._ops import arguments, creation, elementwise, portable, products, reductions, scaling, views
+from .._ops import (
+    arguments,
+    creation,
+    elementwise,
+    own_linalg,
+    products,
+    reductions,
+    scaling,
+    views,
+)
 from .._ops.arguments import as_tensor, with_rank
 from .._ops.elementwise import apply
 from .._ops.factorizations import in_range, matrices, reflectors, routine
@@ -238,7 +247,7 @@ def pinv(
     rtol = either_tolerance("pinv", rtol, "rcond", rcond)
     x = matrices("pinv", a)
     if tracking.follows(x) and x.size:
-        read = portable.hermitian(matrices("pinv", x, square=True)) if hermitian else x
+        read = own_linalg.hermitian(matrices("pinv", x, square=True)) if hermitian else x
         compute = functools.partial(pinv, x, rtol, hermitian)
         return tracking.derived("pinv", compute, [read], rtol)
     x, scale = in_range(x)

@@ -34,7 +34,7 @@ _OWN_PACKS = 32  # of a long row, for each thread
 _HELD_TERMS = 8  # of a shorter row; holding more takes registers, so that fewer threads fit
 _HELD_BYTES = 8 * _PACK_BYTES  # of a row that is crossed again, in a thread's registers
 _HELD_COST = 4000
-_HEAVY = 400  # a program that costs this much is not repeated within a thread
+_UNREPEATED_COST = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
 
 
@@ -99,7 +99,7 @@ def _packing(
     width = full if all(step == 1 for step in stored) else 1
     while any(start % width for start in starts) or (along.extent % width and not may_be_ragged):
         width //= 2
-    repeats = 1 if program.cost > _HEAVY else min(4, max(full, 16 // widest) // width)
+    repeats = 1 if program.cost > _UNREPEATED_COST else min(4, max(full, 16 // widest) // width)
     return Packing(index, width, repeats, may_be_ragged and width > 1)
 
 
@@ -199,7 +199,7 @@ def _fold_packing(
     *others, along = kept + reduced if by_rows else reduced + kept
     may_be_ragged = by_rows and len(reduced) == 1 and along.extent % _WIDEST_PACK != 0
     packing = _packing(program, along, others, placement, index, may_be_ragged)
-    if program.cost * packing.width < _HEAVY // 4 and len(program.folds) < 4:
+    if program.cost * packing.width < _UNREPEATED_COST // 4 and len(program.folds) < 4:
         return packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
     return packing
 
