@@ -20,6 +20,7 @@ from .math import (
     digits,
     division,
     exponential,
+    extremes,
     floats,
     integers,
     interpolation,
@@ -75,19 +76,6 @@ def _classifier(name: str, test: Callable[[Value], Value], join: Any, host: Any)
     return Function(name, classify, Rule.PREDICATE, host=host, host_kinds=_ALL)
 
 
-def _is_full_shift(count: Value) -> Value:
-    return (count < 0) | (count >= 8 * count.dtype.itemsize)
-
-
-def _shift_left(x: Value, count: Value) -> Value:
-    return select(_is_full_shift(count), 0, x << (count & 8 * x.dtype.itemsize - 1))
-
-
-def _shift_right(x: Value, count: Value) -> Value:
-    last = 8 * x.dtype.itemsize - 1
-    return select(_is_full_shift(count), x >> last >> 1, x >> (count & last))
-
-
 def _sign(x: Value) -> Value:
     unit = (x > 0).to(x.dtype) - (x < 0).to(x.dtype)
     return select(element.isnan(x), x, unit)
@@ -101,42 +89,12 @@ def _half_power(x: Value) -> Value:
     return select(x == -math.inf, math.inf, floats.sqrt(select(x == 0, 0, x)))
 
 
-def larger(a: Element, b: Element) -> Element:
-    return choose((b < a) | element.isnan(a), a, b)
-
-
-def smaller(a: Element, b: Element) -> Element:
-    return choose((a < b) | element.isnan(a), a, b)
-
-
-def _is_before(a: Element, b: Element) -> Value:
-    """``a < b``, where -0 comes before +0. Two equal numbers may count either way."""
-    if a.dtype.kind not in "fc":
-        return a < b
-    *firsts, wins_tie = map(floats.signbit, element.parts(a))
-    for own, other in zip(firsts, map(floats.signbit, element.parts(b))):
-        wins_tie = ir.select(own ^ other, own, wins_tie)
-    return (a < b) | ((a == b) & wins_tie)
-
-
-def _higher(a: Element, b: Element) -> Element:
-    return choose(_is_before(b, a) | element.isnan(a), a, b)
-
-
-def _lower(a: Element, b: Element) -> Element:
-    return choose(_is_before(a, b) | element.isnan(a), a, b)
-
-
 def _reciprocal(x: Value) -> Value:
     return 1 / x if x.dtype.kind == "f" else select(operator.abs(x) == 1, x, 0)
 
 
 def _heaviside(x: Value, at_zero: Value) -> Value:
     return select(x == 0, at_zero, select(ir.isnan(x), x, (x > 0).to(x.dtype)))
-
-
-def _unless_nan(wins: Callable[[Element, Element], Value]) -> Callable[..., Element]:
-    return lambda a, b: choose(wins(a, b) | element.isnan(b), a, b)
 
 
 def _of_reals(name: str, body: Any, host: Any = None, **options: Any) -> Function:
@@ -161,11 +119,6 @@ def _decimal(of_floats: Callable[[Value, Value], Value]) -> Function:
 def _chain(a: Element, b: Element) -> Element:
     zero = element.constant(0, a.dtype)
     return choose((a == zero) | (b == zero), zero, a * b)
-
-
-def _lead(a: Element, b: Element) -> Element:
-    one, half, zero = (element.constant(number, a.dtype) for number in (1, 0.5, 0))
-    return choose(b < a, one, choose(a == b, half, zero))
 
 
 def _weight(own: Any, other: Any, power: Function) -> Any:
@@ -302,13 +255,19 @@ imag: Function = Function(
     slopes=(0,),
     complex_slopes=(-1j,),
 )
-maximum = _ordering("maximum", larger, np.maximum, host_kinds=_INTEGRAL, cost=2, slopes=_OF_LARGER)
+maximum = _ordering(
+    "maximum", extremes.larger, np.maximum, host_kinds=_INTEGRAL, cost=2, slopes=_OF_LARGER
+)
 minimum = _ordering(
-    "minimum", smaller, np.minimum, host_kinds=_INTEGRAL, cost=2, slopes=_OF_SMALLER
+    "minimum", extremes.smaller, np.minimum, host_kinds=_INTEGRAL, cost=2, slopes=_OF_SMALLER
 )
 # For reductions, in whose results the order of the terms must not show.
-highest = _ordering("max", _higher, np.maximum, host_kinds=_INTEGRAL, cost=3, slopes=_OF_LARGER)
-lowest = _ordering("min", _lower, np.minimum, host_kinds=_INTEGRAL, cost=3, slopes=_OF_SMALLER)
+highest = _ordering(
+    "max", extremes.higher, np.maximum, host_kinds=_INTEGRAL, cost=3, slopes=_OF_LARGER
+)
+lowest = _ordering(
+    "min", extremes.lower, np.minimum, host_kinds=_INTEGRAL, cost=3, slopes=_OF_SMALLER
+)
 copysign = _exact(
     "copysign",
     floats.copysign,
@@ -394,8 +353,12 @@ bitwise_and = _bitwise("bitwise_and", operator.and_, np.bitwise_and)
 bitwise_or = _bitwise("bitwise_or", operator.or_, np.bitwise_or)
 bitwise_xor = _bitwise("bitwise_xor", operator.xor, np.bitwise_xor)
 bitwise_invert = _bitwise("bitwise_invert", operator.invert, np.invert)
-bitwise_left_shift = _bitwise("bitwise_left_shift", _shift_left, np.left_shift, Rule.COUNTING)
-bitwise_right_shift = _bitwise("bitwise_right_shift", _shift_right, np.right_shift, Rule.COUNTING)
+bitwise_left_shift = _bitwise(
+    "bitwise_left_shift", integers.shift_left, np.left_shift, Rule.COUNTING
+)
+bitwise_right_shift = _bitwise(
+    "bitwise_right_shift", integers.shift_right, np.right_shift, Rule.COUNTING
+)
 logical_and = _bitwise("logical_and", operator.and_, np.logical_and, Rule.LOGICAL)
 logical_or = _bitwise("logical_or", operator.or_, np.logical_or, Rule.LOGICAL)
 logical_xor = _bitwise("logical_xor", operator.xor, np.logical_xor, Rule.LOGICAL)
@@ -435,7 +398,7 @@ float_power = Function(
 )
 fmax = _ordering(
     "fmax",
-    _unless_nan(lambda a, b: _is_before(b, a)),
+    extremes.unless_nan(lambda a, b: extremes.is_before(b, a)),
     np.fmax,
     host_kinds=_INTEGRAL,
     cost=3,
@@ -443,7 +406,7 @@ fmax = _ordering(
 )
 fmin = _ordering(
     "fmin",
-    _unless_nan(_is_before),
+    extremes.unless_nan(extremes.is_before),
     np.fmin,
     host_kinds=_INTEGRAL,
     cost=3,
@@ -519,7 +482,7 @@ share: Function = Function(
     "divide", lambda a, b: select(a == 0, 0, a / b), kinds="f", cost=7, slopes=_OF_QUOTIENT
 )
 # How much of their maximum is due to the first of two numbers.
-lead: Function = Function("greater", _lead, kinds="fc", cost=2, slopes=(0, 0))
+lead: Function = Function("greater", extremes.lead, kinds="fc", cost=2, slopes=(0, 0))
 
 # What `pow` becomes for a scalar exponent.
 POWERS = {

@@ -1,4 +1,4 @@
-"""Common divisors, counts of bits and decimal rounding of integers."""
+"""Common divisors, shifts, counts of bits and decimal rounding of integers."""
 
 from __future__ import annotations
 
@@ -44,3 +44,16 @@ def nearest_multiple(x: Value, unit: Value) -> Value:
     count, rest, half = floor_divide(x, unit), remainder(x, unit), unit >> 1
     goes_up = (rest > half) | ((rest == half) & ((count & 1) == 1))
     return (count + goes_up.to(x.dtype)) * unit
+
+
+def _is_full_shift(count: Value) -> Value:
+    return (count < 0) | (count >= 8 * count.dtype.itemsize)
+
+
+def shift_left(x: Value, count: Value) -> Value:
+    return select(_is_full_shift(count), 0, x << (count & 8 * x.dtype.itemsize - 1))
+
+
+def shift_right(x: Value, count: Value) -> Value:
+    last = 8 * x.dtype.itemsize - 1
+    return select(_is_full_shift(count), x >> last >> 1, x >> (count & last))
