@@ -59,7 +59,8 @@ def _bound(op: str, function: _Function, argnums: _Places, args: Any, kwargs: An
 
 
 def _as_asked(argnums: _Places, by_argument: tuple[Any, ...]) -> Any:
-    return by_argument if isinstance(argnums, Sequence) else by_argument[0]
+    is_many = isinstance(argnums, Sequence) or bool(getattr(argnums, "shape", ()))
+    return by_argument if is_many else by_argument[0]
 
 
 def _like(op: str, function: _Function, derivative: _Function) -> _Function:

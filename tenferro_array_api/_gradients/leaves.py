@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Number
 from typing import Any
 
 from .. import _dtypes as dtypes
@@ -12,10 +13,18 @@ from ..errors import DTypeError, ShapeError
 from . import trees
 
 
+def require_leaf(op: str, leaf: Any) -> None:
+    """Any other object may hold arrays that would go unseen."""
+    if not (isinstance(leaf, (Tensor, Number, str)) or hasattr(leaf, "__array__")):
+        kind = type(leaf).__name__
+        raise DTypeError(op, f"expected arrays or numbers in tuples, lists and dicts, got {kind}")
+
+
 def as_array(op: str, leaf: Any) -> Result:
     """Host data goes to the default device."""
     if isinstance(leaf, Tensor):
         return leaf
+    require_leaf(op, leaf)
     return tensor.as_value(creation.as_array(op, leaf, None, None, None))
 
 

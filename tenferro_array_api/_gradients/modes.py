@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Final, final
 
@@ -70,24 +71,29 @@ class Reverse(Mode):
     def __init__(self) -> None:
         super().__init__()
         self.steps: list[Step] = []
-        self.segment: Segment | None = None
+        self.segments: Final[dict[int, Segment | None]] = {}  # the innermost of each thread
+        # A second run marks the arrays that it shares with other threads' second runs.
+        self.second_runs: Final = threading.RLock()
+
+    def segment(self) -> Segment | None:
+        return self.segments.get(threading.get_ident()) if self.segments else None
 
     def take(self, step: Step) -> None:
-        if self.segment is None:
+        if (segment := self.segment()) is None:
             self.steps.append(step)
         else:
-            self.segment.note_changed(step.targets)
+            segment.note_changed(step.targets)
 
     def follow(self, x: Tensor) -> Variable:
         variable = super().follow(x)
-        if self.segment is not None:
-            self.segment.made.add(variable)
+        if (segment := self.segment()) is not None:
+            segment.made.add(variable)
         return variable
 
     def slot_of(self, x: object) -> Slot | None:
-        slot = super().slot_of(x)
-        if slot is not None and self.segment is not None and isinstance(x, Tensor):
-            self.segment.note_read(slot.variable, x)
+        slot, segment = super().slot_of(x), self.segment()
+        if slot is not None and segment is not None and isinstance(x, Tensor):
+            segment.note_read(slot.variable, x)
         return slot
 
     def close(self) -> None:
@@ -224,6 +230,10 @@ class Recording:
             self._steps, self._is_long = level.steps, level.has_filled_tape
         finally:
             level.close()
+
+    def reads_every_input(self) -> bool:
+        slots = [*self._slots, *[source for step in self._steps for source in step.sources]]
+        return {slot.variable for slot in slots if slot is not None}.issuperset(self._inputs)
 
     def pull(self, given: Derivatives, is_last: bool = False) -> list[Result]:
         """Each input's cotangent. The last pass lets go of what it has used as it goes."""

@@ -21,12 +21,16 @@ def mapped(function: Callable[[Any], Any], tree: Any, depth: int = 0) -> Any:
             filled[key] = mapped(function, branch, depth + 1)
         return filled
     if isinstance(tree, (tuple, list)):
-        branches = [mapped(function, branch, depth + 1) for branch in tree]
-        kind: Any = type(tree)
-        return (
-            kind._make(branches) if kind is not tuple and hasattr(kind, "_make") else kind(branches)
-        )
+        return _sequence(type(tree), [mapped(function, branch, depth + 1) for branch in tree])
     return None if tree is None else function(tree)
+
+
+def _sequence(kind: Any, items: list[Any]) -> Any:
+    """A plain tuple if its class needs more than the items, as SciPy's results do."""
+    try:
+        return kind._make(items) if kind is not tuple and hasattr(kind, "_make") else kind(items)
+    except TypeError:
+        return tuple(items)
 
 
 def leaves(tree: Any) -> list[Any]:
