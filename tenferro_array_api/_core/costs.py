@@ -45,6 +45,8 @@ class Costs:
     def __init__(self, engine: Engine) -> None:
         # Of one more kernel, with its share of the planning: 0.5 µs on a CPU, and 4 on a GPU.
         self.launch = 1 << 26 if engine.is_gpu else 1 << 16
+        # Of taking one node off the tape and recording it again later: 2.5 µs, and 4 beside a GPU.
+        self.parking = self.launch if engine.is_gpu else 5 * self.launch
         # A pass over so few bytes costs about as much as a launch, so they are always stored.
         self.small_bytes = 1 << 19 if engine.is_gpu else 1 << 15
         self.cached_bytes: int = engine.cached_bytes

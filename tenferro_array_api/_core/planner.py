@@ -181,7 +181,8 @@ class _Planner:
         if self._is_broadcast(number, cone) and slot.byte_count > self.costs.cached_bytes:
             return True
         # As one rents skis before buying them, it is stored once computing it has cost as much.
-        storing, recomputing = self.costs.storing(slot.byte_count), self._recomputing(number, cone)
+        storing = self.costs.storing(slot.byte_count) + self.costs.launch
+        recomputing = self._recomputing(number, cone) + len(pending) * self.costs.parking
         return facts.rent < MAX_RENT and recomputing < storing * (
             1 if facts.rent else limits.UNREAD_PATIENCE
         )
