@@ -492,3 +492,25 @@ def test_checkpoint_refuses_what_it_cannot_repeat(device):
 
 def test_random_programs_agree_with_central_differences(device):
     assert random_gradients.failures(range(14 if device == "cpu" else 1), device) == []
+
+
+@pytest.mark.parametrize("shared", [lambda z: z, lambda z: z.imag], ids=["whole", "part"])
+def test_a_write_through_a_real_view_of_shared_memory_is_refused(shared):
+    def loss(x):
+        z = xp.zeros(2, dtype=xp.complex128, device="cpu")
+        outside = np.asarray(shared(z))
+        z.imag[...] = x
+        return xp.sum(xp.abs(xp.asarray(outside)))
+
+    with pytest.raises(xp.errors.DroppedGradientError, match="stop_gradient"):
+        xp.grad(loss)(xp.ones(2, device="cpu"))
+
+
+def test_a_real_view_sees_what_is_written_later(device):
+    def loss(x):
+        z = xp.zeros(2, dtype=xp.complex64)
+        part = z.imag
+        z[...] = 3j * x
+        return xp.sum(part)
+
+    assert xp.grad(loss)(xp.ones(2, dtype=xp.float32)).tolist() == [3, 3]

@@ -7,6 +7,7 @@ stored if it is dear to compute again, and is otherwise *parked*, to fuse with w
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import final
 
 from . import costs as limits
@@ -90,14 +91,22 @@ class _Planner:
         if not node.primitive.broadcasts or self._fits(node, cone):
             return self._unplaced([term.slot for term in cone.loads] + cone.tables)
         # The cone is too large. Down its dearest operands lies the largest part that fits.
-        part: Node | None = None
-        while part is None or not self._fits(part, self.cones.of(part)):
-            slots = [self.trace.reads[number].slot for number in (part or node).reads]
+        path = self._dearest_path(node)
+        return path[bisect_left(path[:-1], True, key=self._fits_alone)] if path else None
+
+    def _fits_alone(self, node: Node) -> bool:
+        return self._fits(node, self.cones.of(node))
+
+    def _dearest_path(self, node: Node) -> list[Node]:
+        """Down to the first that is stored anyway, so that each cone holds the next."""
+        path: list[Node] = []
+        while not (path and self.analysis.facts[self.trace.target_of(node)].is_stored):
+            slots = [self.trace.reads[number].slot for number in node.reads]
             slots.sort(key=lambda slot: -self.analysis.facts[slot].cost)
             if (below := self._unplaced(slots)) is None:
                 break
-            part = below
-        return part
+            path.append(node := below)
+        return path
 
     def _earliest(self, cone: Cone) -> int:
         """The first kernel that could run the cone, given what the others read and write."""

@@ -59,6 +59,7 @@ class Storage:
         self.parked_readers: WeakList[Reader] | None = None
         self.tracks: list[Track] | None = None  # of the derivatives that follow its contents
         self.origin: Origin | None = None
+        self.is_shared_with_views_only = False  # those whose origin it is
         # Its number on the tape, and what that knows of it, if the tape has it under that number.
         self.slot: i64 = 0
         self.latest: Part | None = None
@@ -67,6 +68,10 @@ class Storage:
     @property
     def byte_count(self) -> int:
         return self.layout.size * self.format.itemsize
+
+    def root(self) -> Storage:
+        """The one that has its memory."""
+        return self if self.origin is None else self.origin.storage.root()
 
     def is_exposed(self) -> bool:
         if self.sharing == WHILE_REFERENCED and not self.is_buffer_shared():

@@ -126,6 +126,7 @@ def expose(x: Tensor) -> View:
     with x._graph.engine.lock:
         view = tensor.writable(x)
         x._storage.sharing = max(x._storage.sharing, WHILE_REFERENCED)
+        x._storage.root().is_shared_with_views_only = False
         return view
 
 
@@ -195,10 +196,12 @@ def reinterpret(x: Tensor, dtype: DType) -> Result:
         return x
     if dtype.kind not in "fc" or dtypes.component(dtype) is not dtypes.component(x._dtype):
         return _reinterpreted(x, dtype)
+    root = x._storage.root()
+    is_private = root.is_shared_with_views_only or not root.is_exposed()
     with Hiding():  # the same numbers, so derivatives can follow them
         view: Tensor = _reinterpreted(x, dtype)
     shift = x._offset * x._dtype.itemsize // dtype.itemsize - view._offset
-    view._storage.origin = Origin(x._storage, shift)
+    view._storage.origin, root.is_shared_with_views_only = Origin(x._storage, shift), is_private
     return view
 
 

@@ -60,8 +60,7 @@ def _operands(graph: Graph, given: list[object]) -> list[object]:
 
 
 def _require_private(op: str, storage: Storage) -> None:
-    """What is being differentiated can have been shared only with its own real views."""
-    if storage.sharing and storage.is_exposed() and not tracking.is_tracked(storage):
+    if storage.is_exposed() and not storage.is_shared_with_views_only:
         message = (
             "the target's memory is shared, and the gradient of this value would be lost there; "
             "write to a copy of the target, or pass the value through stop_gradient first"
@@ -171,8 +170,8 @@ class Recorder(tracking.Recorder):
             own = _layout.like(target._layout)
             value = tensor.on(graph, self.map(graph, primitive, given, format, own), own, 0, False)
         value = _operand(graph, value)
-        if target._storage.origin is None and tracking.follows(value):
-            _require_private("assignment", target._storage)
+        if tracking.follows(value):
+            _require_private("assignment", target._storage.root())
         while (origin := target._storage.origin) is not None:
             target, value = reinterpreted.write(target, origin, value)
         bind.write_untracked(graph, target, copy_as(target._dtype), [value])
