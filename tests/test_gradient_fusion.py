@@ -26,7 +26,7 @@ def ramp(*shape):
 def test_a_long_formula_and_its_gradient_are_one_kernel(device):
     def loss(x):
         y = x
-        for _ in range(25):
+        for _ in range(45):
             y = 0.5 * y * y + 0.25 * x
         return xp.sum(y)
 

@@ -514,3 +514,11 @@ def test_a_real_view_sees_what_is_written_later(device):
         return xp.sum(part)
 
     assert xp.grad(loss)(xp.ones(2, dtype=xp.float32)).tolist() == [3, 3]
+
+
+def test_writes_by_index_through_reversed_rows(device):
+    def f(x, rows):
+        x[::-1, ::-1][[2, 0, 2]] = rows
+        return x
+
+    check_derivatives(f, random((3, 4)), random((3, 4), seed=1), order=1)

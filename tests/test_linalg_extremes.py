@@ -306,3 +306,11 @@ def test_a_right_side_that_is_not_finite_has_nan_for_its_least_squares(device, v
     solution, residuals = map(np.asarray, la.lstsq(put(a), put(b))[:2])
     assert np.isnan(solution[:, 0]).all() and np.isnan(residuals[0])
     assert_close(solution[:, 1], np.linalg.lstsq(a, b[:, 1])[0])
+
+
+def test_singular_values_of_a_matrix_too_long_for_cusolver(device):
+    if device != "cuda":
+        pytest.skip("about cuSOLVER")
+    a = random((10**7, 3), "float64")
+    u, values, vh = la.svd(put(a), full_matrices=False)
+    assert_close((u * values) @ vh, a, 20_000)

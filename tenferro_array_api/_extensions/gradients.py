@@ -85,7 +85,7 @@ def _value_and_grad(op: str, function: _Function, argnums: _Places, has_aux: boo
         recording = Recording(flat, flat.inputs)
         _require_loss(op, flat, recording.outputs)
         (value,) = recording.outputs
-        found = recording.pull([creation.full(creation.beside(value), (), 1, value.dtype)], True)
+        found = recording.pull(None, is_last=True)
         return flat.with_aux(value), _as_asked(argnums, trees.rebuilt(flat.of_inputs, found))
 
     return call

@@ -12,7 +12,7 @@ from .._core.levels import Hiding, Level
 from .._core.storage import Storage
 from .._core.tensor import Result, Tensor
 from .._core.weak_list import WeakList
-from .._ops import elementwise
+from .._ops import creation, elementwise
 from ..errors import MissingDerivativeError
 from .derivative import Slot, Variable, is_laid_as, is_whole, zeros
 from .linear import Derivatives
@@ -235,19 +235,20 @@ class Recording:
         slots = [*self._slots, *[source for step in self._steps for source in step.sources]]
         return {slot.variable for slot in slots if slot is not None}.issuperset(self._inputs)
 
-    def pull(self, given: Derivatives, is_last: bool = False) -> list[Result]:
-        """Each input's cotangent. The last pass lets go of what it has used as it goes."""
+    def pull(self, given: Derivatives | None, is_last: bool = False) -> list[Result]:
+        """Each input's cotangent, for the outputs' or for ones. The last pass frees what it uses."""
         cotangents = Cotangents()
-        for slot, cotangent in zip(self._slots, given):
-            if slot is not None and cotangent is not None:
-                cotangents.add(slot, _spread(cotangent, slot.layout))
         steps, backward_pass = self._steps if is_last else list(self._steps), Level()
         try:
             backward_pass.is_backward_pass, backward_pass.has_filled_tape = True, self._is_long
             backward_pass.open()
+            seeds = [_ones_like(y) for y in self.outputs] if given is None else given
+            for slot, cotangent in zip(self._slots, seeds):
+                if slot is not None and cotangent is not None:
+                    cotangents.add(slot, _spread(cotangent, slot.layout))
             while steps:
                 steps.pop().backward(cotangents)
-            return self._of_inputs(cotangents, given)
+            return self._of_inputs(cotangents, seeds)
         finally:
             backward_pass.close()
 
@@ -276,6 +277,10 @@ class Recording:
         finally:
             for variable in [*self._inputs, *[t for s in self._steps for t in s.targets if t]]:
                 variable.tangent = variable.failure = None
+
+
+def _ones_like(x: Tensor) -> Result:
+    return creation.full(creation.beside(x), x._layout.shape, 1, x._dtype)
 
 
 def _spread(x: Tensor, layout: _layout.Layout) -> Tensor:

@@ -137,6 +137,7 @@ def iota(at: Place, count: int, trailing: int = 0) -> Result:
 
 def counted(at: Place, dtype: DType, layout: Layout, offset: int = 0) -> Result:
     """The positions that a layout reads. It has no memory, and serves only as an operand."""
+    assert offset + layout.low >= 0, "a GPU's positions have no sign"
     return tensor.on(at.graph, at.graph.positions(FORMATS[dtype]), layout, offset, at.placed)
 
 

@@ -40,7 +40,7 @@ class Store:
         """A new array, of where each value goes."""
         at, within = creation.beside(self.target), _layout.with_axis(self.slab, 1)
         corners = views.reshape(self.where, (1, self.where._layout.size, 1))
-        return corners + creation.counted(at, self.where._dtype, within)
+        return corners + within.low + creation.counted(at, self.where._dtype, within, -within.low)
 
     def run(self) -> None:
         if tracking.follows(self.target) or tracking.follows(self.values):

@@ -44,6 +44,7 @@ _LIBRARIES |= {"CUDARuntimeError": "CUDA runtime", "CUDADriverError": "CUDA driv
 _LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
 _LONG_FFT = 1 << 16  # elements
 _MAX_FFT_PLANS = 16
+_LONGEST_SVD_SIDE = 1 << 20  # cuSOLVER refuses a side of 10**7, however short the other
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
 
 
@@ -353,7 +354,8 @@ class CudaEngine(GpuEngine):
 
     def factorizes(self, name: str, shape: _layout.Shape) -> bool:
         is_many = math.prod(shape[:-2]) >= _MANY_MATRICES and max(shape[-2:]) <= 64
-        return name in routines.FACTORIZATIONS and not is_many
+        is_too_long = name.startswith("svd") and max(shape[-2:]) > _LONGEST_SVD_SIDE
+        return name in routines.FACTORIZATIONS and not (is_many or is_too_long)
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
         return self.call(
