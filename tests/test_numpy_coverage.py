@@ -15,7 +15,9 @@ from benchmarks import calls
 # Those that NumPy lacks, or that need files or a setting, and the test file that has them.
 TESTED_ELSEWHERE = {
     "test_contractions.py": "dot_general",
+    "test_custom_gradients.py": "checkpoint stop_gradient",
     "test_data_types.py": "geterr seterr",
+    "test_gradients.py": "grad hessian jacobian jvp value_and_grad vjp",
     "test_interchange.py": "from_dlpack Array.to_device",
     "test_linalg.py": "linalg.lu linalg.solve_triangular linalg.svd_truncated",
     "test_methods.py": "Array.dump Array.dumps Array.to_numpy Array.tofile",
