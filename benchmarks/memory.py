@@ -1,9 +1,10 @@
 """The peak memory of each fused loss's gradient, beside PyTorch: python -m benchmarks.memory.
 
-It counts what one call needs beyond its inputs, the gradients included. The CPU's needs Linux.
+It counts what one call needs beyond its inputs, the gradients included. The CPU's needs Linux and glibc.
 """
 
 import argparse
+import ctypes
 import re
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def _resident(field):
 
 
 def _on_host(call):
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse what the heap has kept
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _resident("VmRSS")
     call()
