@@ -4,6 +4,7 @@ TENFERRO_TEST_DEVICES lists the devices that must be present, as in "cpu,webgpu"
 tests use those that are found.
 """
 
+import collections
 import os
 
 import hypothesis
@@ -21,6 +22,23 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
+
+IS_THOROUGH = bool(os.environ.get("TENFERRO_TEST_LARGE"))
+
+
+def pytest_collection_modifyitems(config, items):
+    """WebGPU compiles slowly, so it gets only a fixed share of the cases of the longest tables."""
+    counts, left_out = collections.Counter(), set()
+    for item in [] if IS_THOROUGH else items:
+        marker = item.get_closest_marker("one_on_webgpu_in")
+        if marker and item.callspec.params["device"] == "webgpu":
+            (share,) = marker.args
+            if counts[item.function] % share != share // 2:
+                left_out.add(item)
+            counts[item.function] += 1
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def device_names():

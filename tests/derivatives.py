@@ -1,13 +1,11 @@
 """Checks of derivatives against central differences."""
 
-import os
-
 import numpy as np
 import pytest
 
 import tenferro_array_api as xp
 
-from .conftest import device_names
+from .conftest import IS_THOROUGH
 from .helpers import put, random
 
 
@@ -111,17 +109,10 @@ def sample(shape, dtype="float64"):
     return parts[0] + 1j * parts[1] if dtype == "complex128" else parts[0]
 
 
-IS_THOROUGH = bool(os.environ.get("TENFERRO_TEST_LARGE"))
-
-
 def on_each_device(name, cases, share, ids=str):
-    """Parametrizes a test. WebGPU compiles slowly, so it gets only one case in ``share``."""
-    chosen = [
-        pytest.param(device, case, id=f"{device}-{ids(case)}")
-        for device in device_names()
-        for case in (cases if IS_THOROUGH or device != "webgpu" else cases[share // 2 :: share])
-    ]
-    return pytest.mark.parametrize(("device", name), chosen, indirect=["device"])
+    """Parametrizes a test, of whose cases WebGPU gets only one in ``share``."""
+    each = pytest.mark.parametrize(name, cases, ids=map(ids, cases))
+    return lambda test: pytest.mark.one_on_webgpu_in(share)(each(test))
 
 
 def order_on(device):

@@ -4,7 +4,6 @@ Their own tests are too small for that. The data has weights, ties and exact zer
 """
 
 import functools
-import os
 
 import numpy as np
 import pytest
@@ -13,9 +12,10 @@ from scipy import fft, integrate, signal, special, stats
 from scipy.cluster import vq
 from sklearn import metrics
 
+from .conftest import IS_THOROUGH
 from .helpers import REALS, put
 
-SIZES = [10**5, 10**6] if os.environ.get("TENFERRO_TEST_LARGE") else [10**5]
+SIZES = [10**5, 10**6] if IS_THOROUGH else [10**5]
 TOLERANCE = {"float32": 1e-4, "float64": 1e-9}  # of an output's largest magnitude
 # In float32 NumPy's own result can be far off, so ours may be too, by this many times as much.
 SLACK = 4
@@ -132,6 +132,7 @@ def assert_agrees(ours, numpys, precise, dtype):
     np.testing.assert_allclose(ours, precise, rtol=0, atol=tolerance, err_msg=dtype)
 
 
+@pytest.mark.one_on_webgpu_in(3)
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(("function", "given", "options"), CASES)
 def test_agreement_with_numpy(device, function, given, options, size):

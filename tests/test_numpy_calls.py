@@ -81,6 +81,7 @@ class ThroughNumPy:
         return (self._theirs if has_ours else self._ours)(*args, **kwargs)
 
 
+@pytest.mark.one_on_webgpu_in(5)
 @pytest.mark.parametrize("device", device_names())
 @pytest.mark.parametrize("row", [row for row in ROWS if "np." in row.expression], ids=str)
 def test_call_through_numpy(row, device):
