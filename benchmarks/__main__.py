@@ -19,11 +19,13 @@ from . import (
     operations,
     programs,
     sweep,
+    varied,
 )
-from .libraries import COMPILED
+from .libraries import COMPILERS
 
 SUITES = {
     "fused": fused.cases,
+    "varied": varied.cases,
     "programs": programs.cases,
     "loops": loops.cases,
     "element-loops": loops.element_cases,
@@ -75,7 +77,7 @@ def run_case(case, everyone, seconds):
             if not is_peer:
                 raise
             print(f"{library.name} cannot run {case.name}: {error!r:.100}", file=sys.stderr)
-    reference = [sample for name, sample in samples.items() if name != COMPILED][-1]
+    reference = [sample for name, sample in samples.items() if name not in COMPILERS][-1]
     for name, sample in samples.items() if case.tolerance is not None else ():
         error = np.abs(sample - reference).mean()
         if not error <= case.tolerance * np.abs(reference).mean():
@@ -87,23 +89,25 @@ def run_suite(cases, own, peers, seconds):
     names = [library.name for library in own + peers]
     print(
         f"\n{'median ms':40}",
-        *(f"{name.split()[-1]:>10}" for name in names),
-        " | first call, ×eager, ×jit",
+        *(f"{name.split()[-1][:10]:>10}" for name in names),
+        " | first call, ×eager, ×compiler",
     )
     ratios = {library.name: ([], []) for library in own}
     for case in cases:
         firsts, medians = run_case(case, own + peers, seconds)
         cells = [f"{medians[name] * 1e3:10.3f}" if name in medians else " " * 10 for name in names]
-        eager = [medians[p.name] for p in peers if p.name in medians and p.name != COMPILED]
+        rivals = {p.name: medians[p.name] for p in peers if p.name in medians}
+        eager = [time for name, time in rivals.items() if name not in COMPILERS]
+        compiled = [time for name, time in rivals.items() if name in COMPILERS]
         for name, found in ratios.items():
             cells.append(f" | {firsts[name] * 1e3:6.0f}")
-            for series, rival in zip(found, (min(eager, default=None), medians.get(COMPILED))):
-                if rival:
-                    series.append(rival / medians[name])
+            for series, times in zip(found, (eager, compiled)):
+                if times:
+                    series.append(min(times) / medians[name])
                     cells.append(f"{series[-1]:6.2f}")
         print(f"{case.name:40}", *cells, flush=True)
     for name, found in ratios.items():
-        for series, rival in zip(found, ("the fastest eager peer", COMPILED)):
+        for series, rival in zip(found, ("the fastest eager peer", "the faster compiler")):
             if series:
                 print(
                     f"{name}: {statistics.geometric_mean(series):.2f} times {rival} (geometric mean)"

@@ -15,7 +15,7 @@ import tenferro_array_api
 from .case import Case
 
 OURS = "tenferro"
-COMPILED = "jax.jit"
+JAX_JIT, TORCH_COMPILE = COMPILERS = "jax.jit", "torch.compile"
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Library:
         if case.is_loss and self.differentiate is None:
             return False
         is_listed = not case.only or self.name in case.only or self.name.startswith(OURS)
-        return is_listed and (case.jittable or self.name != COMPILED)
+        return is_listed and (case.jittable or self.name not in COMPILERS)
 
     def prepared(self, case: Case) -> Callable:
         function = functools.partial(case.function, self.xp)
@@ -107,7 +107,12 @@ def _torch(on_gpu: bool) -> list[Library]:
     def differentiate(loss: Callable) -> Callable:
         return functools.partial(value_and_gradients, loss)
 
-    return [Library("torch", xp, put, wait, get, differentiate=differentiate)]
+    def compile(function: Callable) -> Callable:
+        torch.compiler.reset()  # or it would give up on a function after a few shapes
+        return torch.compile(function, dynamic=False)
+
+    eager = Library("torch", xp, put, wait, get, differentiate=differentiate)
+    return [eager, replace(eager, name=TORCH_COMPILE, compile=compile, differentiate=None)]
 
 
 def _jax(on_gpu: bool) -> list[Library]:
@@ -119,7 +124,7 @@ def _jax(on_gpu: bool) -> list[Library]:
     device = jax.devices("gpu" if on_gpu else "cpu")[0]
     common = jax.numpy, lambda a: jax.device_put(np.array(a), device), jax.block_until_ready
     eager = Library("jax", *common, differentiate=_like_jax(jax.value_and_grad))
-    return [eager, replace(eager, name=COMPILED, compile=jax.jit)]
+    return [eager, replace(eager, name=JAX_JIT, compile=jax.jit)]
 
 
 def peers(device: str, wanted: list[str] | None = None) -> list[Library]:
