@@ -106,3 +106,10 @@ def test_errors(device, call, error):
         eval(call, {"xp": xp, "la": la, "m": m, "v": v})
     assert isinstance(caught.value, errors.TenferroError)
     assert m.all() and (v == 1).all()
+
+
+@pytest.mark.parametrize("sides", [(9, 2, 8, 3, 7, 1, 6), (2, 9, 9, 2, 9, 9, 2), (7, 6, 5, 4, 3)])
+def test_multi_dot_of_a_long_chain(device, sides):
+    chain = [random(shape) for shape in zip(sides, sides[1:])]
+    for own in (chain, [chain[0][0], *chain[1:]], [chain[0][0], *chain[1:-1], chain[-1][:, 0]]):
+        assert_close(xp.linalg.multi_dot(list(map(put, own))), np.linalg.multi_dot(own))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from .._array import Array
-from .._extensions.einsum import einsum
 from .._kernels import functions
+from .._layout import Shape
 from .._ops import arguments, elementwise, products, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.factorizations import matrices
@@ -69,14 +71,39 @@ def multi_dot(arrays: Sequence[Array], *, out: Array | None = None) -> Array:
         raise InvalidArgumentError(op, f"expected at least two arrays, got {len(chain)}")
     if len(chain) == 2:
         return stored(op, products.dot(*chain), out)
-    labels = [[n, n + 1] for n in range(len(chain))]
-    labels[0] = labels[0][chain[0].ndim == 1 :]
-    labels[-1] = labels[-1][: 2 - (chain[-1].ndim == 1)]
-    fit = all(x.ndim == len(own) for x, own in zip(chain, labels))
-    if not fit or any(a.shape[-1] != b.shape[0] for a, b in zip(chain, chain[1:])):
-        raise MatrixShapeError(op, f"shapes {[x.shape for x in chain]} are not a chain of matrices")
-    operands = [item for pair in zip(chain, labels) for item in pair]
-    return stored(op, einsum(*operands, order="C", optimize="dp"), out)
+    for left in _cheapest_order(tuple([x._layout.shape for x in chain])):
+        chain[left] = products.matmul(chain[left], chain.pop(left + 1))
+    return stored(op, chain[0], out)
+
+
+@functools.lru_cache(maxsize=256)
+def _cheapest_order(shapes: tuple[Shape, ...]) -> list[int]:
+    """The place of each product's left factor, where a product takes the place of its two."""
+    first, *middle, last = shapes
+    full = [
+        (1, *first) if len(first) == 1 else first,
+        *middle,
+        (*last, 1) if len(last) == 1 else last,
+    ]
+    if any(len(shape) != 2 for shape in full) or any(a[1] != b[0] for a, b in pairwise(full)):
+        raise MatrixShapeError("multi_dot", f"shapes {list(shapes)} are not a chain of matrices")
+    sides, count = [full[0][0], *[shape[1] for shape in full]], len(full)
+    best = {(start, start + 1): (0, start) for start in range(count)}  # a part's cost, and its cut
+    for length in range(2, count + 1):
+        for start, stop in enumerate(range(length, count + 1)):
+            outer = sides[start] * sides[stop]
+            best[start, stop] = min(
+                (best[start, cut][0] + best[cut, stop][0] + outer * sides[cut], cut)
+                for cut in range(start + 1, stop)
+            )
+    starts, parts = [], [(0, count)]
+    while parts:
+        start, stop = parts.pop()
+        if stop - start > 1:
+            cut = best[start, stop][1]
+            starts.append(start)
+            parts += [(cut, stop), (start, cut)]
+    return starts[::-1]  # from the right, so that no product moves a place that is still to come
 
 
 def _as_square(op: str, a: Array, count: int) -> Array:
