@@ -33,6 +33,19 @@ def test_long_transforms_that_are_padded_or_cut(device, n):
     assert_close(xp.fft.ifft(put(host), n=n), np.fft.ifft(host, n))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(1, 36_450, 1), (1, 20_000, 3), (2, 8_505, 2)])
+def test_a_few_long_columns(device, shape, dtype):
+    host = random(np.prod(shape) + 1, dtype)
+    x, host = put(host)[1:].reshape(shape), host[1:].reshape(shape)
+    assert_close(xp.fft.fft(x, axis=1), np.fft.fft(host, axis=1))
+    assert_close(xp.fft.rfft(x, axis=1), np.fft.rfft(host, axis=1))
+    spectrum = np.fft.rfft(host, axis=1) + 1j  # which the first and last terms ignore
+    for norm in ("backward", "forward"):
+        found = xp.fft.irfft(put(spectrum), shape[1], axis=1, norm=norm)
+        assert_close(found, np.fft.irfft(spectrum, shape[1], axis=1, norm=norm))
+
+
 @pytest.mark.parametrize("norm", ["backward", "forward"])
 @pytest.mark.parametrize("name", ["fft", "ifft", "irfft"])
 def test_results_are_scaled_and_in_row_major_order(device, name, norm):

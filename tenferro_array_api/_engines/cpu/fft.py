@@ -21,6 +21,8 @@ from ..._kernels.element import Complex, Element, Elements
 from ..._kernels.ir import Value
 from ..._kernels.math import floats
 from ..engine import Buffer, View
+from . import half_spectra
+from .loops import transposed
 
 if TYPE_CHECKING:
     from .engine import CpuEngine
@@ -76,11 +78,6 @@ class _Work:
             ir.store(self._memory, place, [part], ir.Lanes(self.lanes, 1))
 
 
-def _transposed(rows: list[Element]) -> list[Element]:
-    parts = map(ir.transposed, zip(*map(element.parts, rows)))
-    return list(map(element.from_parts, zip(*parts)))
-
-
 class _End:
     """The source or the target. Making it declares its array and parameters.
 
@@ -110,7 +107,7 @@ class _End:
             along = ir.Lanes(lanes, 1, ir.smaller(count - k, lanes))
             own = [first + ir.smaller(active - 1, lane) for lane in range(lanes)]
             rows = [load(self._start(slab, lane, k), 1, along)[0] for lane in own]
-            yield from ((k + n, x) for n, x in enumerate(_transposed(rows)))
+            yield from ((k + n, x) for n, x in enumerate(transposed(rows)))
 
     def write(
         self,
@@ -128,7 +125,7 @@ class _End:
             return
         with ir.count(0, count, lanes) as k:
             columns = [result(ir.smaller(k + n, count - 1)) for n in range(lanes)]
-            for lane, row in enumerate(_transposed(columns)):
+            for lane, row in enumerate(transposed(columns)):
                 filled = ir.select(active(k) > lane, ir.smaller(count - k, lanes), 0)
                 store(self._start(slab, first + lane, k), [row], ir.Lanes(lanes, 1, filled))
 
@@ -272,21 +269,65 @@ def suits(shape: _layout.Shape, length: int, axis: int) -> bool:
 
 def is_plain(name: str, extent: int, length: int) -> bool:
     """Whether the operand is transformed as it is: not cut, padded or mirrored."""
-    return name != "irfft" and extent == length
+    if name == "irfft":
+        return extent == length // 2 + 1 and _is_halved(name, length)
+    return extent == length
+
+
+def _is_halved(name: str, length: int) -> bool:
+    """Whether it is a long real transform that a complex one of half the length can do."""
+    is_long = length > 2 * LONG and length % 2 == 0
+    return name.endswith("rfft") and is_long and _split(length // 2) is not None
+
+
+def _by_halves(engine: CpuEngine, name: str, source: View, result: View, scale: float) -> None:
+    """Of dense rows. Each step is given a share of the scale that keeps it from overflowing."""
+    real = result if name == "irfft" else source
+    count, length = math.prod(real.layout.shape[:-1]), real.layout.shape[-1]
+    packed = engine.empty((count, length // 2), dtypes.complex_of(real.dtype))
+    pairs = View(real.buffer, packed.dtype, packed.layout, real.offset // 2)
+    if name == "irfft":
+        early = butterflies.shares(scale, [4])[0]
+        half_spectra.convert(engine, source, packed, early)
+        transform(engine, "ifft", packed, pairs, 1, scale / early)
+    else:
+        transform(engine, "fft", pairs, packed, 1, scale / 2)
+        half_spectra.convert(engine, packed, result, 1.0)
+
+
+def _as_rows(engine: CpuEngine, name: str, source: View, result: View, scale: float) -> None:
+    """Long transforms along the middle axis of three, which is made the last meanwhile."""
+    slabs, length, width = source.layout.shape
+    kept = result.layout.size // (slabs * width)
+    rows = source._replace(layout=_layout.permuted(source.layout, (0, 2, 1)))
+    if not rows.layout.is_dense or (name == "rfft" and rows.offset % 2):
+        given, rows = rows, engine.empty((slabs, width, length), source.dtype)
+        engine.copy(given, rows)
+    columns = _layout.permuted(_layout.dense((slabs, kept, width)), (0, 2, 1))
+    result = result._replace(layout=columns)
+    found = result if width == 1 else engine.empty(columns.shape, result.dtype)
+    if _is_halved(name, max(length, kept)):
+        _by_halves(engine, name, rows, found, scale)
+    else:
+        transform(engine, name, rows, found, 2, scale)
+    if found is not result:
+        engine.copy(found, result)
 
 
 def transform(
     engine: CpuEngine, name: str, source: View, result: View, axis: int, norm: str | float
 ) -> bool:
-    """fft, ifft or rfft into a dense result. False if the shape does not fill the lanes."""
+    """Of an operand that `is_plain`, into a dense result. False if the shape does not fill the lanes."""
     shape, dtype, kept = source.layout.shape, result.dtype, result.layout.shape[axis]
     slabs, length, width = math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
     if (layout := _layout.reshaped(source.layout, (slabs, length, width))) is None:
         return False
     outer, step, between = layout.strides
-    inverse, scale = name == "ifft", butterflies.scale(name, length, norm)
+    inverse, scale = name == "ifft", butterflies.scale(name, max(length, kept), norm)
     given, lanes = (source.buffer, source.dtype, source.offset), _lanes(dtype)
-    if length <= _MAX_LENGTH and 2 * width > lanes:
+    if _is_halved(name, max(length, kept)):
+        _as_rows(engine, name, source._replace(layout=layout), result, scale)
+    elif length <= _MAX_LENGTH and 2 * width > lanes:
         target = _Rows(result.buffer, dtype, 0, width, 1, kept * width)
         ends = _Rows(*given, step, between, outer), target
         _run(engine, ends, (slabs, length, width), inverse, scale, (kept, width))
@@ -309,6 +350,8 @@ def transform(
         lines = _layout.pieces(kept, rows)
         counts = lines, kept - (lines - 1) * rows
         _run(engine, ends, (slabs, columns, rows), inverse, scale / early, counts)
+    elif length > LONG and _split(length):
+        _as_rows(engine, name, source._replace(layout=layout), result, scale)
     else:
         return False
     return True

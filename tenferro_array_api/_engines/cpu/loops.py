@@ -18,6 +18,7 @@ from ..._kernels.program import Body, Phase, Program
 from ..._kernels.reducers import Term
 
 MAX_COLUMNS = 1024  # of a tile whose totals are kept side by side
+MAX_TURNED_TERMS = 64  # of rows that are transposed into scratch
 
 
 class Vectors(NamedTuple):
@@ -26,6 +27,9 @@ class Vectors(NamedTuple):
     streaming: bool = False
     ahead: int = 0  # bytes by which loads ask ahead for what the cache cannot hold
     peeled: bool = False  # a row starts with a partial vector that aligns the stores
+    tail_apart: bool = False  # whole vectors have code of their own, with no test in it
+    turned: tuple[int, ...] = ()  # loads whose short rows lie across the lanes
+    searched: int = 0  # lanes of a first pass, for the stretch in which an extreme value lies
 
 
 class Span(NamedTuple):
@@ -83,14 +87,28 @@ def walk(
 
 
 class Strip:
-    """One vector's worth of an axis, of which the last may be partial."""
+    """One vector's worth of an axis, of which the last may be partial. Without ``stop``, it is not."""
 
-    def __init__(self, body: Body, axes: Axes, vectors: Vectors, start: Value, stop: Value) -> None:
+    def __init__(
+        self, body: Body, axes: Axes, vectors: Vectors, start: Value, stop: Value | None
+    ) -> None:
         self._body, self._axes, self._vectors, self.start = body, axes, vectors, start
-        self._active = stop - start
+        self.is_whole = vectors.exact or stop is None
+        self._active = start.like(vectors.lanes) if stop is None else stop - start
+
+    def cases(self) -> Iterator[Strip]:
+        """For a loop over this strip: itself, and first a whole one if the tail is kept apart."""
+        if self.is_whole or not self._vectors.tail_apart:
+            yield self
+            return
+        whole = self._active >= self._vectors.lanes
+        with ir.when(whole):
+            yield Strip(self._body, self._axes, self._vectors, self.start, None)
+        with ir.when(~whole):
+            yield self
 
     def _both_ways(self, transfer: Callable[[Value | None], None]) -> None:
-        if self._vectors.exact:
+        if self.is_whole:
             transfer(None)
             return
         whole = self._active >= self._vectors.lanes
@@ -144,8 +162,28 @@ class Strip:
         if values:
             self._both_ways(store)
 
+    def turn(self, access: int, row: list[Value], terms: Axes) -> None:
+        """Transposes the short rows of this strip into scratch, where the access reads from now on."""
+        lanes, source, length = self._vectors.lanes, self._body.arrays[access], terms.extents[0]
+        panel = element.Elements(source.dtype, "local", MAX_TURNED_TERMS * lanes)
+        first, step = self._axes.moved(row, -1, self.start)[access], self._axes.strides[-1][access]
+        starts = [first + ir.smaller(self._active - 1, lane) * step for lane in range(lanes)]
+        with ir.count(0, length, lanes) as column:
+            along = Lanes(lanes, 1, length - column)
+            square = [source.load(start + column, 1, along)[0] for start in starts]
+            for n, across in enumerate(transposed(square)):
+                panel.store((column + n) * lanes, [across], Lanes(lanes, 1))
+        self._body.arrays[access], row[access] = panel, -self.start
+        self._axes.strides[-1][access], terms.strides[0][access] = 1, lanes
+
     def counts(self) -> Value:
         return lanes_before(self._active, self._vectors.lanes)
+
+
+def transposed(rows: list[element.Element]) -> list[element.Element]:
+    """Of a square of vectors."""
+    parts = map(ir.transposed, zip(*map(element.parts, rows)))
+    return list(map(element.from_parts, zip(*parts)))
 
 
 def lanes_before(stop: Value, lanes: int) -> Value:
