@@ -11,9 +11,16 @@ def cases(size):
     side, edge = math.isqrt(size), round(size ** (1 / 6))
     vector, square = uniform("float32", size), uniform("float32", (side, side))
     tall, n = uniform("float32", (size // 50, 50)), min(4096, side // 2)
+    columns = uniform("float64", (size // 10, 3))
 
     def with_indices():
         return [*vector(), np.random.default_rng(1).integers(0, size, size)]
+
+    def with_vectors(dtype, rows, columns):
+        return uniform(dtype, (rows, columns), columns, rows)
+
+    def pixels():
+        return [np.random.default_rng(0).integers(0, 250, (side, side), np.uint8)]
 
     def permuted(xp, x):
         return xp.reshape(xp.permute_dims(x, (5, 3, 1, 4, 0, 2)), (-1,))
@@ -34,6 +41,26 @@ def cases(size):
         ("take", lambda xp, x, i: xp.take(x, i), with_indices),
         ("fft", lambda xp, x: xp.fft.fft(x), uniform("complex64", size // 4)),
         ("fft of rows", lambda xp, x: xp.fft.fft(x), uniform("complex64", (size // 4096, 1024))),
+        ("rfft of 3 columns", lambda xp, x: xp.fft.rfft(x, None, 0), columns),
+        ("max of uint8", lambda xp, x: xp.max(x), pixels),
+        ("argmax of uint8", lambda xp, x: xp.argmax(x), pixels),
+        (
+            "trace of a stack",
+            lambda xp, x: xp.einsum("nii->n", x),
+            uniform("float32", (size // 64, 8, 8)),
+        ),
+        ("A @ x", lambda xp, a, x, y: a @ x, with_vectors("float64", side, side)),
+        ("y @ A", lambda xp, a, x, y: y @ a, with_vectors("float64", side, side)),
+        (
+            "A @ x, A.T @ y",
+            lambda xp, a, x, y: (a @ x, a.T @ y),
+            with_vectors("float64", side, side),
+        ),
+        (
+            "A.T @ (A @ x - y)",
+            lambda xp, a, x, y: a.T @ (a @ x - y),
+            with_vectors("float64", size // 50, 50),
+        ),
         (f"matmul {n}", lambda xp, x, y: x @ y, uniform("float32", (n, n), (n, n))),
     ):
         yield Case(name, function, inputs, 1e-2, jittable=False)

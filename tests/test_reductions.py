@@ -171,3 +171,14 @@ def test_a_one_pass_variance_is_accurate_whatever_the_middle_holds(device, shape
     assert xp.all(xp.var(put(host), axis=0) == np.inf)
     host[0] = np.inf
     assert xp.all(xp.isnan(xp.var(put(host), axis=0)))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16"])
+@pytest.mark.parametrize("name", ["argmax", "argmin"])
+def test_the_first_extreme_of_long_rows_of_integers(device, name, dtype):
+    host = np.full((70, 80_021), name == "argmin", dtype)
+    for row, column in enumerate([0, 511, 512, 40_000, 80_000, 80_020], 1):
+        host[row, column::700] = name == "argmax"
+    x = put(host)
+    assert_same(getattr(xp, name)(x, axis=1), getattr(np, name)(host, axis=1))
+    assert_same(getattr(xp, name)(x[4:]), getattr(np, name)(host[4:]))

@@ -31,6 +31,7 @@ SLIVER: Final = 8  # a view this much smaller than a pending result is computed 
 MIN_FUSED_ROWS: Final = 32  # with fewer, a kernel that keeps to one row leaves threads idle
 MIN_STENCIL_COST: Final = 4  # below this, computing neighbours again is as quick as loading them
 STENCIL_QUARTERS: Final = 5  # views that read more of a result than this overlap
+MAX_COMPANIONS: Final = 7  # tasks that run with an earlier one, and hold their results meanwhile
 
 
 def kernel_steps(node_count: int) -> int:
@@ -58,6 +59,8 @@ class Costs:
         # The same for the borders of each of several boxes, in the adjoint of a stencil.
         self.boxed_bytes = 4 * self.rebuilt_bytes
         self.may_stop_early: Callable[[int, int], bool] = engine.may_stop_early
+        # From here on, a CPU's kernels that read one array had better take turns on its parts.
+        self.banded_bytes = self.max_bytes + 1 if engine.is_gpu else 4 * self.cached_bytes
         self.cached_row: int = engine.cached_row
 
     def storing(self, byte_count: int) -> int:

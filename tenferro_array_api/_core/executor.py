@@ -8,6 +8,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from .._engines import watching
+from .._engines.cpu.engine import CPU
 from .._engines.cpu.interpreter import interpret
 from .._engines.engine import Engine, View
 from .._engines.fused import Call, Fused, Permit
@@ -75,7 +76,12 @@ class Run:
         """False if a signal handler took over."""
         for derivation in self.replay.schedule.derivations:
             self._derive(derivation)
-        for errand in self.replay.errands:
+        errands = self.replay.errands
+        while self._done < len(errands) and not self.permit.is_void:
+            errand = errands[self._done]
+            if errand.task.companions and self._may_run_together(errand):
+                self._perform_together(errands[self._done :][: 1 + errand.task.companions])
+                continue
             call = None if errand.fused is None else errand.take_call(errand.fused)
             if watching.WATCH.watcher is None:
                 self._perform(errand, call)
@@ -140,6 +146,33 @@ class Run:
         if self._tiers is None or self._tiers.is_hot(call.fused, call.layouts[0].size):
             return self._engine.execute(call, permit)
         return interpret(self._engine, call, permit)
+
+    def _may_run_together(self, first: _Errand) -> bool:
+        """A profile times each task alone."""
+        is_hot = self._tiers is None or (first.fused is not None and first.fused.is_hot)
+        return is_hot and watching.WATCH.watcher is None
+
+    def _perform_together(self, errands: list[_Errand]) -> None:
+        """They only fill new buffers, which their storages get once all have run."""
+        calls: list[Call] = []
+        made: dict[int, object] = {}
+        for errand in errands:
+            assert errand.fused is not None
+            calls.append(call := errand.take_call(errand.fused))
+            self._set_views(errand, call)
+            for access, slot in enumerate(errand.task.slots):
+                call.buffers[access] = made.get(slot)
+            self._set_buffers(errand, call)
+            self._set_scalars(errand.task, call)
+            made.update({out.slot: call.buffers[out.access] for out in errand.task.outputs})
+        if not self.permit.is_void:
+            CPU.execute_together(calls)
+        for errand, call in zip(errands, calls):
+            if self.permit.is_void:
+                return
+            self._filled = call.buffers
+            self._settle()
+            errand.keep_call(call)
 
     def _set_views(self, errand: _Errand, call: Call) -> None:
         tape = self.tape

@@ -12,6 +12,7 @@ from typing import final
 
 from . import costs as limits
 from .analysis import Analysis
+from .companions import find_companions
 from .cones import Cone, Cones, Term
 from .costs import Costs
 from .fusion import Group
@@ -238,6 +239,7 @@ class _Planner:
             task.released = [slot for slot in dict.fromkeys(read) if slot not in kept]
             kept.update(read, [trace.target_of(node) for node in task.completed if node.is_write])
             self._find_donors(group, task)
+        find_companions(schedule, self.costs)
         return schedule
 
     def _find_donors(self, group: Group, task: Task) -> None:

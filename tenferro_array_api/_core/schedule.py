@@ -42,6 +42,7 @@ class Task:
         self.outputs: list[Output] = []
         self.writes = 0  # a bit for each access that changes an existing storage
         self.released: list[int] = []  # storages that nothing needs afterwards
+        self.companions = 0  # the tasks after it that a CPU is given along with it
 
 
 @final

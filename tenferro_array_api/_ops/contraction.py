@@ -243,7 +243,8 @@ def _suits_blas(matrix: Layout, vector: Layout) -> bool:
     down, across = matrix.strides[0], matrix.strides[1]
     if matrix.size < _FEWEST_FOR_BLAS or min(down, across) != 1 or vector.strides[0] <= 0:
         return False
-    return matrix.size < _MOST_FOR_BLAS or (across == 1 and vector.size <= short_rows.MAX_TERMS)
+    is_short = across == 1 and vector.size <= short_rows.MAX_TERMS
+    return matrix.size < (short_rows.MAX_SIZE if is_short else _MOST_FOR_BLAS)
 
 
 @tensor.composite

@@ -26,6 +26,7 @@ from ..locks import RLock
 from ..pool import Lease
 from ..threads import imported
 from . import (
+    bands,
     fft,
     interpreter,
     interruptible,
@@ -45,6 +46,7 @@ _POOLED_BYTES: Final = 1 << 17  # the C library reuses smaller blocks well by it
 _SLOW_SCAN: Final = 1 << 11  # floats, on which NumPy takes longer than a kernel with its launch
 _SCANS_WORTH_A_KERNEL: Final = 1 << 24  # elements of those
 _MAX_FFT_TABLES: Final = 32
+_MAX_BAND_PLANS: Final = 256
 _LONG_SIZE: Final[int] = interruptible.MIN_SIZE
 _new_array: Final = np.empty
 
@@ -71,6 +73,7 @@ class CpuEngine(Engine):
         self._team: Team | None = None
         self._slowly_scanned = 0  # elements
         self.fft_tables = Cache(_MAX_FFT_TABLES, lambda found: sum(x.nbytes for x in found[1]))
+        self.band_plans = Cache(_MAX_BAND_PLANS)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=lambda: (self.lock.acquire(), POOL.lock.acquire()),
@@ -98,6 +101,11 @@ class CpuEngine(Engine):
         """Before a call that brings its own threads."""
         if (team := self._team) is not None:
             team.rest()
+
+    def turn_round(self) -> None:
+        """Before a pass over more than the nearest caches hold. The caller holds the lock."""
+        if (team := self._team) is not None:
+            team.turn_round()
 
     def allocate(self, size: int, dtype: DType) -> Buffer:
         if size * int(dtype.itemsize) < _POOLED_BYTES:
@@ -130,10 +138,16 @@ class CpuEngine(Engine):
     def execute(self, call: Call, permit: Permit | None) -> None:
         is_long = call.layouts[0].size >= _LONG_SIZE
         rounds = interruptible.round_count(call, self.thread_count) if is_long else 1
+        if is_long:
+            self.turn_round()
         if rounds == 1:
             self.start(call, permit)
         else:
             interruptible.execute(self, rounds, call, permit)
+
+    def execute_together(self, calls: list[Call]) -> None:
+        """Calls that only fill new buffers, and of which several read one large matrix."""
+        bands.execute(self, calls, _compiler().VECTOR_BYTES)
 
     def placement(self, call: Call) -> int:
         fused, offsets = call.fused, call.offsets
@@ -162,9 +176,14 @@ class CpuEngine(Engine):
         parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
+        self.run_groups(kernel.handle[0], self.arguments(parameters, buffers), groups, permit)
+
+    def arguments(self, parameters: BytesWriter, buffers: list[Buffer]) -> bytes:
         for buffer in buffers:
             write_i64_le(parameters, id(buffer))
-        address, packed = kernel.handle[0], parameters.getvalue()
+        return parameters.getvalue()
+
+    def run_groups(self, address: int, packed: bytes, groups: int, permit: Permit | None) -> None:
         team = self._team or self._new_team()
         self.kernels_launched += 1
         if permit is not None and permit.rounds:
@@ -219,7 +238,7 @@ class CpuEngine(Engine):
         return result
 
     def caches(self) -> list[Cache | Launches]:
-        return [*super().caches(), self.fft_tables]
+        return [*super().caches(), self.fft_tables, self.band_plans]
 
     def clear_caches(self) -> None:
         super().clear_caches()
@@ -239,6 +258,7 @@ class CpuEngine(Engine):
     def matmul(self, left: View, right: View) -> View:
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
         if short_rows.suits(left, right):
+            self.turn_round()
             short_rows.multiply(self, left, right, result, _compiler().VECTOR_BYTES)
             return result
         self.rest_team()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,8 +19,13 @@ from ..._kernels.reducers import Accumulator, Term
 from .loops import MAX_COLUMNS, Span, Strip, Tiles, Vectors, begin, lanes_before, strips, walk
 
 _STAGED_TERMS = 512  # a multiple of every block; adding more at once would let the loads fall idle
+_WRITTEN_OUT_ROWS = 16  # a block's
+SEARCHED_TERMS = 512  # few enough to cross again, and enough to hide a look at all the lanes
 
 _AddUp: TypeAlias = Callable[[Span, Enter], Read]
+_ReadVector: TypeAlias = Callable[
+    [Value, Value | None], list[Term]
+]  # from and to, as for a `Strip`
 
 
 class Order(NamedTuple):
@@ -86,6 +92,27 @@ def _pieces(term: Term, count: int) -> list[Term]:
     return [piece for half in halves for piece in _pieces(half, count // 2)]
 
 
+def _by_halves(running: Accumulator, lanes: int) -> Term:
+    """The total of its lanes."""
+    term = running.total()
+    for _ in range(lanes.bit_length() - 1):
+        term = running.reducer.combine(*_pieces(term, 2))
+    return term
+
+
+def _vectors_in(
+    span: Span, lanes: int, tail_apart: bool
+) -> Iterator[tuple[Value, Value | None, Value | None]]:
+    """Loops over a span: a vector's start and, unless it is whole, the end and its lanes before."""
+    rest = span.start
+    if tail_apart:
+        rest = span.start + (span.stop - span.start & -lanes)
+        with ir.count(span.start, rest, lanes) as start:
+            yield start, None, None
+    with ir.count(rest, span.stop, lanes) as start:
+        yield start, span.stop, lanes_before(span.stop - start, lanes)
+
+
 def _leave_if_decided(totals: list[Accumulator], phase: Phase) -> None:
     """No further term can change an `any` that is true or an `all` that is false."""
     if not phase.stores and [total.reducer.name for total in totals] in (["any"], ["all"]):
@@ -110,14 +137,23 @@ def _row_parts(
 
 
 class _Crossing:
-    """One phase's pass over the terms of one output, with vectors along them."""
+    """One phase's pass over the terms of an output, with vectors along them.
+
+    It has the phase's folds once for each of ``outputs``, which are several only for one axis.
+    """
 
     def __init__(
-        self, body: Body, axes: Axes, vectors: Vectors, order: Order, at: list[Value], phase: Phase
+        self,
+        body: Body,
+        axes: Axes,
+        vectors: Vectors,
+        order: Order,
+        outputs: list[list[Value]],
+        phase: Phase,
     ) -> None:
         self._body, self._axes, self._vectors, self._order = body, axes, vectors, order
-        self._at, self._phase = at, phase
-        self.folds = [body.program.reducers[number] for number in phase.folds]
+        self._outputs, self._phase = outputs, phase
+        self.folds = [body.program.reducers[number] for number in phase.folds] * len(outputs)
         if rounded_dtype(self.folds) is None:
             self._order = Order(vectors.lanes, kept_apart=True)
 
@@ -126,26 +162,42 @@ class _Crossing:
         lanes = order.chains if order.kept_apart else 1
         self._totals = [Accumulator(fold.adds, lanes, plain=not order.block) for fold in self.folds]
         if len(axes.extents) == 1:
-            self._add_row(self._at, span)
+            span = self._winning_stretch(span) if self._vectors.searched else span
+            self._add_rows(self._outputs, span)
         elif rounded_dtype(self.folds) is None:
-            with _row_parts(axes, self._at, span) as (row, columns, _):
-                self._add_row(row, columns)
+            with _row_parts(axes, self._outputs[0], span) as (row, columns, _):
+                self._add_rows([row], columns)
                 _leave_if_decided(self._totals, self._phase)
         else:
             self._add_staged(span)
-        terms = [total.total() for total in self._totals]
-        while lanes > 1:
-            terms = [f.adds.combine(*_pieces(t, 2)) for f, t in zip(self.folds, terms)]
-            lanes //= 2
+        terms = [_by_halves(total, lanes) for total in self._totals]
         return lambda: terms
 
-    def _compute(self, row: list[Value], start: Value, stop: Value) -> list[Term]:
-        operands = Strip(self._body, self._axes, self._vectors, start, stop).visit(row, self._phase)
+    def _winning_stretch(self, span: Span) -> Span:
+        """Where the first extreme value lies, found with no regard to positions."""
+        (fold,), (row,), lanes = self.folds, self._outputs, self._vectors.searched
+        extreme = reducers.reducer(fold.name.removeprefix("arg"), fold.inputs[0])
+        wide = self._vectors._replace(lanes=lanes)
+        best, winner = ir.Variable(*extreme.identity()), ir.Variable(span.start)
+        with _blocks(span, SEARCHED_TERMS) as stretch:
+            found = Accumulator(extreme, lanes)
+            for start, stop, counts in _vectors_in(stretch, wide.lanes, wide.tail_apart):
+                (operands,) = Strip(self._body, self._axes, wide, start, stop).visit(row)
+                found.add(extreme.term(operands[:1], counts))
+            (merged,) = extreme.combine([so_far := best.get()], found.total())
+            with ir.when(ir.any_lane(merged != so_far)):
+                best.set(*_by_halves(found, lanes))
+                winner.set(stretch.start)
+        return Span(winner.get(), ir.smaller(winner.get() + SEARCHED_TERMS, span.stop))
+
+    def _compute(self, rows: list[list[Value]], start: Value, stop: Value | None) -> list[Term]:
+        strip = Strip(self._body, self._axes, self._vectors, start, stop)
+        operands = [own for row in rows for own in strip.visit(row, self._phase)]
         return [self._enter(number, own) for number, own in enumerate(operands)]
 
-    def _add_row(self, row: list[Value], columns: Span) -> None:
-        rises = list(map(self._body.program.is_counted, self._phase.folds))
-        self._add(columns, self._vectors.lanes, functools.partial(self._compute, row), rises)
+    def _add_rows(self, rows: list[list[Value]], columns: Span) -> None:
+        rises = list(map(self._body.program.is_counted, self._phase.folds)) * len(rows)
+        self._add(columns, self._vectors.lanes, functools.partial(self._compute, rows), rises)
 
     def _add_staged(self, span: Span) -> None:
         """Lines the rows' terms up in scratch, so that where a row ends cannot show in a sum."""
@@ -158,15 +210,15 @@ class _Crossing:
         def stage(row: list[Value], columns: Span) -> None:
             with ir.count(*columns, written.total) as start:
                 slot = filled.get() + (start - columns.start)
-                for arrays, term in zip(stages, self._compute(row, start, columns.stop)):
+                for arrays, term in zip(stages, self._compute([row], start, columns.stop)):
                     for array, member in zip(arrays, term):
                         array.store(slot, [member], written)
             filled.set(filled.get() + (columns.stop - columns.start))
 
-        def load(start: Value, _: Value) -> list[Term]:
+        def load(start: Value, _: Value | None) -> list[Term]:
             return [[array.load(start, 1, read)[0] for array in arrays] for arrays in stages]
 
-        with _row_parts(self._axes, self._at, span) as (row, columns, before):
+        with _row_parts(self._axes, self._outputs[0], span) as (row, columns, before):
             is_last_row = before + (columns.stop - columns.start) == span.stop - span.start
             column = ir.Variable(columns.start)
             with ir.loop():
@@ -176,7 +228,7 @@ class _Crossing:
                 if self._body.program.is_cheap and written.total == read.total:
                     direct = ir.select(filled.get() == 0, columns.stop - start & -_STAGED_TERMS, 0)
                     with ir.when(direct > 0):
-                        self._add_row(row, Span(start, start + direct))
+                        self._add_rows([row], Span(start, start + direct))
                     start = start + direct
                 stop = ir.smaller(columns.stop, start + (_STAGED_TERMS - filled.get()))
                 stage(row, Span(start, stop))
@@ -187,15 +239,12 @@ class _Crossing:
                     self._add(Span(count.like(0), count), read.total, load, rises)
                     filled.set(0)
 
-    def _add(
-        self, span: Span, lanes: int, read: Callable[[Value, Value], list[Term]], rises: list[bool]
-    ) -> None:
+    def _add(self, span: Span, lanes: int, read: _ReadVector, rises: list[bool]) -> None:
         chains = self._order.chains
         with _blocks(span, self._order.block) as block:
             sums = [Accumulator(fold.adds, chains, plain=True) for fold in self.folds]
-            with ir.count(*block, lanes) as start:
-                counts = lanes_before(block.stop - start, lanes)
-                for running, term, is_later in zip(sums, read(start, block.stop), rises):
+            for start, stop, counts in _vectors_in(block, lanes, self._vectors.tail_apart):
+                for running, term, is_later in zip(sums, read(start, stop), rises):
                     for piece in _pieces(running.reducer.term(term, counts), lanes // chains):
                         running.add(piece, is_later)
                 _leave_if_decided(sums, self._phase)
@@ -211,20 +260,42 @@ def fold_rows(
     vectors: Vectors,
     order: Order,
     is_serial: bool,
+    abreast: int,
 ) -> None:
-    """Vectors run along a reduced axis. Parameters: a tile's outputs, then those of its share."""
+    """Vectors run along a reduced axis. Parameters: a tile's outputs, then those of its share.
+
+    Rows are taken ``abreast``, so that more loads are under way and what they share is read once.
+    """
     body, origin, (outer, inner) = begin(program, kept, reduced)
     tiles = Tiles()
     outputs = tiles.cut(outer.extents)
     share = _Share(body, tiles, inner, is_serial)
-    with walk(outer, share.start(origin), outputs) as output:
+    with _side_by_side(outer, share.start(origin), outputs, abreast) as rows:
+        results = [body.folded, *({} for _ in rows[1:])]
         # Later phases find the row in the cache.
         for phase in program.phases:
-            crossing = _Crossing(body, inner, vectors, order, output, phase)
+            crossing = _Crossing(body, inner, vectors, order, rows, phase)
             totals = share.totals(crossing.folds, Registers(), crossing.add_up)()
-            body.folded.update(zip(phase.folds, map(body.finish, phase.folds, totals)))
-        for access, plane, result in body.placed(body.folded):
-            body.arrays[access][output[access] + share.plane * plane] = result
+            for (own, number), total in zip(itertools.product(results, phase.folds), totals):
+                own[number] = body.finish(number, total)
+        for row, own in zip(rows, results):
+            for access, plane, result in body.placed(own):
+                body.arrays[access][row[access] + share.plane * plane] = result
+
+
+@contextlib.contextmanager
+def _side_by_side(
+    axes: Axes, origin: list[Value], span: Span, count: int
+) -> Iterator[list[list[Value]]]:
+    """A position from each of ``count`` stretches of a span. The last may come more than once."""
+    if count == 1:
+        with walk(axes, origin, span) as position:
+            yield [position]
+        return
+    stretch = (span.stop - span.start + (count - 1)) // count
+    with ir.count(span.start, span.start + stretch) as first:
+        places = [ir.smaller(first + stretch * n, span.stop - 1) for n in range(count)]
+        yield [axes.locate(origin, place) for place in places]
 
 
 class _OneStrip(Registers):
@@ -263,6 +334,25 @@ class _Slot:
         self._array.store(self._scratch.column, [value], self._lanes)
 
 
+def _rows_in_turn(
+    axes: Axes, origin: list[Value], span: Span, step: int, written_out: int
+) -> Iterator[list[Value]]:
+    """A `walk`, whose body is repeated for ``written_out`` rows of a single axis.
+
+    A prefetcher follows each load instruction apart, so each had better keep to one row.
+    """
+    if written_out == 1:
+        with walk(axes, origin, span, step=step) as positions:
+            yield positions
+        return
+    with ir.count(*span, step * written_out) as first:
+        positions = axes.moved(origin, 0, first)
+        for row in range(written_out):
+            ir.leave_unless(span.stop - first > row * step)
+            yield positions
+            positions = axes.moved(positions, 0, first.like(step))
+
+
 def fold_columns(
     program: Program,
     kept: Pattern,
@@ -284,9 +374,11 @@ def fold_columns(
 
     def chain_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
         sums = [Accumulator(fold.adds, vectors.lanes, plain=True) for fold in folds]
-        with walk(inner, row, span, step=order.chains) as positions:
-            for n, operands in enumerate(strip.visit(positions)):
-                sums[n].add(enter(n, operands), program.is_counted(n) and len(reduced) == 1)
+        for own in strip.cases():
+            written_out = _WRITTEN_OUT_ROWS if vectors.tail_apart and own.is_whole else 1
+            for positions in _rows_in_turn(inner, row, span, order.chains, written_out):
+                for n, operands in enumerate(own.visit(positions)):
+                    sums[n].add(enter(n, operands), program.is_counted(n) and len(reduced) == 1)
         return [running.total() for running in sums]
 
     def block_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
@@ -327,6 +419,8 @@ def fold_columns(
             place = _Scratch(body, outer, vectors, columns)
         else:
             place = _OneStrip(loops.enter_context(strips(body, outer, vectors, columns)), vectors)
+            for access in vectors.turned:
+                place.strip.turn(access, row, inner)
         totals = share.totals(folds, place, add_up)
         with place.sweep():
             results = {n: body.finish(n, total) for n, total in enumerate(totals())}

@@ -267,6 +267,18 @@ class Printer:
             read_keep_data = ("i32", "0"), ("i32", "3"), ("i32", "1")
             self._lines.append(self._call("void", "prefetch.p0", ahead, *read_keep_data))
 
+    def _one_by_one(self, value: Value, part: int) -> str:
+        """A whole vector with an even step. A gather instruction takes longer than its loads."""
+        (index, step, _), memory = value.args, value.detail.memory
+        kind = _type(memory.dtype, value.lanes, stored=True)
+        scalar, counted = _scalar_type(memory.dtype, stored=True), _scalar_type(index.dtype)
+        at, vector = self._typed(index, 1), "poison"
+        for lane in range(value.lanes):
+            loaded = self._let(f"load {scalar}, ptr {self._address(memory, at, part)}, align 1")
+            vector = self._let(f"insertelement {kind} {vector}, {scalar} {loaded}, i32 {lane}")
+            at = f"{counted} {self._let(f'add {at}, {self._name(step, 1)}')}"
+        return f"bitcast {kind} {vector} to {kind}"
+
     def _load(self, value: Value) -> None:
         transfer: Transfer = value.detail
         memory, lanes, parts = transfer.memory, value.lanes, range(transfer.width)
@@ -284,6 +296,8 @@ class Printer:
                 read = self._call(wide, f"masked.load.{_mangled(dtype, count)}.p0", *args)
             both = f"{wide} {self._let(read)}, {wide} poison"
             reads = [f"shufflevector {both}, {_vector('i32', part)}" for part in slots]
+        elif value.args[0].lanes == 1 and value.args[2].op == "constant":
+            reads = [self._one_by_one(value, part) for part in parts]
         else:
             index, mask = self._scattered(value), self._mask(value.args[2], range(lanes))
             name, reads = f"masked.gather.{_mangled(dtype, lanes)}.v{lanes}p0", []

@@ -18,6 +18,8 @@ from .loops import Tiles
 
 MAX_TERMS = 128  # of a row; beside more, a fused sum's last steps cost little
 MIN_SIZE = 1 << 18  # elements; BLAS takes fewer on one thread, and needs no compiling
+# Beyond the cache a fused sum is as quick, and other kernels can share its pass over the matrix.
+MAX_SIZE = 1 << 22
 _TILE = 1 << 15  # elements
 
 

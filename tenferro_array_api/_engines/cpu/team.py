@@ -1,7 +1,8 @@
 """The threads that run a kernel's groups. The caller leads, and keeps the GIL only for one group.
 
 Each member starts on its own stretch of the groups, whose data its cache may still hold from the
-last kernel, and then helps the others.
+last kernel, and then helps the others. Long passes take a stretch from either end in turn, so that
+each begins with what the last one left in the cache.
 
 Workers wait in native code. They spin for a moment after a kernel, since the next often follows
 within microseconds, and then sleep on a lock. They sleep at once if BLAS needs their cores.
@@ -24,8 +25,9 @@ _SPINS = 4000
 _SLOT = 8  # words in a cache line
 
 # The team's words: 0 kernel, 1 arguments, 2 members at work, 3 open, 4 generation, 5 retired,
-# 6 resting, 8 workers inside. Member n, the leader being 0, has a slot at 16 + 8n: 0 whether it
-# sleeps, 1 its lock, 2 the next group of its stretch, 3 the end of that, 4 its number.
+# 6 resting, 7 backward, 8 workers inside. Member n, the leader being 0, has a slot at 16 + 8n:
+# 0 whether it sleeps, 1 its lock, 2 the next group of its stretch, 3 the end of that, 4 its number,
+# 5 the sum of the stretch's first and last group.
 _SOURCE = """
 declare i32 @acquire(ptr, i32)
 declare void @release(ptr)
@@ -43,6 +45,9 @@ start:
   %arguments = load ptr, ptr %arguments.at
   %members.at = getelementptr i64, ptr %team, i64 2
   %members = load i64, ptr %members.at
+  %direction.at = getelementptr i64, ptr %team, i64 7
+  %direction = load i64, ptr %direction.at
+  %backward = icmp ne i64 %direction, 0
   br label %visit
 visit:
   %visited = phi i64 [0, %start], [%following, %drained]
@@ -59,7 +64,11 @@ take:
   %valid = icmp slt i64 %group, %end
   br i1 %valid, label %run, label %drained
 run:
-  %number = trunc i64 %group to i32
+  %mirror.at = getelementptr i64, ptr %next, i64 3
+  %mirror = load i64, ptr %mirror.at
+  %mirrored = sub i64 %mirror, %group
+  %chosen = select i1 %backward, i64 %mirrored, i64 %group
+  %number = trunc i64 %chosen to i32
   call void %kernel(ptr %arguments, i32 %number)
   br label %take
 drained:
@@ -93,6 +102,10 @@ share:
   %end.at = getelementptr i64, ptr %next, i64 1
   store i64 %first, ptr %next
   store i64 %end, ptr %end.at
+  %last = sub i64 %end, 1
+  %mirror = add i64 %first, %last
+  %mirror.at = getelementptr i64, ptr %next, i64 3
+  store i64 %mirror, ptr %mirror.at
   %unserved = icmp slt i64 %served, %members
   br i1 %unserved, label %share, label %shared
 shared:
@@ -302,6 +315,9 @@ class Team:
             if not sys.is_finalizing():
                 with contextlib.suppress(RuntimeError):
                     worker.start()
+
+    def turn_round(self) -> None:
+        self._words[7] ^= 1
 
     def rest(self) -> None:
         self._words[6] = 1
