@@ -7,7 +7,7 @@ import pytest
 
 import tenferro_array_api as xp
 from tenferro_array_api._dtypes import complex128, float32, int8, int64
-from tenferro_array_api._engines.gpu import scatter
+from tenferro_array_api._engines.gpu import chains, scatter
 from tenferro_array_api._kernels import functions, ir
 
 from .helpers import assert_close, assert_same, have_same_bits, put, random, stats
@@ -76,6 +76,18 @@ def test_runs_of_many_lengths_take_each_term_once(device, ufunc, dtype, width):
     keys = np.random.default_rng(0).permutation(np.repeat(np.arange(len(lengths)), lengths))
     whole_numbers = (100 * random((keys.size, *width), dtype)).round()  # whose sums are exact
     assert_like_numpy(ufunc, np.ones((len(lengths), *width), dtype), keys, whole_numbers)
+
+
+@pytest.mark.parametrize("longest", [1, 32, 33, 34])
+def test_short_runs_all_over_the_target_keep_their_order(device, longest):
+    rng = np.random.default_rng(0)
+    lengths = np.append(rng.integers(0, min(longest, 12) + 1, 3000), longest)
+    keys = rng.permutation(np.repeat(np.arange(lengths.size), lengths))
+    host, values = random(2 * lengths.size + 1), random(keys.size, seed=2)
+    assert_like_numpy(np.add, host, keys, values, lambda x: x[:0:-2])
+    x = put(host)
+    x[:0:-2][put(keys)], host[:0:-2][keys] = put(values)[::-1], values[::-1]
+    assert_same(x, host)
 
 
 def test_a_long_sum_does_not_overflow_on_the_way(device):
@@ -148,6 +160,8 @@ def test_the_kernels_compile_for_cuda(dtype):
         (scatter._line_up, int64, dtype),
         (scatter._total_stretches, int64, dtype, product),
         (scatter._fold_runs, int64, dtype, dtype, product, True),
+        (chains._link, int64),
+        (chains._follow, int64, dtype, dtype, product),
     ]:
         kernel = ir.trace(build, options, compiler.TARGET, scatter.THREADS)
         assert compiler.cubin(printer.Printer(kernel).source(), "sm_80").startswith(b"\x7fELF")

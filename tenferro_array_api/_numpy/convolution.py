@@ -1,23 +1,30 @@
-"""Convolution and correlation of vectors, as fused sums over sliding windows."""
+"""Convolution and correlation of vectors, as fused sums over sliding windows or by a GPU's kernel."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from .. import _layout
 from .._array import Array
-from .._core import tensor
+from .._core import tensor, tracking
+from .._core.primitive import Routine
+from .._engines.gpu import sliding
 from .._ops import arguments, creation, reductions
-from .._ops.elementwise import where
+from .._ops.elementwise import cast, where
 from .._standard.composites import composite
 from ..errors import ShapeError
-from .operands import gathered, vector
+from .operands import common_dtype, gathered, vector
 
 __all__ = ["convolve", "correlate"]
 
 # An edge is a triangle of terms, which rectangles cover. With so many, a ninth of those are zeros.
 _EDGE_PIECES = 8
 _EDGE_TERMS = 1 << 20  # in one of them; fewer take less time than another kernel
+_FUSED_TAPS = (
+    16  # so few wait only for memory, and a fused sum can share a kernel with its operands
+)
+_CORRELATE = Routine("correlate", sliding.correlate)
 
 
 def _windows(x: Array, start: int, count: int, width: int) -> Array:
@@ -61,6 +68,15 @@ def _slide(x: Array, taps: Array, before: int, after: int) -> Array:
     return creation.concatenate("correlate", parts, 0) if len(parts) > 1 else parts[0]
 
 
+def _slide_on_gpu(x: Array, taps: Array, before: int, after: int) -> Array:
+    if tracking.follows_any([x, taps]):
+        compute = partial(_slide_on_gpu, x, taps, before, after)
+        fused = partial(_slide, before=before, after=after)
+        return tracking.derived("equivalent", compute, [x, taps], fused)
+    count = before + x.size - taps.size + 1 + after
+    return tensor.call(_CORRELATE, [x, taps], (count, before), x.dtype, (count,))
+
+
 def _correlation(op: str, a: Any, v: Any, mode: str | int) -> Array:
     modes = ("valid", "same", "full")
     mode = modes[mode] if type(mode) is int and 0 <= mode < len(modes) else mode
@@ -77,6 +93,10 @@ def _correlation(op: str, a: Any, v: Any, mode: str | int) -> Array:
     if mode == "same":
         before = outside // 2 if is_swapped and op == "correlate" else taps.size // 2
         after = outside - before
+    engine, dtype = x._graph.engine, common_dtype(x, taps)
+    is_brief = not outside and taps.size <= _FUSED_TAPS
+    if engine.is_gpu and not is_brief and sliding.suits(engine, dtype, taps.size):
+        return _slide_on_gpu(cast(x, dtype), cast(taps, dtype), before, after)
     return _slide(x, taps, before, after)
 
 

@@ -18,6 +18,7 @@ from ..._kernels.operation import Operation
 from ..._layout import dense, pieces
 from ...errors import ResourceLimitError
 from ..engine import Engine, View
+from . import chains
 from .fused import THREADS
 
 _REPEATS = 4  # elements for each thread
@@ -90,13 +91,15 @@ def scatter(engine: Engine, slab: View, positions: View, values: View, size: int
     buffers = [positions.buffer, values.buffer, slab.buffer]
     is_contested = bool(size) and values.layout.strides[1] != 0
     if size and is_contested:
+        if chains.suit(engine, slab, values, size):
+            return chains.replace(engine, slab, positions, values, size)
         buffers.append(engine.allocate(size, uint32))
         for clears in (True, False):
             groups = pieces(count, THREADS)
             engine.dispatch((_claim, index, clears), groups, buffers[::3], count, threads=THREADS)
     arguments = total, count, width, values.offset, *values.layout.strides, *slab.layout.strides
     recipe, groups = (_write, index, values.dtype, is_contested), pieces(total, THREADS * _REPEATS)
-    engine.dispatch(recipe, groups, buffers, *arguments, threads=THREADS)
+    return engine.dispatch(recipe, groups, buffers, *arguments, threads=THREADS)
 
 
 def _line_up(index: DType, dtype: DType) -> None:
@@ -210,9 +213,18 @@ def _is_regrouped(operation: Operation, slab: View, values: View) -> bool:
 def combine(
     engine: Engine, operation: Operation, slab: View, positions: View, values: View
 ) -> None:
+    _require_countable(values)
+    size = slab.buffer.capacity // slab.dtype.itemsize
+    is_dense = chains.suit(engine, slab, values, size)
+    if not (is_dense and chains.combine(engine, operation, slab, positions, values, size)):
+        _combine_sorted(engine, operation, slab, positions, values)
+
+
+def _combine_sorted(
+    engine: Engine, operation: Operation, slab: View, positions: View, values: View
+) -> None:
     """A stable sort brings the values of each position together, in their order."""
     (rows, count, width), total, index = values.layout.shape, values.layout.size, positions.dtype
-    _require_countable(values)
 
     def launch(recipe: tuple[Any, ...], buffers: list[Any], length: int, *given: int) -> None:
         size = rows * length * width
