@@ -24,7 +24,9 @@ from .random import Draw, drawing
 _ROUNDS = 128  # more than any search takes, or rejection does once in 2**100
 _SEARCHED_MEAN = 24  # below which a search from zero is quicker than rejection
 _SPARE_BITS = 8  # beyond a float's own, at which a search gives up on the tail
-_SMALL_STEP = 2.0**-6  # below which three terms of a logarithm's remainder beat its cancellation
+_SMALL_STEP = 2.0**-6  # below which a few terms of a logarithm's remainder beat its cancellation
+_ROUGH_ERROR = 2.0**-20  # of a few steps in float32
+_LOWEST_CHANGE = -0.999  # of a count from its mean; float32 could round a lower one to -1
 
 
 def _sampler(cost: int, loops: int = 1) -> Callable[..., Callable[[DType, DType], Operation]]:
@@ -143,6 +145,25 @@ def _searched(draw: Draw, wanted: Value, first: Value, ratio: Callable[[Value], 
     return _repeat(draw, wanted, [first.like(0), draw.fraction(first.dtype), first], step)
 
 
+def _rough_log_weight(cells: list[Pair]) -> Pair:
+    """The logarithm of the probability but for a constant, in float32, and a bound on its error.
+
+    This is Stirling's formula about count + 1/2, whose next term is 1 / (24 (count + 1/2)).
+    """
+    estimates, errors = [], []
+    for count, mean in cells:
+        middle, excess, mean = (
+            x.to(dtypes.float32) for x in (count + 0.5, count + 0.5 - mean, mean)
+        )
+        t = ir.larger(excess / mean, _LOWEST_CHANGE)
+        growth, is_near = middle * log1p(t), abs(t) < _SMALL_STEP
+        series = excess * t * mad(t, mad(t, mad(t, 1 / 20, -1 / 12), 1 / 6), -1 / 2)
+        estimates.append(select(is_near, series, excess - growth))
+        scale = select(is_near, abs(series), abs(excess) + abs(growth))
+        errors.append(mad(scale, _ROUGH_ERROR, (1 / 24) / middle))
+    return functools.reduce(Value.__add__, estimates), functools.reduce(Value.__add__, errors)
+
+
 def _by_ratio_of_uniforms(
     draw: Draw,
     wanted: Value,
@@ -153,23 +174,31 @@ def _by_ratio_of_uniforms(
 ) -> Value:
     """By Stadlober's method, a count whose probability is a product of Poisson ones.
 
-    ``cells(k)`` has the count and the mean of each factor. The first is of ``k`` itself.
+    ``cells(k)`` has the count and the mean of each factor. The first is of ``k`` itself. A rough
+    probability settles nearly every proposal, and the exact one the rest.
     """
 
     def weight(k: Value) -> Pair:
         exponents, factors = zip(*(gamma_weight(count + 1, mean) for count, mean in cells(k)))
         return functools.reduce(Value.__add__, exponents), functools.reduce(Value.__mul__, factors)
 
+    def lies_under(u: Value, k: Value) -> Value:
+        (exponent, factor), peak = weight(k), weight(mode)
+        return u * u * peak[1] <= exp(exponent - peak[0]) * factor
+
     def variate() -> list[Value]:
-        centre, peak = cells(mode)[0][1] + 0.5, weight(mode)
+        centre, rough_peak = cells(mode)[0][1] + 0.5, _rough_log_weight(cells(mode))
         width = mad(sqrt(variance + 0.5), math.sqrt(8 / math.e), 3 - math.sqrt(12 / math.e))
 
         def propose(draw: Draw) -> Pair:
             u, v = draw.fraction(mode.dtype), draw.twin().fraction(mode.dtype)
             k = floor(mad(width, (v - 0.5) / u, centre))
-            exponent, factor = weight(k)
             is_possible = functools.reduce(Value.__and__, (count >= 0 for count, _ in cells(k)))
-            return k, is_possible & (u * u * peak[1] <= exp(exponent - peak[0]) * factor)
+            (estimate, error), level = _rough_log_weight(cells(k)), log(u.to(dtypes.float32)) * 2
+            lead = estimate - rough_peak[0] - level
+            is_clear = abs(lead) > mad(1 - level, _ROUGH_ERROR, error + rough_peak[1])
+            (is_under,) = ir.rarely(is_possible & ~is_clear, [lead > 0], lambda: [lies_under(u, k)])
+            return k, is_possible & is_under
 
         return [_accepted(draw, wanted, mode, propose)]
 
