@@ -10,7 +10,18 @@ import numpy as np
 
 from .. import _layout
 from .._array import Array
-from .._ops import arguments, creation, flat, memory, nested, views
+from .._ops import (
+    arguments,
+    assignment,
+    creation,
+    elementwise,
+    flat,
+    indexing,
+    memory,
+    nested,
+    views,
+)
+from .._ops.keys import Selection
 from ..errors import IndexingError
 
 __all__ = ["flatiter"]
@@ -18,6 +29,10 @@ __all__ = ["flatiter"]
 
 def _compared(comparison: Any) -> Any:
     return lambda self, other: comparison(self.copy(), other)
+
+
+def _read(x: Array, key: Any) -> Array:
+    return indexing.read("flat", key, checked=True) if isinstance(key, Selection) else x[key]
 
 
 class flatiter:
@@ -53,7 +68,7 @@ class flatiter:
         return views.flatten(self.base).__array__(dtype, copy)
 
     def _located(self, key: Any) -> tuple[Array, Any]:
-        """A view of the array and a key into it, which pick these elements."""
+        """A view of the array and a key into it, or a `Selection`, which pick these elements."""
         x = self.base
         if type(key) is tuple and len(key) > 1:
             raise IndexingError("flat", f"it has one dimension, but {len(key)} were indexed")
@@ -62,11 +77,15 @@ class flatiter:
             return x, memory.unravelled("flat", key, x.shape)
         if _layout.reshaped(x._layout, (x.size,)) is not None:
             return views.flatten(x), key
-        return x, tuple(flat.unravelled(creation.iota(creation.beside(x), x.size)[key], x.shape))
+        at = creation.beside(x)
+        numbers = creation.counted(
+            at, creation.position_dtype(at.graph, x.size), _layout.dense((x.size,))
+        )
+        return x, flat.selection(x, elementwise.copy(numbers)[key])
 
     def __getitem__(self, key: Any) -> Array:
         x, key = self._located(key)
-        found = x[key]
+        found = _read(x, key)
         return found if found._base is None else views.dense_copy(found)
 
     def __setitem__(self, key: Any, values: Any) -> None:
@@ -74,12 +93,15 @@ class flatiter:
         x, key = self._located(key)
         if isinstance(values, list | tuple | range) and not nested.holds_tensor(values):
             values = arguments.host_data("flat", values, x.dtype)
-        if not isinstance(values, int | float | complex) and (shape := x[key].shape):
+        if not isinstance(values, int | float | complex) and (shape := _read(x, key).shape):
             values = views.flatten(arguments.as_tensor("flat", values))
             if not values.size:
                 return
             values = flat.cycled(values, math.prod(shape)).reshape(shape)
-        x[key] = values
+        if isinstance(key, Selection):
+            assignment.write("flat", key, values, checked=True)
+        else:
+            x[key] = values
 
     __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
     __lt__, __le__ = _compared(operator.lt), _compared(operator.le)

@@ -29,6 +29,7 @@ __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_ed
 
 _Range = tuple[float, float] | None
 _LEAST_TRIED_BINS = 100  # by Stone's rule, which tries up to the root of the size if that is more
+_SAFE_ULPS = 16  # in a bin's width, which the few roundings of its edges cannot use up
 
 
 def _highest_key(keys: Array) -> int:
@@ -62,8 +63,13 @@ def _require_one_each(op: str, weights: Array, shape: tuple[int, ...]) -> None:
         raise ShapeError(op, f"weights must have shape {shape}, got {weights.shape}")
 
 
-def _falls(edges: Array) -> bool:
+def _has_fall(edges: Array) -> bool:
     return reductions.any_true(edges[1:] < edges[:-1])
+
+
+def _falls(edges: Array) -> bool:
+    """One set of edges often bins many arrays, so the answer is kept."""
+    return bool(remembered(_has_fall, edges))
 
 
 def digitize(x: Array, bins: Array, right: bool = False) -> Array:
@@ -72,7 +78,7 @@ def digitize(x: Array, bins: Array, right: bool = False) -> Array:
     x, bins = gathered(op, x, arguments.with_rank(op, bins, 1, 1))
     dtypes.require_kind(op, common_dtype(x, bins), "biuf")
     is_falling, goes_right = _falls(bins), not arguments.flag(op, "right", right)
-    if is_falling and _falls(bins := bins[::-1]):
+    if is_falling and _has_fall(bins := bins[::-1]):
         raise InvalidArgumentError(op, "bins must rise or fall throughout")
     found = ordering.search(op, bins, x, goes_right, is_grid=True)
     return bins.size - found if is_falling else found
@@ -197,6 +203,14 @@ def _given_edges(op: str, bins: Any, x: Array) -> Array:
     return edges
 
 
+def _are_wide(ends: tuple[Any, Any], count: int, dtype: DType) -> bool:
+    """Whether even bins are far from the limits of rounding and range, so that their edges rise."""
+    (first, last), info = map(float, ends), np.finfo(min(dtype, np.result_type(*ends, 1.0)))
+    size = max(abs(first), abs(last))
+    least = _SAFE_ULPS * max(size * float(info.eps), float(info.smallest_normal))
+    return (last - first) / count > least and 4 * size < float(info.max)
+
+
 def _edges(op: str, x: Array, bins: Any, range: _Range, weights: Array | None) -> Array:
     if isinstance(bins, str):
         arguments.choice(op, "bins", bins, *_WIDTHS, "stone")
@@ -211,7 +225,7 @@ def _edges(op: str, x: Array, bins: Any, range: _Range, weights: Array | None) -
     else:
         return _given_edges(op, bins, x)
     edges = _edges_over(op, x, range, ends, count)
-    if reductions.any_true(~(edges[1:] > edges[:-1])):
+    if not _are_wide(ends, count, edges.dtype) and reductions.any_true(~(edges[1:] > edges[:-1])):
         message = f"{edges.dtype} cannot divide [{ends[0]}, {ends[1]}] into {count} bins"
         raise InvalidArgumentError(op, message)
     return edges

@@ -71,8 +71,10 @@ def put_along_axis(arr: Array, indices: Array, values: Any, axis: int | None = -
     x, indices = flat.target(op, arr), integer_indices(op, indices)
     if axis is None:
         return flat.put(x, arguments.with_rank(op, indices, 1, 1), values)
-    selection = indexing.along_axis(op, x, indices, arguments.axis(op, axis, x.ndim))
-    return assignment.write(op, selection, values)
+    axis = arguments.axis(op, axis, x.ndim)
+    selection = indexing.along_axis(op, x, indices, axis)
+    positions.require_in_bounds(indices, axis, x.shape[axis])
+    return assignment.write(op, selection, values, checked=True)
 
 
 def _truth(op: str, condition: Any) -> Array:

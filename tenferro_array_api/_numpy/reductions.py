@@ -166,11 +166,15 @@ def nanmin(
 def _locate(name: str, a: Array, axis: int | None, out: Array | None, keepdims: bool) -> Array:
     op = f"nanarg{name}"
     x = as_tensor(op, a)
+    statistics.require_integer_out(op, out)
+    # Recorded before the check waits, so that both take one pass.
+    found = reductions.locate(
+        f"arg{name}", _without_nan(op, x, _NEVER_CHOSEN[name]), axis, keepdims
+    )
     if x.size and x.dtype.kind in "fc":
         if reductions.any_true(reductions.reduce("all", is_nan(x), axis, False)):
             raise InvalidArgumentError(op, "all the elements of a slice are NaN")
-    terms = _without_nan(op, x, _NEVER_CHOSEN[name])
-    return statistics.locate(f"arg{name}", terms, axis, out, keepdims)
+    return statistics.into(op, found, out)
 
 
 def nanargmax(

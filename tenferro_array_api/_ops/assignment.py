@@ -105,8 +105,8 @@ def _indices_beside(view: Tensor, arrays: dict[int, Tensor]) -> dict[int, Tensor
     }
 
 
-def write(op: str, selection: Selection, value: Any) -> None:
-    """Through index arrays or masks."""
+def write(op: str, selection: Selection, value: Any, checked: bool = False) -> None:
+    """Through index arrays or masks. With ``checked``, they are indices that are in bounds."""
     view = selection.view
     value = _assignable(op, view, value)
     tensor.require_writable(op, view)
@@ -120,7 +120,7 @@ def write(op: str, selection: Selection, value: Any) -> None:
         if _blend(op, view, axis, first, value):
             return None
     distinct = all(index._dtype.kind == "b" for index in arrays.values())
-    selection = positions.without_masks(Selection(view, arrays, selection.adjacent))
+    selection = positions.without_masks(Selection(view, arrays, selection.adjacent), checked)
     return scatter(op, selection, value, distinct)
 
 

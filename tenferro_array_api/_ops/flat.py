@@ -10,7 +10,8 @@ from .. import _layout
 from .._core import tensor, transfer
 from .._layout import Shape
 from ..errors import DTypeError, InvalidArgumentError
-from . import Tensor, arguments, creation, outputs, positions, views
+from . import Tensor, arguments, assignment, creation, elementwise, outputs, positions, views
+from .keys import Selection
 
 
 def target(op: str, given: Any) -> Tensor:
@@ -60,6 +61,12 @@ def unravelled(places: Tensor, shape: Shape) -> list[Tensor]:
     return [places, *reversed(indices)]
 
 
+def selection(x: Tensor, places: Tensor) -> Selection:
+    """Of the elements at row-major positions that are in bounds."""
+    narrow = elementwise.cast(places, creation.position_dtype(places._graph, x.size))
+    return Selection(x, dict(enumerate(unravelled(narrow, x.shape))))
+
+
 def put(x: Tensor, places: Tensor, values: Any) -> None:
     """Write at row-major positions, which may be negative, whatever the strides are."""
     layout = _layout.reshaped(x._layout, (x.size,))
@@ -67,4 +74,4 @@ def put(x: Tensor, places: Tensor, values: Any) -> None:
         tensor.alias(x, layout, x._offset)[places] = values
     else:
         positions.require_in_bounds(places, 0, x.size)
-        x[tuple(unravelled(places.astype(places._graph.engine.index_dtype), x.shape))] = values
+        assignment.write("put", selection(x, places), values, checked=True)

@@ -75,11 +75,9 @@ def _reach(index: Tensor) -> int:
 def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
     """A loop often takes its indices as slices of one array, so the whole of that is tried first."""
     storage = index._storage
-    if (
-        storage.layout.size != index._layout.size
-        and storage.buffer is not None
-        and not storage.sharing
-    ):
+    if index._layout.is_packed and index._layout.size == storage.layout.size:
+        reach = tensor.remembered(_reach, tensor.alias(index, storage.layout, 0))
+    elif storage.buffer is not None and not storage.sharing:
         if tensor.remembered(_reach, tensor.alias(index, storage.layout, 0)) <= extent:
             return
         reach = _reach(index)
@@ -90,13 +88,14 @@ def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
         raise out_of_bounds(highest if highest >= extent else lowest, axis, extent)
 
 
-def without_masks(selection: Selection) -> Selection:
-    """With index arrays in place of masks, and all of them in bounds."""
+def without_masks(selection: Selection, checked: bool = False) -> Selection:
+    """With index arrays in place of masks, and all of them in bounds, which may be ``checked``."""
     view, arrays = selection.view, selection.arrays
     shape, indices = view._layout.shape, {}
     for axis, index in arrays.items():
         if index._dtype.kind != "b":
-            require_in_bounds(index, axis, shape[axis])
+            if not checked:
+                require_in_bounds(index, axis, shape[axis])
             indices[axis] = index
             continue
         merged = (*shape[:axis], index._layout.size, *shape[axis + index._layout.rank :])

@@ -164,7 +164,7 @@ def reduce(name: str, x: Any, axis: Any, keepdims: object, dtype: DType | None =
 
 
 def any_true(x: Tensor) -> bool:
-    return bool(transfer.item(reduce("any", x, None, False, dtypes.bool_)))
+    return bool(transfer.item(reduce("any", x, None, False, dtypes.bool_) if x._layout.rank else x))
 
 
 def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:

@@ -93,10 +93,14 @@ def _fold_from(
     return apply(function, first, reductions.fold(name, x, axes, keeps, dtype))
 
 
+def require_integer_out(op: str, out: Any) -> None:
+    if out is not None and getattr(out, "dtype", dtypes.int64).kind not in "iu":
+        raise DTypeError(op, f"out must hold integers, got {out.dtype}")
+
+
 def locate(name: str, given: object, axis: object, out: Any, keepdims: object) -> Result:
     """argmax or argmin."""
-    if out is not None and getattr(out, "dtype", dtypes.int64).kind not in "iu":
-        raise DTypeError(name, f"out must hold integers, got {out.dtype}")
+    require_integer_out(name, out)
     return into(name, reductions.locate(name, given, axis, keepdims), out)
 
 
