@@ -168,17 +168,17 @@ def test_a_lost_device_is_a_typed_error(device):
     if device != "webgpu":
         pytest.skip("about WebGPU")
     source = """
-        import wgpu
         from tenferro_array_api._core import devices
+        from tenferro_array_api._engines.webgpu.native import DeviceError
 
         def lose(*_):
-            raise wgpu.GPUValidationError("Parent device is lost")
+            raise DeviceError("Parent device is lost")
 
         x = xp.ones(9) + 1
         xp.synchronize(x)
-        queue = devices.graph_for("webgpu").engine._queue
-        for dispatch in (lose, queue._dispatch):
-            queue._dispatch = dispatch
+        native = devices.graph_for("webgpu").engine._queue._device
+        for encode in (lose, native.encode):
+            native.encode = encode
             try:
                 float(xp.sum(x))
             except xp.errors.TenferroError as error:

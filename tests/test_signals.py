@@ -178,3 +178,38 @@ def test_signals_arrive_during_a_wait_for_a_gpu(gpu):
         print(np.array_equal(totals, expected), dropped)
     """
     assert run(source, gpu).split() == ["interrupted", "True", "[]"]
+
+
+@pytest.mark.parametrize(
+    "action", ["raise KeyboardInterrupt", "assert int(xp.sum(fixed + 1)) == 18"]
+)
+def test_a_handler_at_each_call_of_the_webgpu_queue(device, action):
+    """A profile function stands in for the signal, which then misses no place."""
+    if device != "webgpu":
+        pytest.skip("about WebGPU")
+    source = f"""
+        fixed, counts, steps = xp.ones(9), xp.zeros(9), 0
+        def handler(frame, event, _):
+            global left
+            is_inside = any(name in frame.f_code.co_filename for name in ("webgpu", "cffi"))
+            if is_inside and event in ("call", "c_return"):
+                left -= 1
+                if left == 0:
+                    {action}
+        def work():
+            xp.synchronize(xp.asarray(np.arange(9.0)) * 2)
+            assert np.asarray(counts).tolist() == [0] + [steps] * 8
+        left = 0
+        while left <= 0:
+            counts[1:] += 1
+            left = steps = steps + 1
+            try:
+                sys.setprofile(handler)
+                work()
+            except KeyboardInterrupt:
+                pass
+            sys.setprofile(None)
+            work()
+        print(steps > 50, dropped)
+    """
+    assert run(source, device) == "True []"

@@ -12,7 +12,6 @@ import atexit
 import functools
 import importlib
 import os
-import queue
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -92,27 +91,3 @@ def _finish_all() -> None:
 atexit.register(_finish_all)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_finish_all, after_in_child=_unfinished.clear)
-
-
-class Worker:
-    """Makes calls one after another on a lasting thread, and calls ``tidy`` when it is nudged."""
-
-    def __init__(self, tidy: Callable[[], None]) -> None:
-        self._jobs: queue.SimpleQueue[object] = queue.SimpleQueue()
-        self._tidy = tidy
-        self.nudge = self._jobs.put
-        self.has_thread = try_start(self._serve)
-
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        if not self.has_thread or sys.is_finalizing():
-            self._tidy()
-            return function(*arguments)
-        job = Job(function, *arguments)
-        self._jobs.put(job)
-        return job.result()
-
-    def _serve(self) -> None:
-        while True:
-            job = self._jobs.get()
-            (job if isinstance(job, Job) else Job(self._tidy)).run()
-            del job

@@ -27,6 +27,7 @@ class Target:
     native_math: bool = False
     shuffle_width: int = 0
     drops_negations: bool = False  # when it joins two 32-bit minima or maxima into one instruction
+    shared_bytes: int = 48 << 10  # of one workgroup
 
 
 class Value:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import struct
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,10 +30,12 @@ from ..fused import Kernel, Permit
 from ..gpu import capsules
 from ..gpu.engine import GpuEngine
 from ..gpu.schedule import most_iterations
-from ..lifetimes import Handle, Keeper
+from ..lifetimes import Keeper
 from ..parameters import byte_count, codes_of
 from ..pool import Lease, Pool
-from .printer import HEADER_FORMAT, Printer
+from ..threads import started
+from .native import Device, DeviceError, Pipeline
+from .printer import HEADER, Printer, subgroup_place
 from .queue import Queue
 
 REQUIREMENT = (
@@ -52,12 +53,16 @@ _KINDS = {
 _DLPACK_VULKAN, _DLPACK_METAL, _DLPACK_WEBGPU = 7, 8, 15
 _MIRRORED_BYTES = 1 << 16  # a buffer this small keeps a host copy once read, until it is written
 _MAX_ITERATIONS = 65535  # of all of one thread's loops; lavapipe 22 stops them there
-_SHUFFLE_WIDTH = 32
+# The fewest threads in a subgroup, by the maker's PCI number. A driver may choose a size for each
+# kernel, so a probe tells only whether there are too few. WebGPU promises 4.
+_LEAST_SUBGROUP = {0x10DE: 32, 0x1002: 32, 0x106B: 32, 0x8086: 8}  # NVIDIA, AMD, Apple, Intel
+_LEAST_SUBGROUP_OF_ANY = 4
 
 
 class _Handle(NamedTuple):
-    pipeline: Handle
+    pipeline: Pipeline
     written: list[int]  # which arrays
+    instructions: int
 
 
 class _Exported:
@@ -85,16 +90,18 @@ def device_count() -> int:
     return len(_adapters())
 
 
-def _probe(float_dtypes: tuple[DType, ...], shuffles: bool) -> None:
-    """Sets word 0 if a multiply-add rounds twice, and word 1 if a shuffle goes astray."""
+def _probe(float_dtypes: tuple[DType, ...], shuffle_width: int) -> None:
+    """Sets word 0 if a multiply-add rounds twice, and word 1 if shuffles this wide go astray."""
     flaws, thread = element.Elements(dtypes.uint32), ir.thread_number()
     for dtype in float_dtypes:
         step = 2.0 ** -(np.finfo(dtype).nmant - 2)
         a, b, c = (ir.constant(number, dtype) for number in (1 + step, 1 - step, -1))
         with ir.when(element.mad(a, b, c) == 0):
             flaws[thread.like(0)] = thread.like(1)
-    if shuffles:
-        with ir.when(ir.shuffle_xor(thread, _SHUFFLE_WIDTH - 1) != thread ^ _SHUFFLE_WIDTH - 1):
+    if shuffle_width:
+        (lane, lanes), widest = subgroup_place(), shuffle_width - 1
+        is_out_of_line = (lanes < shuffle_width) | (lane != thread % lanes)
+        with ir.when(is_out_of_line | (ir.shuffle_xor(thread, widest) != thread ^ widest)):
             flaws[thread.like(1)] = thread.like(1)
 
 
@@ -104,17 +111,18 @@ class WebGpuEngine(GpuEngine):
         info, limits, self.failure = adapter.info, adapter.limits, ""
         offered = set() if _settings.webgpu_core_only() else set(adapter.features)
         self.has_64_bits = offered >= _WIDE_FEATURES
-        # wgpu spells this key "stackgroup_min_size".
-        narrowest = min((n for key, n in info.items() if key.endswith("group_min_size")), default=0)
-        self._has_subgroups = "subgroup" in offered and narrowest >= _SHUFFLE_WIDTH
-        features = [*_WIDE_FEATURES] * self.has_64_bits + ["subgroup"] * self._has_subgroups
+        least = _LEAST_SUBGROUP.get(info["vendor_id"], _LEAST_SUBGROUP_OF_ANY)
+        self._shuffle_width = least if "subgroup" in offered else 0
+        self._immediate_bytes = limits["max-immediate-size"] if "immediates" in offered else 0
+        self._shared_bytes = limits["max-compute-workgroup-storage-size"]
+        features = offered & {
+            "subgroup",
+            "immediates",
+            *(_WIDE_FEATURES if self.has_64_bits else ()),
+        }
         try:
-            self._queue = Queue(
-                lambda: adapter.request_device_sync(
-                    required_features=features, required_limits=limits
-                )
-            )
-        except (wgpu.GPUError, RuntimeError) as error:
+            self._queue = Queue(Device(adapter, features), info["adapter_type"] == "CPU")
+        except DeviceError as error:
             raise DeviceUnavailableError("device", str(error), device=self.name) from error
         bound = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31)
         self.max_bytes = bound // 256 * 256
@@ -133,24 +141,31 @@ class WebGpuEngine(GpuEngine):
             POOL_LIMIT if info["adapter_type"] == "DiscreteGPU" else POOL_LIMIT // 4,
             self.max_bytes,
         )
+        pool.destroy = self._queue.drop
         kind = _KINDS.get(info["adapter_type"], "GPU")
         super().__init__(self.name, f"{info['device']} ({kind}, {info['backend_type']})", pool)
 
-    @contextlib.contextmanager
-    def _provider(self, call: str) -> Iterator[None]:
-        self.require_usable()
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Of the queue, with errors given our types."""
+        if self.failure:
+            raise self.unusable()
         try:
-            yield
-        except wgpu.GPUError as error:
-            raise self._failed(call, error) from error
+            return method(*arguments)
+        except DeviceError as error:
+            raise self._failed(method.__name__, error) from error
 
     def _after_fork(self) -> None:
         super()._after_fork()
-        self._queue.failure = self.failure
+        self._queue.is_usable = False
 
-    def _failed(self, call: str, error: Exception) -> TenferroError:
-        self.failure = self._queue.failure
+    def _failed(self, call: str, error: DeviceError) -> TenferroError:
+        if error.is_loss:
+            self.failure = "it was lost, and the arrays on it with it"
+        elif call not in ("compile", "create_buffer"):
+            # Arrays already count on these commands, so carrying on would give wrong values.
+            self.failure = f"its commands were lost, and the arrays on it with them ({error!r})"
         if self.failure:
+            self._queue.is_usable = False
             return self.unusable()
         return ProviderError(
             call,
@@ -162,8 +177,22 @@ class WebGpuEngine(GpuEngine):
         )
 
     def _create_block(self, capacity: int) -> Any:
-        with self._provider("create_buffer"):
-            return self._queue.create_buffer(capacity)
+        try:
+            return self._call(self._queue.create_buffer, capacity)
+        except MemoryError:
+            # Commands that have not ended keep freed buffers alive. Waiting for the lock while
+            # holding the pool's could deadlock.
+            if self.lock.acquire(False):
+                try:
+                    self.synchronize()
+                finally:
+                    self.lock.release()
+            raise
+
+    def clear_caches(self) -> None:
+        super().clear_caches()
+        if not self.failure:
+            self._queue.drop_unused_pipelines()
 
     def may_stop_early(self, iterations: int, passes: int) -> bool:
         return bool(iterations) and most_iterations(iterations, passes) > _MAX_ITERATIONS
@@ -171,26 +200,32 @@ class WebGpuEngine(GpuEngine):
     def target(self) -> ir.Target:
         if self._target is None:
             floats = (dtypes.float32, dtypes.float64)[: 1 + self.has_64_bits]
-            probe = ir.trace(_probe, (floats, self._has_subgroups), ir.Target(False), 256)
-            flaws = self.upload(np.array([0, not self._has_subgroups], np.uint32))
+            options = floats, self._shuffle_width
+            probe = ir.trace(_probe, options, ir.Target(False), self.fused_threads)
+            flaws = self.upload(np.array([0, 0], np.uint32))
             self.launch(self.compile(probe), 1, [flaws], BytesWriter())
             rounds_twice, strays = self.download(flaws, dtypes.uint32, 0, 2)
             self._target = ir.Target(
-                not rounds_twice, self.has_64_bits, False, 0 if strays else _SHUFFLE_WIDTH
+                not rounds_twice,
+                self.has_64_bits,
+                shuffle_width=0 if strays else self._shuffle_width,
+                shared_bytes=self._shared_bytes,
             )
         return self._target
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
-        source, arrays = Printer(kernel).source(), kernel.arguments
+        arrays = kernel.arguments
         if len(arrays) > self.max_accesses:
             raise ResourceLimitError(
                 "compile", f"{self.name} binds only {self.max_accesses} arrays at once"
             )
-        size = struct.calcsize(HEADER_FORMAT) + byte_count(codes_of(kernel))
-        with self._provider("create_compute_pipeline"):
-            pipeline = self._queue.compile(source, len(arrays), size, kernel.is_trusted)
+        size = HEADER.size + byte_count(codes_of(kernel))
+        is_immediate = size <= self._immediate_bytes
+        source = Printer(kernel, is_immediate).source()
+        options = len(arrays), size, is_immediate, kernel.is_trusted
+        pipeline = started(self._call, self._queue.compile, source, *options).result()
         written = [n for n, memory in enumerate(arrays) if memory.store_widths or memory.is_atomic]
-        return Kernel(_Handle(pipeline, written), kernel, len(source))
+        return Kernel(_Handle(pipeline, written, kernel.value_count), kernel, len(source))
 
     def launch(
         self,
@@ -200,30 +235,25 @@ class WebGpuEngine(GpuEngine):
         parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
-        self.require_usable()
-        pipeline, written = kernel.handle
+        pipeline, written, instructions = kernel.handle
         for number in written:
             buffers[number].host_copy = None
         self.kernels_launched += 1
-        uniforms = struct.pack(HEADER_FORMAT, 0, groups) + parameters.getvalue()
+        given = HEADER.pack(0, groups) + parameters.getvalue()
+        blocks, work = [buffer.block for buffer in buffers], groups * instructions
         try:
-            self._queue.dispatch(
-                pipeline, groups, [buffer.block for buffer in buffers], uniforms, permit
-            )
-        except wgpu.GPUError as error:
-            raise self._failed("dispatch", error) from error
+            self._call(self._queue.dispatch, pipeline, groups, blocks, given, work, permit)
         finally:
             for number in written:  # again, as a signal handler may have read them meanwhile
                 buffers[number].host_copy = None
 
     def synchronize(self) -> None:
-        with self.lock, self._provider("poll"):
-            self._queue.wait()
+        with self.lock:
+            self._call(self._queue.wait)
 
     def upload(self, host: np.ndarray) -> Buffer:
         buffer: Lease = self.allocate(host.size, host.dtype)
-        with self._provider("write_buffer"):
-            self._queue.upload(buffer.block, host.view(np.uint8))
+        self._call(self._queue.upload, buffer.block, host.view(np.uint8))
         if host.nbytes <= _MIRRORED_BYTES:
             buffer.host_copy = host.view(np.uint8).copy()
         self.bytes_to_device += host.nbytes
@@ -234,13 +264,16 @@ class WebGpuEngine(GpuEngine):
         self.bytes_to_host += size
         if (mirror := buffer.host_copy) is None:
             launched = self.kernels_launched
-            with self._provider("map_async"):
-                if buffer.capacity > _MIRRORED_BYTES:
-                    return self._queue.download(buffer.block, start, size).view(dtype)
-                mirror = self._queue.download(buffer.block, 0, buffer.capacity)
+            if buffer.capacity > _MIRRORED_BYTES:
+                return self._read(buffer, start, size).view(dtype)
+            mirror = self._read(buffer, 0, buffer.capacity)
             if launched == self.kernels_launched:  # no signal handler wrote it meanwhile
                 buffer.host_copy = mirror
         return mirror[start : start + size].copy().view(dtype)
+
+    def _read(self, buffer: Buffer, start: int, size: int) -> np.ndarray:
+        found: np.ndarray = self._call(self._queue.download, buffer.block, start, size)
+        return found
 
     def export(self, view: View, stream: Any, max_version: Any) -> Any:
         if stream is not None:

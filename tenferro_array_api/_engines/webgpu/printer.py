@@ -7,8 +7,11 @@ WGSL has no 8- or 16-bit types: such values are held in 32 bits, and packed in m
 
 from __future__ import annotations
 
+import struct
+
 from ... import _dtypes as dtypes
 from ..._dtypes import DType
+from ..._kernels import ir
 from ..._kernels.ir import Kernel, Memory, Value
 from ..gpu.printer import OPERATORS, SourcePrinter
 
@@ -38,14 +41,20 @@ return (u64(high) << 32u) | u64(subgroupShuffleXor(u32(x), distance));
 # Mesa compiles in the value of a uniform on which alone a branch depends; place.z, also 0, stops that.
 # The remainder tells a compiler the range of `thread`, so that it can drop wgpu's checks of indices.
 _MAIN = """@compute @workgroup_size({threads})
-fn main(@builtin(local_invocation_index) own: u32, @builtin(workgroup_id) place: vec3u) {{
+fn main(@builtin(local_invocation_index) own: u32, @builtin(workgroup_id) place: vec3u{more}) {{
 let thread = own % {threads}u;
 let group = place.y * {row}u + place.x;
 if (group >= p.groups) {{ return; }}
 let z32 = p.zero | place.z;
 let never = z32 != 0u;"""
 GROUPS_IN_A_ROW = 32768
-HEADER_FORMAT = "II"  # the zero and the number of groups, before the kernel's parameters
+HEADER = struct.Struct("II")  # the zero and the number of groups, before the kernel's parameters
+_SUBGROUP_BUILTINS = ("subgroup_invocation_id", "subgroup_size")
+
+
+def subgroup_place() -> list[Value]:
+    """This thread's number in its subgroup, and the size of that."""
+    return [ir.pure("builtin", dtypes.uint32, (), name) for name in _SUBGROUP_BUILTINS]
 
 
 def _bits(dtype: DType) -> int:
@@ -78,7 +87,9 @@ class Printer(SourcePrinter):
     mutable = "var {name}: {type};"
     immutable = "let {name} = {value};"
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, is_immediate: bool) -> None:
+        """The parameters are immediates, or else a uniform that is bound after the arrays."""
+        self._is_immediate = is_immediate
         self._constants: dict[str, str] = {}
         super().__init__(kernel)
 
@@ -86,14 +97,15 @@ class Printer(SourcePrinter):
         kernel, body = self.kernel, "\n".join([*self._constants.values(), *self.lines])
         fields = [f"a{n}: {self.type(value.dtype)}," for n, value in enumerate(kernel.parameters)]
         lines = ["struct Parameters {", "zero: u32,", "groups: u32,", *fields, "}"]
-        lines.append("@group(0) @binding(0) var<uniform> p: Parameters;")
+        uniform = f"@group(0) @binding({len(kernel.arguments)}) var<uniform>"
+        lines.append(f"{'var<immediate>' if self._is_immediate else uniform} p: Parameters;")
         for memory in kernel.memories:
             width, item = _vector_width(memory), self.type(_stored(memory))
             item = "atomic<u32>" if _is_atomic(memory) else "u32" if _is_packed(memory) else item
             item, name = f"vec{width}<{item}>" if width > 1 else item, f"m{memory.number}"
             sized = f"array<{item}, {-(-memory.size // width)}>"
             if memory.space == "argument":
-                binding = kernel.arguments.index(memory) + 1
+                binding = kernel.arguments.index(memory)
                 lines.append(
                     f"@group(0) @binding({binding}) var<storage, read_write> {name}: array<{item}>;"
                 )
@@ -104,7 +116,10 @@ class Printer(SourcePrinter):
                 space = "workgroup" if memory.space == "shared" else "private"
                 lines.append(f"var<{space}> {name}: {sized};")
         lines += [_CORRECTIONS, _SHUFFLE_64 * ("shuffle64" in body)]
-        lines += [_MAIN.format(threads=kernel.threads, row=GROUPS_IN_A_ROW)]
+        more = "".join(
+            f", @builtin({name}) {name}: u32" for name in _SUBGROUP_BUILTINS if name in body
+        )
+        lines += [_MAIN.format(threads=kernel.threads, row=GROUPS_IN_A_ROW, more=more)]
         return "\n".join([*lines, "let z64 = u64(z32);" * ("z64" in body), body, "}"])
 
     def type(self, dtype: DType) -> str:
@@ -139,6 +154,8 @@ class Printer(SourcePrinter):
 
     def expression(self, value: Value, args: list[str]) -> str:
         op, dtype = value.op, value.dtype
+        if op == "builtin":
+            return str(value.detail)
         if op == "select":
             return f"select({args[2]}, {args[1]}, {args[0]})"
         if op == "bitcast":
