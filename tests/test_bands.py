@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tenferro_array_api as xp
+from tenferro_array_api._engines.cpu import bands
 
 from .helpers import random
 
@@ -11,6 +12,14 @@ from .helpers import random
 def stored(x):
     xp.synchronize(x)
     return x
+
+
+def operands(shape):
+    return [random(own, "float64") for own in (shape, shape[1], shape[0])]
+
+
+def on_cpu(hosts):
+    return [stored(xp.asarray(host, device="cpu", copy=True)) for host in hosts]
 
 
 def both_sides(m, step, a, x, y):
@@ -52,8 +61,7 @@ def margins(m, step, a, x, y):
     ],
 )
 def test_results_have_the_bits_that_they_have_alone(program, shape):
-    hosts = [random(own, "float64") for own in (shape, shape[1], shape[0])]
-    given = [stored(xp.asarray(host, device="cpu", copy=True)) for host in hosts]
+    given = on_cpu(hosts := operands(shape))
     alone = program(xp, stored, *given)
     for result, expected in zip(alone, program(np, lambda x: x, *hosts)):
         np.testing.assert_allclose(result, expected, atol=1e-10 * abs(expected).max())
@@ -62,3 +70,18 @@ def test_results_have_the_bits_that_they_have_alone(program, shape):
         xp.synchronize(*together)
         for result, expected in zip(together, alone):
             assert np.asarray(result).tobytes() == np.asarray(expected).tobytes()
+
+
+@pytest.mark.parametrize("program", [both_sides, logistic, updated])
+def test_both_products_share_a_pass(program, monkeypatch):
+    plans = []
+    monkeypatch.setattr(bands, "_BANDS_PER_THREAD", 0)  # however many cores there are
+    monkeypatch.setattr(
+        bands,
+        "_run_bands",
+        lambda *given, run=bands._run_bands: (plans.append(given[1]), run(*given)),
+    )
+    given = on_cpu(operands((4100, 531)))
+    for _ in range(3):
+        xp.synchronize(*program(xp, lambda x: x, *given))
+    assert len(plans[-1].stages) >= 2

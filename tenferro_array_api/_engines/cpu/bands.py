@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import functools
 import struct
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
 from ... import _layout
 from ..._kernels.nest import Nest, nest
+from ..._kernels.program import Program
 from ..._layout import Layout
 from ..fused import Call, Fused, Kernel, Permit
 from ..lifetimes import keep_forever
@@ -142,7 +143,7 @@ class _Plan(NamedTuple):
     before: list[int]
     stages: list[_Stage]
     after: list[int]
-    band_count: int = 0
+    band_count: int
 
 
 def _sorted_out(forms: tuple[_Form, ...], height: int) -> tuple[list[int], list[int], list[int]]:
@@ -183,18 +184,21 @@ def _stage(engine: CpuEngine, place: int, form: _Form, band: Band, vector_bytes:
     return _Stage(place, engine.kernel(*recipe), in_band, arguments, merge)
 
 
-def _plan(engine: CpuEngine, forms: tuple[_Form, ...], threads: int, vector_bytes: int) -> _Plan:
-    first, in_turn = forms[0], _Plan(list(range(len(forms))), [], [])
+def _plan(
+    engine: CpuEngine, forms: tuple[_Form, ...], threads: int, vector_bytes: int
+) -> _Plan | None:
+    """None if bands would not pay."""
+    first = forms[0]
     matrix = first.layouts[first.leader]
     if matrix.size < _MIN_SIZE or len(first.axes) != 2:
-        return in_turn
+        return None
     height = matrix.shape[first.axes[0]]
     rows = schedule.chunk_size(height, along_rows=False)
     count, (before, banded, after) = _layout.pieces(height, rows), _sorted_out(forms, height)
     band_bytes = matrix.size // count * first.fused.program.widest
     crossings = [place for place in banded if len(forms[place].axes) == 2]
     if len(crossings) < 2 or count < _BANDS_PER_THREAD * threads or band_bytes > _MAX_BAND_BYTES:
-        return in_turn
+        return None
     stages = [
         _stage(engine, n, forms[n], Band(rows, height, forms[n].ends_late), vector_bytes)
         for n in banded
@@ -254,13 +258,39 @@ def _in_chunks(engine: CpuEngine, given: Call, merge: Merge) -> tuple[Call, list
     ]
 
 
-def execute(engine: CpuEngine, calls: list[Call], vector_bytes: int) -> None:
-    plan: _Plan = engine.band_plans.get(
+def _stores_apart(engine: CpuEngine, call: Call) -> list[Call]:
+    """A vector's total, such as a loss, needs all bands, but what is stored with it does not."""
+    fused, space = call.fused, call.layouts[0]
+    program, results = fused.program, fused.first_store + fused.store_count
+    if not (program.stores and program.folds and len(program.phases) == 1 and space.rank == 1):
+        return [call]
+
+    def part(own: Fused, accesses: list[int], scalars: list[Any]) -> Call:
+        buffers = [call.buffers[n] for n in accesses] + call.buffers[len(call.layouts) :]
+        layouts, offsets = [call.layouts[n] for n in accesses], [call.offsets[n] for n in accesses]
+        return Call(own, layouts, call.operand, buffers, vec[i64](offsets), scalars)
+
+    mapping = engine.fused(Program(program.steps, program.stores), None)
+    folding = engine.fused(Program(program.steps, (), program.folds), fused.reduced)
+    leaves = len(call.scalars) - sum([fold.divisor_count for fold in program.reducers])
+    folded = [*range(fused.first_store), *range(results, len(call.layouts))]
+    return [
+        part(mapping, [*range(results)], call.scalars[:leaves]),
+        part(folding, folded, call.scalars),
+    ]
+
+
+def execute(engine: CpuEngine, given: list[Call], vector_bytes: int) -> None:
+    calls = [part for call in given for part in _stores_apart(engine, call)]
+    plan: _Plan | None = engine.band_plans.get(
         _plan, engine, _forms(calls), engine.thread_count, vector_bytes
     )
+    if plan is None:
+        for call in given:
+            engine.execute(call, None)
+        return
     for place in plan.before:
         engine.execute(calls[place], None)
-    if plan.stages:
-        _run_bands(engine, plan, calls)
+    _run_bands(engine, plan, calls)
     for place in plan.after:
         engine.execute(calls[place], None)

@@ -33,11 +33,13 @@ STREAMING_BYTES: Final = 16 << 20
 _FETCHED_BYTES: Final = 8 << 20  # of an operand that comes from too far for the prefetcher alone
 _AHEAD_IN_ROW: Final = 8192  # bytes of such an operand that a sum along a row asks for early
 _AHEAD_IN_BLOCK: Final = 512  # and one that reads a block of rows side by side, in each
+_AHEAD_OF_BLOCK: Final = 1 << 15  # or, if a whole block is no larger, in a later block
 _PLAIN_TERMS: Final = 16  # of a chain, which is added up without compensation
 _FEW_CHAINS: Final = 4  # so few are cheap whichever way the vectors run
 _LONG_COLUMN_CHAINS: Final = 8  # enough to fill a vector that runs down the column
 _LONG_COLUMN: Final = 1 << 14  # terms from which vectors had better run down a few columns
-_LONG_ROW: Final = 1 << 10  # terms from which even bytes had better fill two vectors
+_LONG_ROW: Final = 1 << 10  # terms, beside which its start and end cost little
+_VECTORS_IN_LONG_ROW: Final = 4  # under way at once, to hide the latency of a comparison
 _MIN_ROW_CHUNK: Final = 1 << 14  # terms; beside so many, bringing the lanes together costs little
 _MIN_COLUMN_CHUNK: Final = 256  # terms; beside so many, writing a partial total costs little
 _MIN_CHUNKS: Final = 4  # tiles of work; fewer save less than merging them costs
@@ -50,6 +52,7 @@ _WORTH_LONGER_CODE: Final = 1 << 16  # elements; on fewer, those are less than t
 _SUMS_ABREAST: Final = (
     4  # of two vectors each, with their totals: as many as there are registers for
 )
+_LONG_ROWS_ABREAST: Final = 2  # more are slower, as there is no wait at their ends to fill
 _PEELED_BYTES: Final = 1024  # of a row, for its partial vectors at both ends to matter little
 
 
@@ -122,11 +125,16 @@ def _is_brisk(program: Program, nest: Nest) -> bool:
     return is_short and is_plain and volume(nest.kept + nest.reduced) >= _WORTH_LONGER_CODE
 
 
+def _sum_count(program: Program) -> int:
+    """The real numbers that it keeps running for one output."""
+    return sum([element.part_count(d) for fold in program.reducers for d in fold.adds.dtypes])
+
+
 def _rows_abreast(program: Program, nest: Nest) -> int:
     if program.stores or len(nest.kept) > 1:
         return 1
-    sums = sum([element.part_count(d) for fold in program.reducers for d in fold.adds.dtypes])
-    return max(1, min(_SUMS_ABREAST // sums, nest.kept[0].extent))
+    wanted = _SUMS_ABREAST if nest.reduced[0].extent < _LONG_ROW else _LONG_ROWS_ABREAST
+    return max(1, min(wanted, _SUMS_ABREAST // _sum_count(program), nest.kept[0].extent))
 
 
 def _turned_loads(program: Program, nest: Nest) -> tuple[int, ...]:
@@ -311,8 +319,8 @@ def _rows(
         chunk = max(chunk, tile)
     share = _share(terms, chunk, may_split, order is not None, span)
     lanes = _vectors(lanes, inner, not order and all_outputs == 1 and is_flat, False).lanes
-    if order is None and is_brisk and terms >= _LONG_ROW:
-        lanes = 2 * vector_bytes // program.widest
+    if order is None and is_brisk and terms >= _LONG_ROW and len(program.folds) == 1:
+        lanes = _VECTORS_IN_LONG_ROW * vector_bytes // program.widest
     order = order or Order(lanes, kept_apart=True)
     if order.chains <= _FEW_CHAINS and is_flat and is_phased and program.is_cheap:
         lanes = min(lanes, 2 * _FEW_CHAINS)  # each idle lane of a wider vector costs an addition
@@ -353,11 +361,15 @@ def _columns(
     is_wide = is_wide and not vectors.turned
     if band is not None and not band.is_reduced:
         columns, groups, is_wide = band.rows, pieces(band.height, band.rows), False
-    if is_wide and _reads_far(program, nest.kept + nest.reduced):
-        vectors = vectors._replace(ahead=_AHEAD_IN_BLOCK)
-    is_dense = not _scattered(inner, program.loads) and width > vectors.lanes
-    vectors = vectors._replace(tail_apart=is_dense and _is_brisk(program, nest))
     order = order or Order(1, _PLAIN_TERMS * is_wide)
+    if is_wide and _reads_far(program, nest.kept + nest.reduced):
+        is_narrow = order.block * inner.extent * program.widest <= _AHEAD_OF_BLOCK
+        vectors = vectors._replace(ahead=_AHEAD_OF_BLOCK if is_narrow else _AHEAD_IN_BLOCK)
+    if width > vectors.lanes and not _scattered(inner, program.loads) and _is_brisk(program, nest):
+        # A single sum leaves registers for reading more of each row at a time.
+        is_doubled = inner.extent >= _LONG_ROW and _sum_count(program) == 1
+        lanes = min(64, vectors.lanes * (1 + is_doubled))
+        vectors = vectors._replace(lanes=lanes, tail_apart=True)
     kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
     program = program.partial if share.groups > 1 else program
     recipe = folds.fold_columns, program, kept, reduced, vectors, order, share.is_serial, is_wide
