@@ -4,34 +4,34 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from librt.vecs import vec
-from mypy_extensions import i64
 
 import tenferro_array_api as xp
 from tenferro_array_api import _layout
 from tenferro_array_api._core import devices
-from tenferro_array_api._dtypes import float32, uint64
+from tenferro_array_api._dtypes import float32, int64, uint64
 from tenferro_array_api._engines.engine import copying
-from tenferro_array_api._engines.gpu import fused, schedule
-from tenferro_array_api._kernels import ir, reducers
+from tenferro_array_api._engines.gpu import folds, fused, look_back, schedule
+from tenferro_array_api._engines.merges import Merge
+from tenferro_array_api._kernels import ir, reducers, scans
 from tenferro_array_api._kernels.nest import nest
 from tenferro_array_api._kernels.program import LOAD, Program
 
 from .helpers import put, random, run_python
 
-ALIGNED = schedule.placement(vec[i64]([0, 0]))
+ALIGNED = 0
+LIMITS = schedule.Limits(ir.Target(fused_multiply_add=True), max_threads=1024)
 SUM = Program(((LOAD, float32),), (), ((reducers.reducer("sum", float32), 0),))
 
 
 def schedule_copy(size):
     loops = nest([_layout.dense((size,))] * 2, None, 1)
-    return schedule.schedule(copying(float32, float32), loops, 0, ALIGNED, True)
+    return schedule.schedule(copying(float32, float32), loops, 0, ALIGNED, LIMITS)
 
 
 @given(st.integers(2, 2**36))
 def test_a_map_covers_its_elements_with_no_spare_group(size):
     chosen = schedule_copy(size)
-    packing = chosen.recipe[-2]
+    packing = chosen.recipe[-1]
     per_group = fused.THREADS * packing.width * packing.repeats
     assert (chosen.groups - 1) * per_group < size <= chosen.groups * per_group
     assert packing.index_dtype is uint64 or size <= 2**31
@@ -47,13 +47,27 @@ def test_a_reduction_covers_its_terms_in_bounded_steps(rows, columns, axis):
     shape = (rows, columns)
     result = _layout.broadcast("", _layout.dense((rows, 1) if axis else (1, columns)), shape)
     chosen = schedule.schedule(
-        SUM, nest([_layout.dense(shape), result], (axis,), 0), 0, ALIGNED, True
+        SUM, nest([_layout.dense(shape), result], (axis,), 0), 0, ALIGNED, LIMITS
     )
-    outputs, lines, terms, chunk, _, _, _, per_group, _, shares = chosen.arguments[-10:]
-    assert per_group * shares == fused.THREADS
+    outputs, lines, terms, chunk, _, _, bits = chosen.arguments[-7:]
+    shares, per_group = 1 << bits, chosen.threads >> bits
+    assert per_group * shares == chosen.threads <= LIMITS.max_threads
     assert (chosen.chunks - 1) * chunk < terms <= chosen.chunks * chunk
     assert chosen.groups * per_group >= lines == outputs * chosen.chunks
     assert chunk // shares <= schedule.MAX_OWN_TERMS
+
+
+def recipes_of_cuda_alone():
+    shape = (2**20,)
+    loops = nest([_layout.dense(shape), _layout.strided(shape, (0,))], (0,), 0)
+    chunks = schedule.schedule(SUM, loops, 1, ALIGNED, LIMITS)
+    merge = Merge(SUM, loops.kept, chunks.chunks, 1, 48)
+    program, layouts = merge.batches[0][:2]
+    joining = schedule.schedule(program, nest(layouts, (0,), 0, merge.operand), 1, ALIGNED, LIMITS)
+    build, *options = schedule.followed(chunks, joining).recipe
+    assert build is folds.followed
+    scan = scans.scan("sum", float32, int64, widens=False), float32, uint64, 4, 2
+    return [(build, options, fused.THREADS), (look_back._scan_chunks, scan, fused.THREADS)]
 
 
 def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
@@ -120,6 +134,7 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
             ]
         xp.synchronize(*results)
     assert len(built) > 50
+    built += recipes_of_cuda_alone()
     for build, options, threads in built:
         source = printer.Printer(ir.trace(build, options, compiler.TARGET, threads)).source()
         assert compiler.cubin(source, "sm_80").startswith(b"\x7fELF")

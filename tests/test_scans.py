@@ -61,6 +61,18 @@ def test_a_line_has_the_same_bits_in_any_batch_and_layout(device, function, leng
         assert_same_bits(function(put(host[:count].T.copy()), axis=0).T, rows[:count])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+def test_a_line_of_over_a_thousand_chunks_has_the_bits_of_a_column(gpu, dtype):
+    if gpu != "cuda":
+        pytest.skip("about the scan in one pass")
+    host = random(9_000_003, dtype)
+    if dtype != "int16":
+        host[[100, 50_000, 4_000_000]] = np.array([0.7, 0.7, -0.7]) * np.finfo(dtype).max
+    columns = np.asarray(xp.cumulative_sum(put(np.stack([host, host], axis=1)), axis=0))
+    assert_same_bits(xp.cumulative_sum(put(host)), columns[:, 0])
+    assert_same_bits(xp.cumulative_sum(put(host[::-1].copy())[::-1]), columns[:, 0])
+
+
 def test_the_thread_count_does_not_show():
     x, engine = xp.asarray(random(500_001), device="cpu"), xp.runtime.engine("cpu")
     threads, expected = engine.num_threads, np.asarray(xp.cumulative_sum(x))

@@ -76,6 +76,8 @@ def test_bystanders_and_fused_work_do_not_show(device, shape, axis):
     ("shape", "axis"),
     [
         ((700, 601), None),
+        ((1500, 1403), None),
+        ((2100, 1002), 1),
         ((90, 1700), None),
         ((20_000, 5), None),
         ((600, 9, 9), (1, 2)),
@@ -108,6 +110,27 @@ def test_reading_a_row_total_in_its_own_kernel_does_not_show(device, terms):
 
     for function in (softmax, standardised):
         assert bits(function(lambda y: y)) == bits(function(stored))
+
+
+@pytest.mark.parametrize(
+    ("terms", "dtype"),
+    [(10, "float32"), (13, "float64"), (100, "float32"), (197, "float32"), (20_000, "float32")],
+)
+@pytest.mark.one_on_webgpu_in(2)
+def test_a_gpu_gives_the_rows_of_a_large_batch_the_same_bits(gpu, terms, dtype):
+    host = random((2**21 // terms + 35, terms), dtype)
+    host[-2] *= np.finfo(dtype).max / 16
+
+    def shares_and_trapezoids(rows):
+        x = stored(put(rows))
+        return x / xp.mean(x, axis=1, keepdims=True), xp.sum(x[:, 1:] / 4 + x[:, :-1] / 4, axis=1)
+
+    for many, few in zip(shares_and_trapezoids(host), shares_and_trapezoids(host[-3:])):
+        assert bits(many[-3:]) == bits(few)
+    assert_close(
+        shares_and_trapezoids(host)[0][:-3],
+        host[:-3] / np.asarray(xp.mean(put(host), 1))[:-3, None],
+    )
 
 
 @pytest.mark.parametrize("terms", [2, 4, 7, 16])

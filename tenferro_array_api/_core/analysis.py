@@ -121,7 +121,11 @@ class Analysis:
         least = 2 if any(view.is_whole for view in views) else 0
         quarters = sum([max(least, view.quarters) for view in views])
         is_stencil = len(views) > 1 and quarters > limits.STENCIL_QUARTERS
-        if is_stencil and facts.cost >= limits.MIN_STENCIL_COST and not self.expands(number):
+        if (
+            is_stencil
+            and self.costs.is_dear_stencil(facts.cost, quarters, slot.format.itemsize)
+            and not self.expands(number)
+        ):
             return False
         # A single number, or what follows from a row's total, is the same all along a row.
         repeated = sum([max(0, view.size - slot.size) for view in views])

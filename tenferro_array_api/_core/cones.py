@@ -34,7 +34,8 @@ class Value:
 
 @final
 class Cone:
-    def __init__(self) -> None:
+    def __init__(self, is_final: bool) -> None:
+        self.is_final = is_final  # its root follows, one for one, from a reduction's results
         self.loads: list[Term] = []
         self.tables: list[int] = []  # a storage for each value that has one
         self.values: list[Value] = []  # operands before their readers, so the root is last
@@ -77,10 +78,15 @@ class Cones:
         given = node.operands[node.primitive.has_table :]
         return Value(term, node, [n if n < 0 else self._term(term, node, n) for n in given])
 
-    def of(self, root: Node) -> Cone:
-        """It is left incomplete if it has too many steps for a kernel."""
-        cone, seen = Cone(), set()
-        whole = Term(self._trace.target_of(root), root.target, root.target, 0)
+    def of(self, root: Node, reduction: Node | None = None) -> Cone:
+        """It is left incomplete if it has too many steps for a kernel.
+
+        The root of a final is seen as its ``reduction`` sees its own result: along all the terms.
+        """
+        cone, seen = Cone(reduction is not None), set()
+        view = root.target if reduction is None else reduction.target
+        spread = 0 if reduction is None else self._trace.reads[view].spread
+        whole = Term(self._trace.target_of(root), view, root.target, spread)
         waiting = [(self._value(whole, root), 0)]
         while waiting and cone.is_complete:
             value, done = waiting.pop()

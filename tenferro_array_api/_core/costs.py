@@ -10,6 +10,7 @@ from .._engines.engine import Engine
 # When a graph is cut. A node weighs 1, or more if its operation is heavy.
 SOFT_WEIGHT: Final = 96  # from here on, where one was cut before: so a loop settles on few plans
 HARD_WEIGHT: Final = 160  # from here on anywhere, which bounds a kernel and its time to compile
+LONG_TAPE: Final = 4  # times those, if each cut is a pass over a GPU's memory
 # Instead, for a derivative's first tape. If all fits there, nothing is stored for the backward pass.
 DERIVATIVE_WEIGHT: Final = 960
 MAX_STORAGES: Final = 2048  # on one tape; half of what a trace can number
@@ -62,6 +63,16 @@ class Costs:
         # From here on, a CPU's kernels that read one array had better take turns on its parts.
         self.banded_bytes = self.max_bytes + 1 if engine.is_gpu else 4 * self.cached_bytes
         self.cached_row: int = engine.cached_row
+        self._is_gpu = engine.is_gpu
+        self.has_finals = engine.is_gpu  # elsewhere a launch costs no more than a step
+        # A cut stores results so large in more time than a longer tape takes to record.
+        self.long_tape_bytes = 1 << 25 if engine.is_gpu else engine.max_bytes
+
+    def is_dear_stencil(self, cost: int, quarters: int, item_size: int) -> bool:
+        """Whether a result is better stored than computed for views that cover it several times."""
+        if self._is_gpu:  # whose cache is far faster than its memory
+            return cost * (quarters - 4) // 4 >= BYTE_COST * max(4, item_size)
+        return cost >= MIN_STENCIL_COST
 
     def storing(self, byte_count: int) -> int:
         """Of writing a result and reading it back."""

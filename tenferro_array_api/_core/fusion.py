@@ -10,7 +10,7 @@ from .cones import Cone, Term, Value
 from .costs import Costs
 from .primitive import Map, Reduce
 from .schedule import Output, Task
-from .trace import POSITIONS, Node, Trace
+from .trace import NOT_SPREAD, POSITIONS, Node, Trace
 
 
 @final
@@ -27,25 +27,42 @@ class Group:
         self.roots: list[Value] = []
         self._order: list[Value] = []
         self.reduction: Node | None = None  # one whose order the others can follow
+        self.finals: list[Node] = []  # the roots that follow from its totals
+        self.first_reduction: Node | None = None  # through whose result they are seen
         self.has_writes = False
         self.arithmetic = 0
 
-    def access_count(self) -> int:
-        results = [root.node.primitive for root in self.roots]
-        stored = sum([len(one.formats) if isinstance(one, Reduce) else 1 for one in results])
-        return len(self.loads) + len(self.tables) + stored
+    def _access_count(self, cone: Cone) -> int:
+        """With that cone. A kernel that merges the chunks of the totals must have room for finals."""
+        loads = [t for t in cone.loads if t.key not in self.loads and not self.computes(t)]
+        count = len(self.loads) + len(loads) + len(self.tables) + len(cone.tables)
+        for root in [*self.roots, cone.values[-1]]:
+            primitive = root.node.primitive
+            if not isinstance(primitive, Reduce):
+                count += 1
+            else:
+                is_merged = cone.is_final or bool(self.finals)
+                count += primitive.merged_accesses if is_merged else len(primitive.formats)
+        return count
 
     def computes(self, term: Term) -> bool:
         return term.key in self.values
 
-    def has_total(self, term: Term) -> bool:
+    def has_total(self, term: Term, cone: Cone) -> bool:
         """Whether each row of this term repeats the result of a reduction here."""
         node = self._trace.slots[term.slot].node
-        if node is None or not isinstance(node.primitive, Reduce) or not node.primitive.by_rows:
+        if node is None or not isinstance(node.primitive, Reduce):
             return False
         is_own = any(root.node is node for root in self.roots)
-        is_repeated = term.spread == self._trace.reads[node.target].spread
-        return is_own and is_repeated and self.arithmetic <= limits.HEAVY
+        is_repeated = term.spread == self._trace.reads[node.target].spread != NOT_SPREAD
+        may_cross_again = node.primitive.by_rows and self.arithmetic <= limits.HEAVY
+        return is_own and is_repeated and (cone.is_final or may_cross_again)
+
+    def finishes(self, slot: int) -> bool:
+        """Whether a storage that this fills has one element for each total."""
+        node = self._trace.slots[slot].node
+        is_total = node is not None and isinstance(node.primitive, Reduce)
+        return self.reduction is not None and (is_total or node in self.finals)
 
     def suits(self, node: Node) -> bool:
         """A reduction may take its terms twice, so nothing beside it may overwrite them."""
@@ -63,29 +80,28 @@ class Group:
     def shares_with(self, cone: Cone) -> bool:
         root = cone.values[-1]
         return (
-            any(t.key in self.loads or self.computes(t) or self.has_total(t) for t in cone.loads)
+            any(
+                t.key in self.loads or self.computes(t) or self.has_total(t, cone)
+                for t in cone.loads
+            )
             or any(self.computes(value.term) for value in cone.values)
             or any(other.term.slot == root.term.slot for other in self.roots)
         )
 
     def fits(self, cone: Cone, costs: Costs) -> bool:
-        loads = [t for t in cone.loads if t.key not in self.loads and not self.computes(t)]
-        primitive = cone.values[-1].node.primitive
-        results = len(primitive.formats) if isinstance(primitive, Reduce) else 1
-        accesses = self.access_count() + len(loads) + len(cone.tables) + results
         new = [value for value in cone.values if not self.computes(value.term)]
         primitives = [value.node.primitive for value in self._order + new]
         iterations = sum([one.operation.iterations for one in primitives if isinstance(one, Map)])
         folds = sum([isinstance(one, Reduce) for one in primitives])
-        is_phased = self.totals or any(self.has_total(term) for term in cone.loads)
+        is_phased = self.totals or any(self.has_total(term, cone) for term in cone.loads)
         if costs.may_stop_early(iterations, folds + 1 if is_phased else min(1, folds)):
             return False
         max_steps = limits.kernel_steps(len(self._trace.nodes))
-        return accesses <= costs.max_accesses and len(primitives) <= max_steps
+        return self._access_count(cone) <= costs.max_accesses and len(primitives) <= max_steps
 
     def add(self, cone: Cone) -> None:
         for term in cone.loads:
-            if self.has_total(term):
+            if self.has_total(term, cone):
                 self.totals[term.key] = term
             elif not self.computes(term):
                 self.loads[term.key] = term
@@ -98,10 +114,13 @@ class Group:
                     self.tables.append(self._trace.reads[node.operands[0]].slot)
                 if isinstance(primitive, Map) and not node.is_write:
                     self.values[value.term.key] = value
-                    self.arithmetic += primitive.cost
+                    self.arithmetic += 0 if cone.is_final else primitive.cost
         self.roots.append(self.values.get(root.term.key, root) if not root.node.is_write else root)
         self.has_writes |= root.node.is_write
+        if cone.is_final:
+            self.finals.append(root.node)
         if isinstance(root.node.primitive, Reduce):
+            self.first_reduction = self.first_reduction or root.node
             if self.reduction is None or root.node.primitive.order is not None:
                 self.reduction = root.node
 
@@ -126,7 +145,7 @@ class _Writer:
         self._trace, self._group, self._task = trace, group, task
         self._steps: list[tuple[object, ...]] = []
         self._known: dict[tuple[int, int], int] = {}
-        self._results: dict[int, int] = {}  # the step of each node that is computed whole
+        self._written: dict[int, int] = {}  # the step of each write
         self._folds: list[tuple[object, ...]] = []
         self._reductions: list[Node] = []
         self._divisors: list[int] = []
@@ -163,21 +182,25 @@ class _Writer:
             self._reductions.append(node)
         elif isinstance(primitive, Map):
             step = self._step(primitive.operation, *map(self._operand, value.operands))
-            if value.term.view == node.target:
-                self._results[node.place] = step
-            if not node.is_write:
+            if node.is_write:
+                self._written[node.place] = step
+            else:
                 self._known[value.term.key] = step
 
     def finish(self) -> Task:
-        task, stores = self._task, []
-        for node in task.completed:
+        task = self._task
+        stores: list[int] = []
+        finals: list[int] = []
+        for root in self._group.roots:
+            node, slot = root.node, root.term.slot
             if isinstance(node.primitive, Map):
-                stores.append(self._results[node.place])
-                slot = self._trace.target_of(node)
-                access = self._access(slot, node.target)
+                finals += [len(stores)] if node in self._group.finals else []
+                access = self._access(slot, root.term.view)
                 if node.is_write:
+                    stores.append(self._written[node.place])
                     task.writes |= 1 << access
                 else:
+                    stores.append(self._known[root.term.key])
                     task.outputs.append(Output(slot, access, node.primitive.format))
         for node in self._reductions:
             assert isinstance(node.primitive, Reduce)
@@ -189,5 +212,5 @@ class _Writer:
             task.reduced, task.operand = leader.primitive.axes, leader.operands[0]
         task.slots += self._group.tables
         task.numbers += self._divisors
-        task.program = Program(tuple(self._steps), tuple(stores), tuple(self._folds))
+        task.program = Program(tuple(self._steps), tuple(stores), tuple(self._folds), tuple(finals))
         return task

@@ -119,13 +119,13 @@ class Graph:
             self.tape.renumber()
         self._site = (self._site << 6 ^ primitive.number) & _SITE_MASK
         if target is not None or tape.weight >= limits.SOFT_WEIGHT:
-            if self._is_place_to_cut(tape, target is not None):
+            if self._is_place_to_cut(tape, storage, target is not None):
                 self._cut_here()
         if tape.leaf_count > limits.ORPHAN_COUNT and tape.leaf_bytes > self._next_audit:
             self._audit(tape)
         return is_urgent or _IS_EAGER
 
-    def _is_place_to_cut(self, tape: Tape, is_write: bool) -> bool:
+    def _is_place_to_cut(self, tape: Tape, latest: Storage, is_write: bool) -> bool:
         if is_write and self._site in self._cut_sites:
             return True
         for level in levels.OPEN:
@@ -133,8 +133,11 @@ class Graph:
                 level.has_filled_tape = True
             if not level.has_filled_tape:
                 return False
-        is_known = tape.weight >= limits.SOFT_WEIGHT and self._site in self._cut_sites
-        return is_known or tape.weight >= limits.HARD_WEIGHT
+        weight = tape.weight
+        if latest.byte_count > self.costs.long_tape_bytes:
+            weight //= limits.LONG_TAPE
+        is_known = weight >= limits.SOFT_WEIGHT and self._site in self._cut_sites
+        return is_known or weight >= limits.HARD_WEIGHT
 
     def _audit(self, tape: Tape) -> None:
         if any(level.is_backward_pass for level in levels.OPEN):

@@ -54,6 +54,8 @@ class _Planner:
             cone = self.cones.of(node)
             if (first := self._needed_first(node, cone)) is not None:
                 waiting.append(first)
+            elif self._place_as_final(node, cone):
+                continue
             elif (group := self._joinable(cone)) is not None:
                 self._add(group, cone)
             elif (first := self._shared_work(cone)) is not None:
@@ -61,11 +63,30 @@ class _Planner:
             else:
                 self._add(self._new_group(node, cone, is_for_another=node is not root), cone)
 
+    def _place_as_final(self, node: Node, cone: Cone) -> bool:
+        """What follows from a reduction's results, one for one, is computed as each is finished."""
+        facts = self.analysis.facts[self.trace.target_of(node)]
+        is_brief = cone.arithmetic <= limits.HEAVY and not cone.tables
+        if not (self.costs.has_finals and is_brief and facts.is_uniform) or node.is_write:
+            return False
+        latest = max([self._after_home(term.slot) for term in cone.loads], default=0)
+        if not latest or not isinstance(node.primitive, Map):
+            return False
+        group = self.groups[latest - 1]
+        own = [term for term in cone.loads if self.homes[term.slot] is group]
+        if not all(group.finishes(term.slot) and not term.spread for term in own):
+            return False
+        final = self.cones.of(node, group.first_reduction)
+        if self._earliest(final) > group.place or not group.fits(final, self.costs):
+            return False
+        self._add(group, final)
+        return True
+
     def _new_group(self, node: Node, cone: Cone, is_for_another: bool) -> Group:
         """A small operand comes as early as it can, so that its reader may join an earlier kernel."""
         place, slot = len(self.groups), self.trace.slots[self.trace.target_of(node)]
         if is_for_another and slot.byte_count <= self.costs.small_bytes:
-            if isinstance(node.primitive, Map) and not node.is_write:
+            if node.primitive.broadcasts and not node.is_write:
                 sources = [term.slot for term in cone.loads] + cone.tables
                 place = max([self._after_home(source) for source in sources], default=0)
         self.groups.insert(place, Group(self.trace, place, node))
@@ -116,7 +137,7 @@ class _Planner:
             earliest = max(earliest, self._after_home(slot))
         for term in cone.loads:
             home = self.homes[term.slot]
-            is_forwarded = home is not None and (home.computes(term) or home.has_total(term))
+            is_forwarded = home is not None and (home.computes(term) or home.has_total(term, cone))
             is_forwarded = is_forwarded and not self.is_changed[term.slot]
             earliest = max(earliest, self._after_home(term.slot) - is_forwarded)
         if root.is_write:

@@ -10,6 +10,7 @@ from mypy_extensions import i64
 
 from .. import _dtypes as dtypes
 from .._dtypes import FORMATS, DType
+from .._engines import merges
 from .._engines.engine import Engine, View
 from .._kernels import folds
 from .._kernels.operation import Operation, conversion
@@ -62,6 +63,7 @@ class Reduce(Primitive):
         self.fold, self.axes, self.order, self.by_rows = fold, axes, order, by_rows
         whole = folds.as_fold(fold)
         self.formats = [FORMATS[dtype] for dtype in whole.dtypes]  # the last is the result's
+        self.merged_accesses: int = merges.access_count(whole)
         self.divisor_count: int = whole.divisor_count
         divisors = [dtypes.component(whole.dtype)] * self.divisor_count
         self.scalar_formats = [FORMATS[dtype] for dtype in (*whole.inputs, *divisors)]

@@ -54,6 +54,9 @@ class Tiling(NamedTuple):
     groups: int
     arguments: list[int]  # those that follow the scalars and offsets
     chunks: int = 1  # partial results for each output
+    threads: int = 1  # in a group
+    # If the kernel goes on to merge its chunks, ``arguments`` are the merge's, and these its own.
+    first_arguments: list[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,12 @@ class Engine(abc.ABC):
     matmul_kinds: ClassVar[str] = "iufc"  # others are multiplied by a fused reduction
     tiny_matrix: ClassVar[int] = 16  # the side up to which a stack is multiplied that way too
     brief_product: ClassVar[int] = 0  # terms that a fused kernel has added before a GEMM starts
-    cached_row: ClassVar[int] = 0  # elements of the longest row that a kernel may cross again
     cached_bytes: ClassVar[int] = 0  # of an array that stays in the cache between two kernels
     launch_cost: ClassVar[int] = 0  # in float32 additions
-    fused_threads: ClassVar[int] = 1  # in a group of a fused kernel
     # A length with another factor can overflow inside `fft`.
     fft_primes: ClassVar[Sequence[int] | None] = None
     has_64_bits = True
+    cached_row = 0  # elements of the longest row that a kernel may cross again
     max_accesses = 24
     max_threads = 1024  # in a group
     max_bytes = _ADDRESSABLE_BYTES  # of one array
@@ -249,18 +251,30 @@ class Engine(abc.ABC):
     def _start_in_chunks(
         self, given: Call, launch: Launch, merge: merges.Merge, permit: Permit | None
     ) -> None:
-        call, first = given.copy(), len(given.scalars) - merge.divisor_count
-        results = range(len(call.layouts) - len(merge.arrays), len(call.layouts))
-        partials = [self.allocate(size, dtype) for size, dtype in merge.arrays]
-        for access, partial in zip(results, partials):
-            call.buffers[access], call.offsets[access] = partial, 0
-        del call.scalars[first:]
+        call, joins = self.in_chunks(given, merge)
+        if launch.first_arguments is not None:
+            call.scalars += [*call.offsets, *launch.first_arguments, *joins[0].scalars]
+            call.buffers, call.offsets = call.buffers + joins[0].buffers, joins.pop().offsets
         self._start(call, launch, permit)
-        targets = [(given.buffers[access], int(given.offsets[access])) for access in results]
-        for joining in merge.batches(partials, targets, given.scalars[first:]):
-            program, layouts, buffers, offsets, divisors = joining
-            fused, starts = self.fused(program, (0,)), vec[i64](offsets)
-            self.start(Call(fused, list(layouts), merge.operand, buffers, starts, divisors), None)
+        for join in joins:
+            self.start(join, None)
+
+    def in_chunks(self, given: Call, merge: merges.Merge) -> tuple[Call, list[Call]]:
+        """The call that writes each chunk's totals, and those that join them."""
+        call, partials = given.copy(), [self.allocate(size, dtype) for size, dtype in merge.arrays]
+        for access, partial in enumerate(partials, merge.first_result):
+            call.buffers[access], call.offsets[access] = partial, 0
+        del call.scalars[merge.first_divisor :]
+        return call, [self._joining(one, merge.operand, partials, given) for one in merge.batches]
+
+    def _joining(
+        self, batch: merges.Batch, operand: Layout, partials: list[Buffer], given: Call
+    ) -> Call:
+        program, layouts, planes, accesses, scalars = batch
+        buffers = [partials[array] for array, _ in planes] + [given.buffers[n] for n in accesses]
+        offsets = vec[i64]([offset for _, offset in planes] + [given.offsets[n] for n in accesses])
+        numbers = [given.scalars[place] for place in scalars]
+        return Call(self.fused(program, (0,)), layouts, operand, buffers, offsets, numbers)
 
     def _unrolled(self, launch: Launch) -> unrolling.Unrolled | None:
         reduced, operand = launch.fused.reduced, launch.operand
@@ -290,12 +304,18 @@ class Engine(abc.ABC):
                     layouts[access] = _layout.spread("", new, given[0])
                     launch.repacks.append((access, old, new))
         loops, span = nest(layouts, reduced, leader, launch.operand), layouts[-1].high + 1
-        recipe, launch.groups, arguments, chunks = self.tile(program, loops, span, launch.placement)
-        launch.arguments = vec[i64](arguments)
-        launch.kernel = self.kernel(*recipe, threads=self.fused_threads)
-        if chunks > 1:
-            launch.merge = merges.Merge(program, loops.kept, chunks, span, self.max_accesses)
+        tiling = self.tile(program, loops, span, launch.placement)
+        if tiling.chunks > 1:
+            launch.merge = merges.Merge(program, loops.kept, tiling.chunks, span, self.max_accesses)
+            tiling = self.with_merge(tiling, launch.merge, launch.placement)
+        launch.first_arguments = tiling.first_arguments
+        launch.groups, launch.arguments = tiling.groups, vec[i64](tiling.arguments)
+        launch.kernel = self.kernel(*tiling.recipe, threads=tiling.threads)
         return launch
+
+    def with_merge(self, tiling: Tiling, merge: merges.Merge, placement: int) -> Tiling:
+        """One kernel for the chunks and their merge, if the engine has one."""
+        return tiling
 
     def _repacking_order(self, leader: Layout, reduced: Shape | None) -> list[int] | None:
         """The axis order in which small, much-repeated operands are read fastest."""

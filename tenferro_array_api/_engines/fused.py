@@ -110,6 +110,7 @@ class Launch:
         # An access, its elements, and their new layout.
         self.repacks: list[tuple[int, Layout, Layout]] = []
         self.merge: Merge | None = None
+        self.first_arguments: list[int] | None = None  # of its `Tiling`
         self.unrolled: Unrolled | None = None
 
     def is_for(self, call: Call, placement: int) -> bool:

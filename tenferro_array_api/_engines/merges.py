@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import _layout
 from .._kernels.folds import Fold, merging
 from .._kernels.nest import Axis
+from .._kernels.operation import Operation
 from .._kernels.program import LOAD, Program
 
 
-class _Batch(NamedTuple):
+class Batch(NamedTuple):
+    """A program that loads planes, and then has some accesses and scalars of the original."""
+
     program: Program
-    layouts: tuple[_layout.Layout, ...]
-    reads: list[tuple[int, int]]  # an array's number, and the offset of a plane in it
-    writes: list[int]
-    divisors: slice
+    layouts: list[_layout.Layout]
+    planes: list[tuple[int, int]]  # an array's number, and the offset of a plane in it
+    accesses: list[int]
+    scalars: list[int]
 
 
-def _batches(folds: list[Fold], max_accesses: int) -> list[list[Fold]]:
-    batches: list[list[Fold]] = [[]]
-    for fold in folds:
-        accesses = sum(len(f.inputs + f.dtypes) for f in (*batches[-1], fold))
-        if accesses > max_accesses:
+def access_count(fold: Fold) -> int:
+    """What merging a fold takes of a kernel's accesses."""
+    return len(merging(fold).inputs + fold.dtypes)
+
+
+def _fold_numbers(program: Program, max_accesses: int) -> list[list[int]]:
+    """Of each batch. The planner leaves room for a program with finals to be one."""
+    batches: list[list[int]] = [[]]
+    for number in range(len(program.folds)):
+        if sum(access_count(program.reducers[n]) for n in (*batches[-1], number)) > max_accesses:
             batches.append([])
-        batches[-1].append(fold)
+        batches[-1].append(number)
     return batches
 
 
@@ -35,36 +42,43 @@ class Merge:
     def __init__(
         self, program: Program, kept: list[Axis], chunks: int, span: int, max_accesses: int
     ) -> None:
-        shape, steps = (chunks, *(a.extent for a in kept)), [a.strides[-1] for a in kept]
-        self._partial = _layout.strided(shape, (span, *steps))
-        self._final = _layout.strided(shape, (0, *steps))
+        self._program, self._kept, self._span = program, kept, span
+        self._shape = (chunks, *(axis.extent for axis in kept))
         # The chunks are joined in one order, however many outputs lie side by side.
-        self.operand = _layout.strided(shape, (1, *[0] * len(kept)))
+        self.operand = _layout.strided(self._shape, (1, *[0] * len(kept)))
         self.arrays: list[tuple[int, Any]] = []  # sizes and dtypes
-        self.divisor_count = 0
-        batches = _batches(list(map(merging, program.reducers)), max_accesses)
-        self._batches = [self._plan(folds, chunks * span) for folds in batches]
+        self.first_result = len(program.inputs) + len(program.stores)
+        self.first_divisor = self._next_divisor = sum(map(len, program.scalar_places.values()))
+        self.batches = [self._plan(numbers) for numbers in _fold_numbers(program, max_accesses)]
 
-    def _plan(self, folds: list[Fold], plane: int) -> _Batch:
-        first_array, first_divisor = len(self.arrays), self.divisor_count
-        reads: list[tuple[int, int]] = []
-        steps = []
-        for fold in folds:
+    def _layout_of(self, access: int, between_chunks: int = 0) -> _layout.Layout:
+        steps = [axis.strides[access] for axis in self._kept]
+        return _layout.strided(self._shape, (between_chunks, *steps))
+
+    def _plan(self, numbers: list[int]) -> Batch:
+        program, plane = self._program, self._shape[0] * self._span
+        first_array, first_divisor = len(self.arrays), self._next_divisor
+        planes: list[tuple[int, int]] = []
+        steps: list[tuple[Any, ...]] = []
+        folds = []
+        for fold in [merging(program.reducers[number]) for number in numbers]:
             arrays = range(len(self.arrays), len(self.arrays) + len(fold.packed))
-            steps.append((fold, *range(len(reads), len(reads) + len(fold.inputs))))
-            reads += [(array, n * plane) for n in range(fold.planes) for array in arrays]
+            folds.append((fold, *range(len(steps), len(steps) + len(fold.inputs))))
+            steps += [(LOAD, dtype) for dtype in fold.inputs]
+            planes += [(array, n * plane) for n in range(fold.planes) for array in arrays]
             self.arrays += [(fold.planes * plane, dtype) for dtype in fold.packed]
-            self.divisor_count += fold.divisor_count
-        program = Program(tuple((LOAD, d) for fold in folds for d in fold.inputs), (), tuple(steps))
-        writes = list(range(first_array, len(self.arrays)))
-        layouts = (self._partial,) * len(reads) + (self._final,) * len(writes)
-        return _Batch(program, layouts, reads, writes, slice(first_divisor, self.divisor_count))
-
-    def batches(
-        self, arrays: Sequence[Any], targets: Sequence[tuple[Any, int]], divisors: list[float]
-    ) -> Iterator[tuple[Program, tuple[_layout.Layout, ...], list[Any], list[int], list[float]]]:
-        """Each with its layouts, buffers, offsets and divisors. A target is a buffer and an offset."""
-        for program, layouts, reads, writes, own in self._batches:
-            accesses = [(arrays[n], offset) for n, offset in reads] + [targets[n] for n in writes]
-            buffers, offsets = map(list, zip(*accesses))
-            yield program, layouts, buffers, offsets, divisors[own]
+            self._next_divisor += fold.divisor_count
+        taken = {old: new for new, old in enumerate(program.needed(program.finish), len(steps))}
+        for head, *rest in map(program.steps.__getitem__, taken):
+            steps.append((head, *(map(taken.get, rest) if isinstance(head, Operation) else rest)))
+        stores = tuple(taken[program.stores[number]] for number in program.finals)
+        accesses = program.accesses_of(program.finish)
+        accesses += [self.first_result + array for array in range(first_array, len(self.arrays))]
+        scalars = [place for step in taken for place in program.scalar_places.get(step, ())]
+        return Batch(
+            Program(tuple(steps), stores, tuple(folds), tuple(range(len(stores)))),
+            [self._layout_of(-1, self._span)] * len(planes) + [*map(self._layout_of, accesses)],
+            planes,
+            accesses,
+            [*scalars, *range(first_divisor, self._next_divisor)],
+        )

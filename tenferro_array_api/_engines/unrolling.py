@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _layout
-from .._kernels import element
 from .._kernels.operation import Operation
-from .._kernels.program import SCALAR, Program
+from .._kernels.program import FOLDED, SCALAR, Program
 from .._layout import Layout, Shape
 
 TINY_AXIS = 4
@@ -42,6 +41,7 @@ class Unrolled:
             tuple(self._steps),
             tuple(own[step] for own in numbers for step in program.stores),
             tuple((f[0], *[own[n] for n in f[1:]]) for own in numbers for f in program.folds),
+            tuple(piece * len(program.stores) + n for piece in pieces for n in program.finals),
         )
 
     def _moved(self, access: int, piece: int) -> tuple[int, int]:
@@ -50,7 +50,7 @@ class Unrolled:
     def _copy(self, program: Program, piece: int, first: list[int]) -> list[int]:
         """The new number of each step, for one position."""
         own: list[int] = []
-        access, table, scalar = 0, len(self._given), 0
+        access, table = 0, len(self._given)
         for number, (head, *rest) in enumerate(program.steps):
             if isinstance(head, Operation):
                 is_new = not piece or any(own[step] != first[step] for step in rest)
@@ -58,9 +58,10 @@ class Unrolled:
                 self.tables += [table] * (is_new and head.table is not None)
                 table += head.table is not None
             elif head == SCALAR:
-                is_new, parts = not piece, element.part_count(rest[0])
-                self.scalars += range(scalar, scalar + parts * is_new)
-                scalar += parts
+                is_new = not piece
+                self.scalars += program.scalar_places[number] if is_new else ()
+            elif head == FOLDED:
+                is_new, rest = True, [rest[0], piece * len(program.folds) + rest[1]]
             else:
                 is_new = not piece or self._moved(access, piece)[1] != 0
                 self.accesses += [self._moved(access, piece)] * is_new

@@ -80,6 +80,15 @@ def from_parts(values: Sequence[Value]) -> Element:
     return Complex(*values) if len(values) == 2 else values[0]
 
 
+def all_parts(members: Sequence[Element]) -> list[Value]:
+    return [part for member in members for part in parts(member)]
+
+
+def from_all_parts(values: Sequence[Value], like: Sequence[Element]) -> list[Element]:
+    rest = iter(values)
+    return [from_parts([next(rest) for _ in parts(member)]) for member in like]
+
+
 def constant(number: Any, dtype: DType) -> Element:
     numbers = (number.real, number.imag) if dtype.kind == "c" else (number,)
     return from_parts([ir.constant(part, dtypes.component(dtype)) for part in numbers])
@@ -177,8 +186,7 @@ class Elements:
         return [from_parts(loaded[at : at + width]) for at in range(0, len(loaded), width)]
 
     def store(self, index: Value, values: Sequence[Element], lanes: ir.Lanes = ir.ONE_LANE) -> None:
-        flat = [part for value in values for part in parts(value)]
-        ir.store(self.memory, index * self._parts, flat, self._scaled(lanes))
+        ir.store(self.memory, index * self._parts, all_parts(values), self._scaled(lanes))
 
     def __getitem__(self, index: Value) -> Element:
         return self.load(index)[0]

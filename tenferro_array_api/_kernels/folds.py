@@ -163,6 +163,10 @@ class Registers:
     def sweep(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
+    def anywhere(self, condition: Value) -> Value:
+        """Whether it holds for any of the outputs that are taken together."""
+        return ir.any_lane(condition)
+
 
 # (a fold's number, its operands) -> its term. To be called within a sweep, as is `Read`.
 Enter: TypeAlias = Callable[[int, Term], Term]
@@ -238,7 +242,7 @@ def take_in_range(
             tests = [f.is_out_of_range(term) for f, term in zip(folds, terms) if f.scale_count]
             is_out = functools.reduce(operator.or_, tests)
             is_out = is_out if place.counts is None else is_out & place.counts
-            with _seldom(ir.any_lane(is_out) & may_scale):
+            with _seldom(place.anywhere(is_out) & may_scale):
                 for fold, term, cells in zip(folds, terms, scales):
                     _write(cells, fold.scales_for(term))
                 is_scaled.set(True)

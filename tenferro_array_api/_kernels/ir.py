@@ -28,6 +28,8 @@ class Target:
     shuffle_width: int = 0
     drops_negations: bool = False  # when it joins two 32-bit minima or maxima into one instruction
     shared_bytes: int = 48 << 10  # of one workgroup
+    has_votes: bool = False
+    groups_cooperate: bool = False  # one may see what another wrote, and wait for an earlier one
 
 
 class Value:
@@ -168,6 +170,7 @@ class Memory:
     load_widths: set[int] = field(default_factory=set)
     store_widths: set[int] = field(default_factory=set)
     is_atomic: bool = False
+    is_volatile: bool = False  # other groups write it meanwhile
 
 
 class Transfer(NamedTuple):
@@ -191,6 +194,9 @@ class Kernel:
     value_count: int = 0
     loose: set[int] = field(default_factory=set)  # values that a compiler is free to rewrite
     is_trusted: bool = False
+    is_in_order: bool = False  # no group starts before those with lower numbers
+    resident_groups: int = 0  # that must fit in one processor, even if a rare path then spills
+    group: Value | None = None  # stands for the group's number
     # One entry for each open block: its instructions, and the pure values known in it.
     scopes: list[tuple[list[Value], dict[Any, Value]]] = field(default_factory=list)
 
@@ -216,8 +222,12 @@ def trace(
     return kernel
 
 
+def current() -> Kernel:
+    return _kernel.get()
+
+
 def target() -> Target:
-    return _kernel.get().target
+    return current().target
 
 
 def emit(op: str, dtype: Any, args: Sequence[Value], detail: Any = None, lanes: int = 0) -> Value:
@@ -268,6 +278,12 @@ def select(condition: Value, yes: Operand, no: Operand) -> Value:
     if not isinstance(typed, Value):
         raise TypeError("select() needs one typed alternative")
     return pure("select", typed.dtype, (condition, typed.like(yes), typed.like(no)))
+
+
+def offset(position: Value, by: int) -> Value:
+    """A sum in which all is within 31 bits of 0 if it has 32, so that a load can do the adding."""
+    moved = position.like(by % (1 << 8 * position.dtype.itemsize))
+    return pure("add", position.dtype, (position, moved), by) if by else position
 
 
 def smaller(a: Value, b: Operand) -> Value:
@@ -385,10 +401,10 @@ def count(start: Operand, stop: Value, step: Operand = 1) -> Iterator[Value]:
     """A counted loop, as over ``range(start, stop, step)``."""
     counter = Variable(stop.like(start))
     with loop():
-        current = counter.get()
-        leave_unless(current < stop)
-        yield current
-        counter.set(current + step)
+        reached = counter.get()
+        leave_unless(reached < stop)
+        yield reached
+        counter.set(reached + step)
 
 
 def any_lane(mask: Value) -> Value:
@@ -473,7 +489,8 @@ def thread_number() -> Value:
 
 
 def group_number() -> Value:
-    return pure("group", uint32, ())
+    given = current().group
+    return pure("group", uint32, ()) if given is None else given
 
 
 def barrier(in_arguments: bool = False) -> None:

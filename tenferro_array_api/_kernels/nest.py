@@ -12,8 +12,15 @@ from .._layout import Layout, Shape, fastest_axis, memory_order, merge_axes
 from . import ir
 from .ir import Value
 
+
+class Like(NamedTuple):
+    """The stride of an earlier access."""
+
+    access: int
+
+
 # For each axis and access: the stride if the kernel is specialised on it, else None.
-Pattern: TypeAlias = tuple[tuple[int | None, ...], ...]
+Pattern: TypeAlias = tuple[tuple[int | Like | None, ...], ...]
 
 
 class Axis(NamedTuple):
@@ -81,6 +88,18 @@ def pattern(axes: Sequence[Axis], innermost: Sequence[int] = (0,)) -> Pattern:
     return tuple([tuple([s if s in k else None for s in a.strides]) for a, k in zip(axes, known)])
 
 
+def shared(axes: Sequence[Axis], known: Pattern) -> Pattern:
+    """Specialise also on which of the other strides are equal."""
+    found = []
+    for axis, fixed in zip(axes, known):
+        own = list(fixed)
+        for access, stride in enumerate(axis.strides):
+            if own[access] is None and (first := axis.strides.index(stride)) < access:
+                own[access] = Like(first)
+        found.append(tuple(own))
+    return tuple(found)
+
+
 def arguments(axes: Sequence[Axis], known: Pattern) -> list[int]:
     """The values of the parameters that `Axes` declares."""
     values = []
@@ -97,7 +116,13 @@ class Axes:
         self.strides: list[list[Value | int]] = []
         for fixed in known:
             self.extents.append(ir.parameter(index))
-            self.strides.append([ir.parameter(index) if f is None else f for f in fixed])
+            strides: list[Value | int] = []
+            for stride in fixed:
+                if isinstance(stride, Like):
+                    strides.append(strides[stride.access])
+                else:
+                    strides.append(ir.parameter(index) if stride is None else stride)
+            self.strides.append(strides)
 
     def moved(self, positions: Sequence[Value], axis: int, steps: Value) -> list[Value]:
         """Each access's position after ``steps`` along one axis."""

@@ -39,14 +39,16 @@ class Program:
     steps: tuple[tuple[Any, ...], ...]  # (leaf, dtype) or (operation, *earlier step numbers)
     stores: tuple[int, ...] = ()  # step numbers
     folds: tuple[tuple[Any, ...], ...] = ()  # (reducer or fold, *step numbers)
-    is_partial: bool = False  # the folds give each chunk's packed total, and take no divisors
+    # The stores, by number, that follow from the folds' results and are made once for each.
+    finals: tuple[int, ...] = ()
+    is_partial: bool = False  # the folds give each chunk's packed total; no divisors, no finals
 
     def __hash__(self) -> int:
         return self._hash
 
     @functools.cached_property
     def _hash(self) -> int:
-        return hash((self.steps, self.stores, self.folds, self.is_partial))
+        return hash((self.steps, self.stores, self.folds, self.finals, self.is_partial))
 
     @functools.cached_property
     def partial(self) -> Program:
@@ -71,6 +73,15 @@ class Program:
     @functools.cached_property
     def inputs(self) -> list[tuple[Any, ...]]:
         return [step for step in self.steps if step[0] in (LOAD, INDEX)]
+
+    @functools.cached_property
+    def scalar_places(self) -> dict[int, range]:
+        """Among the scalars, of each SCALAR step's parts."""
+        places, taken = {}, 0
+        for number, (head, *rest) in enumerate(self.steps):
+            if head == SCALAR:
+                places[number] = range(taken, taken := taken + element.part_count(rest[0]))
+        return places
 
     @functools.cached_property
     def operations(self) -> list[Operation]:
@@ -115,10 +126,42 @@ class Program:
                 levels.append(level_of_fold(rest[1]) + 1 if head == FOLDED else 0)
         phases = [Phase([], []) for _ in range(max(levels) + 1)]
         for number, step in enumerate(self.stores):
-            phases[levels[step]].stores.append(number)
+            if number not in self.finals:
+                phases[levels[step]].stores.append(number)
         for number in range(len(self.folds)):
             phases[level_of_fold(number)].folds.append(number)
-        return phases
+        return [phase for phase in phases if phase.stores or phase.folds]
+
+    @property
+    def finish(self) -> Phase:
+        """What follows the last pass."""
+        return Phase(list(self.finals), [])
+
+    def needed(self, *phases: Phase) -> list[int]:
+        """The steps that these phases compute, in order."""
+        needed = {self.stores[number] for phase in phases for number in phase.stores}
+        needed.update(step for phase in phases for n in phase.folds for step in self.folds[n][1:])
+        for number, (head, *rest) in reversed(list(enumerate(self.steps))):
+            if number in needed and isinstance(head, Operation):
+                needed.update(rest)
+        return sorted(needed)
+
+    def inputs_of(self, *phases: Phase) -> list[int]:
+        """The accesses that these phases read."""
+        leaves = [number for number, step in enumerate(self.steps) if step[0] in (LOAD, INDEX)]
+        needed = set(self.needed(*phases))
+        return [access for access, number in enumerate(leaves) if number in needed]
+
+    def accesses_of(self, *phases: Phase) -> list[int]:
+        """Their inputs and stores."""
+        stores = [len(self.inputs) + number for phase in phases for number in phase.stores]
+        return self.inputs_of(*phases) + stores
+
+    @functools.cached_property
+    def moved(self) -> dict[int, int]:
+        """The item size of each access that is read or written at every point."""
+        dtypes = {a: self.access_dtypes[a] for a in sorted(self.accesses_of(*self.phases))}
+        return {access: dtype.itemsize for access, dtype in dtypes.items() if dtype is not None}
 
     def is_counted(self, fold: int) -> bool:
         """Whether the last member of a fold's terms is their position."""
@@ -164,14 +207,13 @@ class Body:
     def evaluate(
         self, inputs: Sequence[Element], phase: Phase | None = None
     ) -> tuple[list[Element], list[Term]]:
-        """What to store and each fold's operands, in one phase or in all, given the value of each input."""
+        """What to store and each fold's operands, in one phase or in all.
+
+        An input that the phase does not read may be None.
+        """
         program = self.program
-        stores = [program.stores[n] for n in phase.stores] if phase else program.stores
-        folds = [program.folds[n] for n in phase.folds] if phase else program.folds
-        needed = {*stores, *(step for fold in folds for step in fold[1:])}
-        for number, (head, *rest) in reversed(list(enumerate(program.steps))):
-            if number in needed and isinstance(head, Operation):
-                needed.update(rest)
+        phase = phase or Phase([*range(len(program.stores))], [*range(len(program.folds))])
+        needed = set(program.needed(phase))
         given, scalars, tables = iter(inputs), iter(self._scalars), iter(self._tables)
         values: list[Element] = []
         for number, (head, *rest) in enumerate(program.steps):
@@ -181,10 +223,13 @@ class Body:
                 values.append(head.trace(operands, *table) if number in needed else None)
             elif head == FOLDED:
                 values.append(self.folded.get(rest[1], [None])[-1])
+            elif head == SCALAR:
+                values.append(next(scalars))
             else:
-                values.append(next(scalars) if head == SCALAR else element.cast(next(given), *rest))
-        terms = [[values[step] for step in fold[1:]] for fold in folds]
-        return [values[step] for step in stores], terms
+                read = next(given)
+                values.append(element.cast(read, *rest) if number in needed else None)
+        terms = [[values[step] for step in program.folds[number][1:]] for number in phase.folds]
+        return [values[program.stores[number]] for number in phase.stores], terms
 
 
 @functools.lru_cache(maxsize=1024)

@@ -60,7 +60,7 @@ class Reducer:
         return (self.in_block or self.combine)(*halves)
 
 
-def choose(condition: ir.Value, yes: Term, no: Term) -> Term:
+def choose(condition: ir.Value, yes: Sequence[Element], no: Sequence[Element]) -> Term:
     return [element.choose(condition, a, b) for a, b in zip(yes, no)]
 
 

@@ -18,6 +18,7 @@ from . import element, ir, reducers
 from .element import Element
 from .math import floats, scaled
 from .math.scaled import Scaled
+from .reducers import choose
 
 Total: TypeAlias = Sequence[Element]
 
@@ -146,10 +147,6 @@ def scan(name: str, dtype: DType, integer: DType, widens: bool) -> Scan:
         if carrier is dtype
         else Scan(name, dtype, (carrier,))
     )
-
-
-def choose(condition: ir.Value, yes: Total, no: Total) -> Total:
-    return [element.choose(condition, a, b) for a, b in zip(yes, no)]
 
 
 class TotalCell:

@@ -176,7 +176,7 @@ def _is_row_for_row(forms: tuple[_Form, ...], reader: _Form, link: _Link) -> boo
 
 def _stage(engine: CpuEngine, place: int, form: _Form, band: Band, vector_bytes: int) -> _Stage:
     program, loops, span = form.fused.program, form.loops, form.layouts[-1].high + 1
-    recipe, groups, arguments, chunks = schedule.schedule(
+    recipe, groups, arguments, chunks, *_ = schedule.schedule(
         program, loops, span, Stores.ANYWHERE, vector_bytes, engine.thread_count, band
     )
     merge = Merge(program, loops.kept, chunks, span, engine.max_accesses) if chunks > 1 else None
@@ -228,7 +228,7 @@ def _run_bands(engine: CpuEngine, plan: _Plan, calls: list[Call]) -> None:
         call = calls[place]
         rounds += interruptible.round_count(call, engine.thread_count)
         if merge is not None:
-            call, joining = _in_chunks(engine, call, merge)
+            call, joining = engine.in_chunks(call, merge)
             merges += joining
         table += _STAGE.pack(kernel.handle[0], start + len(arguments), groups)
         parameters = packed(kernel.codes, call.scalars, call.offsets, vec[i64](sizes))
@@ -239,23 +239,6 @@ def _run_bands(engine: CpuEngine, plan: _Plan, calls: list[Call]) -> None:
     engine.run_groups(_driver(), block, plan.band_count, permit)
     for call in merges:
         engine.start(call, None)
-
-
-def _in_chunks(engine: CpuEngine, given: Call, merge: Merge) -> tuple[Call, list[Call]]:
-    """The call that writes each chunk's totals, and those that join them."""
-    call, first = given.copy(), len(given.scalars) - merge.divisor_count
-    results = range(len(call.layouts) - len(merge.arrays), len(call.layouts))
-    partials = [engine.allocate(size, dtype) for size, dtype in merge.arrays]
-    for access, partial in zip(results, partials):
-        call.buffers[access] = partial
-    del call.scalars[first:]
-    targets = [(given.buffers[access], 0) for access in results]
-    return call, [
-        Call(engine.fused(program, (0,)), list(layouts), merge.operand, buffers, vec[i64](at), own)
-        for program, layouts, buffers, at, own in merge.batches(
-            partials, targets, given.scalars[first:]
-        )
-    ]
 
 
 def _stores_apart(engine: CpuEngine, call: Call) -> list[Call]:

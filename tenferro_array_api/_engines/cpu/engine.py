@@ -62,13 +62,13 @@ def _compiler() -> Any:
 class CpuEngine(Engine):
     matmul_kinds: ClassVar[str] = "fc"
     tiny_matrix: ClassVar[int] = 6
-    cached_row: ClassVar[int] = 1 << 15
     cached_bytes: ClassVar[int] = 1 << 21
     launch_cost: ClassVar[int] = 1 << 20
 
     def __init__(self) -> None:
         super().__init__("cpu", f"{platform.machine()} processor", POOL)
         self.dlpack_device, self.max_threads = (1, 0), 1
+        self.cached_row = 1 << 15
         self.thread_count = _settings.thread_count()
         self._team: Team | None = None
         self._slowly_scanned = 0  # elements

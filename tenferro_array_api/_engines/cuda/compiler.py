@@ -11,7 +11,12 @@ from .. import disk_cache
 
 # For sm_90, CUDA 13.0 compiles max(max(-a, -b), -c) to a VIMNMX3 that reads b instead of -b.
 TARGET = ir.Target(
-    fused_multiply_add=True, native_math=True, shuffle_width=32, drops_negations=True
+    fused_multiply_add=True,
+    native_math=True,
+    shuffle_width=32,
+    drops_negations=True,
+    has_votes=True,
+    groups_cooperate=True,
 )
 # The user's products and sums keep their own roundings, and subnormals are kept.
 _OPTIONS = {"fma": False, "ftz": False, "std": "c++17"}

@@ -14,6 +14,7 @@ from ..._layout import pieces
 from ..lifetimes import Keeper
 from .context import Context, checked
 from .launches import Launcher
+from .reports import Reports
 
 _STAGE_BYTES = 4 << 20
 _SMALL_BYTES = 64 << 10
@@ -65,6 +66,7 @@ class Queue:
         self._stream = cupy.cuda.Stream()
         self._handle = driver.CUstream(self._stream.ptr)
         self.launcher = Launcher(context, self._handle)
+        self.reports = Reports(self.launcher, self.wait)
         self._libraries = Keeper()
         # Apart, since the copy of an interrupted download may still be writing its stage.
         self._upload_stages: list[list[_Stage]] = [[_Stage(), _Stage()]]

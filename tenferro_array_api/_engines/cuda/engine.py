@@ -253,11 +253,14 @@ class CudaEngine(GpuEngine):
 
     def download(self, buffer: Buffer, dtype: DType, start: int, count: int) -> np.ndarray:
         self.require_usable()
+        address = buffer.block.address + start * dtype.itemsize
+        self.bytes_to_host += count * dtype.itemsize
+        if count == 1 and (found := self._queue.reports.read(address, dtype.itemsize)) is not None:
+            return np.frombuffer(bytearray(found), dtype)
         self.submit()  # so that the device works while the host prepares the copy
         host = CPU.allocate(count, dtype)
         with self._calling("download"):
-            self._queue.download(host.view(np.uint8), buffer.block.address + start * dtype.itemsize)
-        self.bytes_to_host += host.nbytes
+            self._queue.download(host.view(np.uint8), address)
         return host
 
     def export(self, view: View, stream: Any, max_version: Any) -> Any:

@@ -27,6 +27,7 @@ _SHORTEST_RUN: Final = 16  # launches, after which a run ends where its first ke
 _LONGEST_RUN: Final = 64
 _RUNS_BEFORE_A_GRAPH: Final = 3  # building one takes as long as they do
 _MAX_GRAPHS: Final = 128
+_NO_REPORT: Final = bytes(24)
 
 
 @final
@@ -127,6 +128,7 @@ class Launcher:
         # A long pass starts where the last one ended, and finds that end in the cache.
         self._is_backward ^= groups >= _LONG_PASS
         write_i64_le(parameters, int(self._is_backward))
+        parameters.write(_NO_REPORT)
         launch, count = _Launch(kernel, groups, parameters.getvalue(), blocks), len(self._waiting)
         if count >= _LONGEST_RUN or (count >= _SHORTEST_RUN and self._waiting[0].kernel is kernel):
             self.submit()
@@ -138,6 +140,14 @@ class Launcher:
         self._groups += groups
         if self._groups >= _WAITING_GROUPS:
             self.submit()
+
+    def submit_with_report(self, request: bytes) -> bool:
+        """Whether a launch was waiting, whose parameters then end with that."""
+        last = self._waiting[-1:]
+        for launch in last:
+            launch.given = launch.given[: -len(request)] + request
+        self.submit()
+        return bool(last)
 
     def submit(self) -> None:
         """A launch that the driver refuses goes on waiting."""

@@ -1,6 +1,7 @@
 """Kernels as CUDA C.
 
-The one argument is a struct: the parameters, the arrays' addresses, and the order of the groups.
+The one argument is a struct: the parameters, the arrays' addresses, the order of the groups, and
+what to report to the host at the end (`reports.py`).
 """
 
 from __future__ import annotations
@@ -23,6 +24,22 @@ _BITCASTS = {
 _PACK = """template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
 T at[N];
 };"""
+# Each count goes back to zero by itself, and an engine's kernels run one at a time.
+_LAST_GROUP = """__device__ unsigned arrivals[2];
+__device__ bool is_last_group(int count) {
+bool is_last = false;
+__syncthreads();
+if (threadIdx.x == 0) {
+__threadfence();
+is_last = atomicInc(arrivals + count, gridDim.x - 1) == gridDim.x - 1;
+__threadfence();
+}
+return __syncthreads_or(is_last);
+}"""
+_TRAILER = "unsigned long long backward, *report; const unsigned* reported; unsigned stamp, words;"
+_REPORT = """if (p.words && (gridDim.x == 1 ? __syncthreads_or(1) : is_last_group(1)) && thread < p.words) {
+p.report[thread] = (unsigned long long)p.stamp << 32 | p.reported[thread];
+}"""
 
 
 class Printer(SourcePrinter):
@@ -34,14 +51,13 @@ class Printer(SourcePrinter):
         kernel = self.kernel
         fields = [f"{self.type(v.dtype)} a{n};" for n, v in enumerate(kernel.parameters)]
         fields += [f"{self._stored(m)}* m{m.number};" for m in kernel.arguments]
-        fields.append("unsigned backward;")
+        fields.append(_TRAILER)
         memories = []
         for memory in kernel.memories:
             declared = f"{self._stored(memory)} m{memory.number}[{memory.size}]"
             if memory.space == "argument":
-                memories.append(
-                    f"{self._stored(memory)}* const m{memory.number} = p.m{memory.number};"
-                )
+                stored = "volatile " * memory.is_volatile + self._stored(memory)
+                memories.append(f"{stored}* const m{memory.number} = p.m{memory.number};")
             elif memory.space == "table":
                 memories.append(
                     f"static const {declared} = {{{', '.join(f'{n}u' for n in memory.contents)}}};"
@@ -50,11 +66,14 @@ class Printer(SourcePrinter):
                 memories.append(
                     f"{'__shared__ ' * (memory.space == 'shared')}__align__(16) {declared};"
                 )
-        head = f'extern "C" __global__ void __launch_bounds__({kernel.threads}) kernel(const Arguments p) {{'
-        numbers = "const unsigned thread = threadIdx.x, group = p.backward ? gridDim.x - 1 - blockIdx.x : blockIdx.x;"
-        return "\n".join(
-            [_PACK, "struct Arguments {", *fields, "};", head, numbers, *memories, *self.lines, "}"]
+        bounds = ", ".join(str(n) for n in (kernel.threads, kernel.resident_groups) if n)
+        head = (
+            f'extern "C" __global__ void __launch_bounds__({bounds}) kernel(const Arguments p) {{'
         )
+        backward = "" if kernel.is_in_order else "p.backward ? gridDim.x - 1 - blockIdx.x : "
+        numbers = f"const unsigned thread = threadIdx.x, group = {backward}blockIdx.x;"
+        body = [head, numbers, *memories, *self.lines, _REPORT, "}"]
+        return "\n".join([_PACK, _LAST_GROUP, "struct Arguments {", *fields, "};", *body])
 
     def type(self, dtype: DType) -> str:
         if dtype.kind in "iu":
@@ -104,9 +123,19 @@ class Printer(SourcePrinter):
             "convert": f"({kind}){{0}}",
             "select": "{0} ? {1} : {2}",
             "hidden": f"{{0}} ^ ({kind})blockIdx.z",  # which is 0
+            "vote": "__syncthreads_or({0})" if value.detail == "group" else "__any_sync(~0u, {0})",
+            "last_group": "is_last_group(0)",
             "isnan": "{0} != {0}",
             "shuffle": f"({kind})__shfl_xor_sync(~0u, +{{0}}, {value.detail})",
         }[op].format(*args)
+
+    def index(self, value: Value) -> str:
+        """An `ir.offset` is added in 64 bits, where it cannot wrap and so joins the address."""
+        is_scaled = value.op == "mul" and value.args[1].op == "constant"  # for complex parts
+        sum_, scale = (value.args[0], value.args[1].detail) if is_scaled else (value, 1)
+        if sum_.op != "add" or sum_.detail is None or value.dtype is not dtypes.uint32:
+            return self.name(value)
+        return f"((long long)(int){self.name(sum_.args[0])} + {sum_.detail}) * {scale}"
 
     def load(self, memory: Memory, index: str, width: int, name: str) -> list[str]:
         if width == 1:

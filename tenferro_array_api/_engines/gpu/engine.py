@@ -11,7 +11,7 @@ from mypy_extensions import mypyc_attr
 
 from ... import _layout
 from ..._kernels import butterflies
-from ..._kernels.nest import Nest
+from ..._kernels.nest import Nest, nest
 from ..._kernels.operation import Operation
 from ..._kernels.program import Program
 from ..._kernels.scans import Scan
@@ -19,23 +19,22 @@ from ...errors import DeviceUnavailableError
 from ..engine import Engine, Tiling, View
 from ..fused import Call
 from ..locks import RLock
+from ..merges import Merge
 from ..pool import Pool
 from . import fft, gemm, scan, scatter, schedule, sort
-from .fused import THREADS
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class GpuEngine(Engine):
     is_gpu: ClassVar[bool] = True
     brief_product: ClassVar[int] = 1 << 20
-    cached_row: ClassVar[int] = 1 << 13
     cached_bytes: ClassVar[int] = 1 << 23
     launch_cost: ClassVar[int] = 1 << 28
-    fused_threads: ClassVar[int] = THREADS
     fft_primes: ClassVar[Sequence[int] | None] = range(2, max(fft.RADICES) + 1)
 
     def __init__(self, name: str, description: str, pool: Pool) -> None:
         super().__init__(name, description, pool)
+        self.cached_row = schedule.longest_row(self.max_threads)
         self.failure = ""  # why the device can no longer be used
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._after_fork)
@@ -55,11 +54,19 @@ class GpuEngine(Engine):
         return DeviceUnavailableError(self.name, message, device=self.name)
 
     def placement(self, call: Call) -> int:
-        return schedule.placement(call.offsets)
+        return schedule.placement(call)
 
     def tile(self, program: Program, loops: Nest, span: int, placement: int) -> Tiling:
         self.require_usable()
-        return schedule.schedule(program, loops, span, placement, self.has_64_bits)
+        limits = schedule.Limits(self.target(), self.max_threads)
+        return schedule.schedule(program, loops, span, placement, limits)
+
+    def with_merge(self, tiling: Tiling, merge: Merge, placement: int) -> Tiling:
+        if len(merge.batches) > 1 or not self.target().groups_cooperate:
+            return tiling
+        program, layouts = merge.batches[0][:2]
+        loops, span = nest(layouts, (0,), 0, merge.operand), layouts[-1].high + 1
+        return schedule.followed(tiling, self.tile(program, loops, span, placement))
 
     def scan(self, rule: Scan, source: View) -> View:
         return scan.scan(self, rule, source)

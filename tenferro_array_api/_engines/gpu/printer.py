@@ -44,6 +44,10 @@ class SourcePrinter(abc.ABC):
             return f"v{value.args[0].number}_{value.detail}"
         return f"v{value.number}"
 
+    def index(self, value: Value) -> str:
+        """Of a load or a store."""
+        return self.name(value)
+
     def let(self, name: str, dtype: DType, value: str) -> str:
         self.lines.append(self.immutable.format(name=name, type=self.type(dtype), value=value))
         return name
@@ -64,10 +68,11 @@ class SourcePrinter(abc.ABC):
                 self.lines.append(self.barrier(value.detail))
             elif op == "load":
                 memory, name = value.detail.memory, self.name(value)
-                for part, text in enumerate(self.load(memory, args[0], value.detail.width, name)):
+                index = self.index(value.args[0])
+                for part, text in enumerate(self.load(memory, index, value.detail.width, name)):
                     self.let(f"{name}_{part}", memory.dtype, text)
             elif op == "store":
-                self.lines += self.store(value.detail.memory, args[0], args[3:])
+                self.lines += self.store(value.detail.memory, self.index(value.args[0]), args[3:])
             else:
                 plain = {"get": args, "unlikely": args, "thread": ["thread"], "group": ["group"]}
                 text = plain[op][0] if op in plain else self.expression(value, args)

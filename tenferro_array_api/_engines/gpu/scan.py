@@ -1,31 +1,29 @@
 """Running totals, and compaction, which is a running count.
 
-Totals follow one binary tree over the positions (Sklansky's). For each bit that is set in its
-position, lowest first, an element takes in the total of the block that the bit passes over. So
-the results do not depend on how the work is cut up: into a thread's items, the threads that share
-a step, the steps of a chunk, and chunks. A first pass gives the totals of the chunks, a second
-joins them into blocks (a Fenwick tree), and a third finishes.
+The positions are cut up into a thread's items, the threads that share a step, the steps of a chunk,
+and chunks. A first pass gives the totals of the chunks, a second joins them into blocks (a Fenwick
+tree), and a third finishes. Where it can, `look_back` gives the same bits in one pass.
 """
 
 from __future__ import annotations
 
 import functools
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType, uint32
-from ..._kernels import element, ir, reducers, scans, workgroup
+from ..._kernels import ir, reducers, scans, workgroup
 from ..._kernels.element import Element, Elements
 from ..._kernels.ir import Value
-from ..._kernels.math import floats
 from ..._kernels.program import LOAD, single_step
 from ..._kernels.scans import Scan, Total, TotalCell, Totals
 from ..._layout import pieces, power_of_two_above
 from ..engine import Engine, View
+from . import look_back
 from .fused import THREADS
+from .scan_tree import across_threads, are_finite, within_thread
 from .schedule import NARROW_INDICES
 
 _PACK = 4  # elements in one transfer
@@ -41,29 +39,6 @@ Take = Callable[[Total], None]
 def _items(rule: Scan) -> int:
     """Of a thread in one step."""
     return 2 * _PACK if 2 * _PACK * rule.dtype.itemsize <= _STEP_BYTES else _PACK
-
-
-def _within_thread(rule: Scan, terms: Sequence[Total]) -> list[Total]:
-    """The running totals of a power of two of terms."""
-    if len(terms) == 1:
-        return list(terms)
-    middle = len(terms) // 2
-    lower, upper = _within_thread(rule, terms[:middle]), _within_thread(rule, terms[middle:])
-    return lower + [rule.combine(lower[-1], total) for total in upper]
-
-
-def _across_threads(
-    rule: Scan, own: Total, shares: Value, take: Callable[[Total, int], None]
-) -> Total:
-    """The total of all sharing threads. Each is given the blocks before its own, and their sizes."""
-    block = TotalCell(rule.settle(own))
-    for distance in workgroup.distances(shares - 1):
-        mine, is_upper = block.get(), (ir.thread_number() & distance) != 0
-        theirs = workgroup.exchange(mine, distance)
-        with ir.when(is_upper):
-            take(theirs, distance)
-        block.set(rule.settle(rule.combine(theirs, mine)))  # commutes, so the partners agree
-    return block.get()
 
 
 class _Steps:
@@ -142,8 +117,8 @@ def _total_chunks(rule: Scan, dtype: DType, index: DType, direction: int) -> Non
     chunk, steps, total = _Chunk(source, index, direction), _Steps(rule), TotalCell(rule.identity())
     items = 2 * _items(rule)  # with no results to hold, threads can exchange less often
     with ir.count(0, chunk.step_count(items)) as step:
-        own = _within_thread(rule, [*map(rule.lift, chunk.read(step, items)[1])])[-1]
-        total.set(steps.add(step, _across_threads(rule, own, chunk.shares, lambda *_: None)))
+        own = within_thread(rule, [*map(rule.lift, chunk.read(step, items)[1])])[-1]
+        total.set(steps.add(step, across_threads(rule, own, chunk.shares, lambda *_: None)))
     with ir.when(chunk.exists & (chunk.share == 0)):
         tree.store(chunk.node(chunk.number), total.get())
 
@@ -169,7 +144,7 @@ def _join_blocks(rule: Scan, index: DType) -> None:
         with ir.when((share & distance - 1) == distance - 1):
             last.set(rule.settle(rule.combine(earlier, last.get())))
 
-    _across_threads(rule, blocks[-1], shares, take)
+    across_threads(rule, blocks[-1], shares, take)
     blocks[-1] = last.get()
     for k in range(1, _TREE_ITEMS, 2):
         with ir.when(exists & (first + k < count)):
@@ -205,10 +180,10 @@ def _sweep(
         steps = _Steps(rule)
     with ir.count(0, chunk.step_count(_items(rule))) as step:
         first, items = chunk.read(step, _items(rule))
-        own = _within_thread(rule, [*map(rule.lift, items)])
+        own = within_thread(rule, [*map(rule.lift, items)])
         cells = [TotalCell(total) for total in ([carried.get()] if rule.is_exact else own)]
         take = functools.partial(prepend, cells)
-        whole = _across_threads(rule, own[-1], chunk.shares, take)
+        whole = across_threads(rule, own[-1], chunk.shares, take)
         if rule.is_exact:
             totals = [rule.combine(cells[0].get(), total) for total in own]
             prepend([carried], whole)
@@ -233,9 +208,7 @@ def _finish(
         at = (chunk.slab * chunk.length + first) * chunk.width + chunk.column
         exists = [chunk.exists & (first + k < chunk.length) for k in range(len(items))]
         if rule.quick is not None:
-            parts = [part for total in totals for part in element.parts(total)]
-            finite = map(floats.isfinite, parts)
-            all_finite.set(functools.reduce(operator.and_, finite, all_finite.get()))
+            all_finite.set(all_finite.get() & are_finite(totals))
         if picks:
             for k, count in enumerate(totals):
                 with ir.when(exists[k] & items[k]):
@@ -276,6 +249,8 @@ def _run(engine: Engine, rule: Scan, source: View, result: View, picks: bool = F
     steps = min(1 << _STEP_BITS, max(fewest, power_of_two_above(pieces(all_steps, wanted))))
     size = shares * items * min(steps, all_steps)
     nodes = pieces(length, size) - 1
+    if nodes and width == 1 and not picks and engine.target().groups_cooperate:
+        return look_back.scan(engine, rule, source, result, index)
     starts = (length, strides[0], source.offset + (strides[1] < 0))
     is_packed = width == abs(strides[1]) == 1 and not any(n % _PACK for n in starts)
     options = rule, source.dtype, index, strides[1] if is_packed else 0
@@ -298,7 +273,7 @@ def _run(engine: Engine, rule: Scan, source: View, result: View, picks: bool = F
             (_join_blocks, rule, index), tree, lines, lines, nodes, width, spacing, runs, joiners
         )
         spacing *= joiners * _TREE_ITEMS
-    cross((_finish, *options, nodes > 0, picks), [result.buffer, *tree], nodes + 1)
+    return cross((_finish, *options, nodes > 0, picks), [result.buffer, *tree], nodes + 1)
 
 
 def scan(engine: Engine, rule: Scan, source: View) -> View:

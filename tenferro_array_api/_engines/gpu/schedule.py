@@ -2,83 +2,107 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
-from librt.vecs import vec
-from mypy_extensions import i64
-
 from ... import _dtypes as dtypes
+from ..._kernels import ir
 from ..._kernels.folds import rounded_dtype
-from ..._kernels.nest import Axis, Nest, arguments, pattern, volume
+from ..._kernels.nest import Axis, Nest, volume
 from ..._kernels.program import Program
 from ..._layout import pieces, power_of_two_above
 from ...errors import ResourceLimitError
 from ..engine import Tiling
-from . import fused
-from .fused import MAX_PLAIN, THREADS, TILE, Packing
+from ..fused import Call
+from . import folds, maps, stencils
+from .folds import MAX_PLAIN, Sharing
+from .fused import THREADS, Packing
+from .maps import TILE
+from .walks import arguments, pattern
 
 MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
-_SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
 _PACK_BYTES = 16
 _WIDEST_PACK = 4  # elements
 _WARP = 32
-_MAX_MAPPED = 16  # elements of a map, for one thread
+_REPEATS = 4  # of a pack in a thread, at most
+_UNREPEATED_COST = 400  # a program that costs this much is not repeated within a thread
+_STAGED_BYTES = 16
+_STENCIL_ROWS = 8  # that a thread takes at most
+_LOADED_BYTES = 192  # by a map's thread at once; more would take the registers of other threads
+_MAX_MAPPED = 32  # elements of a map, for one thread
+
+_SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
+_LARGE_FOLD = 1 << 21  # so many are worth one for each number of shares
 _OWN_LOOPS = 2  # iterations of a fold's own loops, for each term
 _MIN_BLOCK = 8  # terms; a block has at least four runs too
 _FEW_TERMS = 16  # not worth a second thread
+_MIN_OWN_TERMS, MAX_OWN_TERMS = 32, 128  # of one thread in a chunk
+_ROW_TERMS = 32  # for each thread, beside which joining the shares is brief
+_UNROLLED_TERMS = 24  # so few of a large fold are taken without a loop
+_CACHED_TERMS = 64  # for each thread, of the longest row that one group takes alone
+_ROW_CHUNKS = 512  # of a longer one, which fill the device
 _COLUMN_SHARES = 8  # which leaves a warp's worth of neighbouring outputs in each group
-MAX_OWN_TERMS = 128  # of one thread
-_LONG_COLUMN = 1 << 18  # terms that fill the device even if each thread takes the most
-_OWN_PACKS = 32  # of a long row, for each thread
-_HELD_TERMS = 8  # of a shorter row; holding more takes registers, so that fewer threads fit
-_HELD_BYTES = 8 * _PACK_BYTES  # of a row that is crossed again, in a thread's registers
+_COLUMN_CHUNKS = 1024
+_HELD_BYTES = 384  # of all the operands of a row, in one thread's registers
+_HELD_BY_GROUP = 200 << 10  # bytes, of the 256 KiB of registers that it can have
 _HELD_COST = 4000
-_UNREPEATED_COST = 400  # a program that costs this much is not repeated within a thread
-_STAGED_BYTES = 16
+_MERGED_CHUNKS = 8  # for each thread
+_TAIL_GROUPS = 4  # of a merge, which one group does in turn sooner than another launch starts
 
 
-def placement(offsets: vec[i64]) -> int:
-    """A bit that says whether any offset is too far for 32 bits, and then each offset modulo 4."""
-    found = is_far = 0
+class Limits(NamedTuple):
+    target: ir.Target
+    max_threads: int  # in a group
+
+
+def longest_row(max_threads: int) -> int:
+    return _CACHED_TERMS * max_threads
+
+
+def placement(call: Call) -> int:
+    """From the lowest bit: whether any offset is too far for 32 bits, each one modulo 4, and the
+    `stencils.neighbours`.
+    """
+    found, is_far, offsets = stencils.neighbours(call), 0, call.offsets
     for access in range(len(offsets) - 1, -1, -1):
-        found, is_far = (
-            found << 2 | int(offsets[access] & 3),
-            is_far | int(offsets[access] >= NARROW_INDICES),
-        )
+        found = found << 2 | int(offsets[access] & 3)
+        is_far |= int(offsets[access] >= NARROW_INDICES)
     return found << 1 | is_far
 
 
-def schedule(program: Program, nest: Nest, span: int, placement: int, has_64_bits: bool) -> Tiling:
+def schedule(program: Program, nest: Nest, span: int, placement: int, limits: Limits) -> Tiling:
     axes = nest.kept + nest.reduced
     reach = max(
         sum(abs(a.strides[n]) * (a.extent - 1) for a in axes) for n in range(len(axes[0].strides))
     )
     is_wide = placement & 1 or max(reach, volume(axes) // 2) >= NARROW_INDICES
-    if is_wide and not has_64_bits:
+    if is_wide and not limits.target.has_64_bits:
         raise ResourceLimitError("launch", "a device without 64-bit types indexes 2**30 elements")
     index = dtypes.uint64 if is_wide else dtypes.uint32
     if nest.reduced:
-        chosen = _fold(program, nest, span, placement, index)
+        chosen = _fold(program, nest, span, placement, index, limits)
     else:
         chosen = _tiles(program, nest.kept, index) or _map(program, nest.kept, placement, index)
     if chosen.groups > MAX_GROUPS:
         raise ResourceLimitError("launch", f"{volume(axes):,} elements need too large a grid")
     # Negative strides work by wrapping around.
-    return chosen._replace(arguments=[n % (1 << 8 * index.itemsize) for n in chosen.arguments])
+    return chosen if is_wide else chosen._replace(arguments=[n % 2**32 for n in chosen.arguments])
+
+
+def followed(chunks: Tiling, merge: Tiling) -> Tiling:
+    """Both in one launch, if the merge is brief. Otherwise the first alone."""
+    if merge.groups > _TAIL_GROUPS or merge.chunks > 1:
+        return chunks
+    recipe, first = (folds.followed, chunks.recipe, merge.recipe), [*chunks.arguments, merge.groups]
+    return chunks._replace(recipe=recipe, arguments=merge.arguments, first_arguments=first)
 
 
 def most_iterations(of_element: int, passes: int) -> int:
     """A bound for one thread of a kernel that makes so many ``passes`` over its terms, or none."""
     # A row that is crossed again gives a thread fewer terms, and any pass may go round twice.
-    elements = 2 * max(MAX_OWN_TERMS, passes * _OWN_PACKS) if passes else _MAX_MAPPED
+    elements = 2 * max(MAX_OWN_TERMS, passes * _CACHED_TERMS) if passes else _MAX_MAPPED
     return elements * (of_element + _OWN_LOOPS)
-
-
-def _moved(program: Program) -> dict[int, int]:
-    """The item size of each access that is read or written at every point."""
-    every = program.access_dtypes[: len(program.inputs) + len(program.stores)]
-    return {access: dtype.itemsize for access, dtype in enumerate(every) if dtype is not None}
 
 
 def _packing(
@@ -89,39 +113,63 @@ def _packing(
     index: dtypes.DType,
     may_be_ragged: bool,
 ) -> Packing:
-    sizes = {access: size for access, size in _moved(program).items() if along.strides[access] == 1}
+    sizes = {access: size for access, size in program.moved.items() if along.strides[access] == 1}
     widest, narrowest = max(sizes.values(), default=4), min(sizes.values(), default=4)
     full = 4 if narrowest < 4 else max(1, 16 // widest)
     starts = [axis.strides[access] for axis in others for access in sizes]
     starts += [placement >> 2 * access + 1 & 3 for access in sizes]
     # Stores with gaps fill their cache lines sooner if neighbouring threads make neighbouring ones.
-    stored = along.strides[len(program.inputs) :][: len(program.stores)]
+    stored = [along.strides[access] for access in program.moved if access >= len(program.inputs)]
     width = full if all(step == 1 for step in stored) else 1
     while any(start % width for start in starts) or (along.extent % width and not may_be_ragged):
         width //= 2
-    repeats = 1 if program.cost > _UNREPEATED_COST else min(4, max(full, 16 // widest) // width)
+    repeats = min(_REPEATS, max(full, 16 // widest) // width)
+    repeats = 1 if program.cost > _UNREPEATED_COST else repeats
     return Packing(index, width, repeats, may_be_ragged and width > 1)
 
 
 def _map(program: Program, axes: list[Axis], placement: int, index: dtypes.DType) -> Tiling:
-    row, known = axes[-1], pattern(axes, (0, 1))
-    packing = _packing(program, row, axes[:-1], placement, index, may_be_ragged=True)
-    packs = pieces(row.extent, packing.width)
-    per_row = pieces(packs, THREADS * packing.repeats)
-    # Finding a row takes divisions, so a group stays in one if few threads then idle at its end.
-    by_rows = len(axes) > 1 and per_row * THREADS * packing.repeats * 3 <= packs * 4
-    groups = per_row * volume(axes[:-1])
-    if len(axes) > 1 and not by_rows:
-        packing = _packing(program, row, axes[:-1], placement, index, may_be_ragged=False)
-        packs = volume(axes) // packing.width
-        groups = pieces(packs, THREADS * packing.repeats)
-    recipe = fused.map_packs, program, known, packing, by_rows
-    return Tiling(recipe, groups, [*arguments(axes, known), packs])
+    *outer, row = axes
+    may_be_ragged = not outer or row.extent % _WIDEST_PACK != 0
+    packing = _packing(program, row, outer, placement, index, may_be_ragged)
+    packs = Axis(pieces(row.extent, packing.width), row.strides)
+    shifts: tuple[stencils.Shift, ...] = ()
+    if outer and packs.extent >= _WARP:
+        shifts = stencils.shifts(program, placement >> 2 * len(row.strides) + 1, outer[-1], row)
+    repeats = _repeats(program, packing, shifts, outer[-1].extent if outer else _REPEATS)
+    packing = packing._replace(repeats=repeats)
+    if not outer:
+        known, groups = pattern([packs]), pieces(packs.extent, THREADS * repeats)
+        values = [*arguments([packs], known), row.extent]
+        return Tiling((maps.map_vector, program, known, packing), groups, values, 1, THREADS)
+    # Short rows are taken many at a time, so that neighbouring threads stay neighbours.
+    rows = outer.pop()
+    gap = (
+        1 if shifts or repeats == 1 else min(pieces(THREADS, packs.extent), rows.extent // repeats)
+    )
+    blocks = Axis(pieces(rows.extent, repeats * gap), (0,) * len(row.strides))
+    walk = [*outer, blocks, Axis(gap, rows.strides), packs]
+    known, count = pattern(walk), volume(walk)
+    values = [*arguments(walk, known), count, row.extent, rows.extent]
+    recipe = maps.map_rows, program, known, packing, shifts
+    return Tiling(recipe, pieces(count, THREADS), values, 1, THREADS)
+
+
+def _repeats(
+    program: Program, packing: Packing, shifts: tuple[stencils.Shift, ...], rows: int
+) -> int:
+    """How many packs a map's thread takes."""
+    is_stencil = shifts and program.cost <= _UNREPEATED_COST // 4
+    repeats = _STENCIL_ROWS if is_stencil else packing.repeats
+    loads = _LOADED_BYTES // (packing.width * max([4, *program.moved.values()]))
+    while repeats > 1 and (repeats > rows or stencils.load_count(program, shifts, repeats) > loads):
+        repeats //= 2
+    return repeats
 
 
 def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Tiling | None:
     """If an operand runs fastest along another axis than the result does."""
-    sizes = {a: n for a, n in _moved(program).items() if a < len(program.inputs)}
+    sizes = {a: n for a, n in program.moved.items() if a < len(program.inputs)}
     crossing = [a for a, size in sizes.items() if abs(axes[-1].strides[a]) * size > 32]
     if not crossing or volume(axes) < 4 * TILE * TILE:
         return None
@@ -150,16 +198,19 @@ def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Tiling | 
         if abs(fastest.strides[access]) == 1 and (room := room - max(4, sizes[access])) >= 0:
             staged.append(access)
     parts = [rest or [Axis(1, (0,) * len(fastest.strides))], down, across]
-    known = tuple(pattern(part, (0, 1)) for part in parts)
+    known = tuple(pattern(part) for part in parts)
     values = [value for part, fixed in zip(parts, known) for value in arguments(part, fixed)]
     groups = volume(rest) * pieces(volume(down), TILE) * pieces(volume(across), TILE)
-    recipe = fused.map_tiles, program, known, tuple(staged), index
-    return Tiling(recipe, groups, [*values, volume(down), volume(across)])
+    recipe = maps.map_tiles, program, known, tuple(staged), index
+    return Tiling(recipe, groups, [*values, volume(down), volume(across)], 1, THREADS)
 
 
-def _fits_registers(program: Program, row: Axis, elements: int) -> bool:
-    read = sum(n for a, n in _moved(program).items() if a < len(program.inputs) and row.strides[a])
-    return elements * max(read, 4) <= _HELD_BYTES and elements * program.cost <= _HELD_COST
+def _fits_registers(program: Program, row: Axis, elements: int, shares: int) -> bool:
+    early = program.phases[:-1] or program.phases
+    held = [access for access in program.inputs_of(*early) if row.strides[access]]
+    read = sum(program.moved.get(access, 0) for access in held)
+    room = min(_HELD_BYTES, _HELD_BY_GROUP // shares)
+    return elements * max(read, 4) <= room and elements * program.cost <= _HELD_COST
 
 
 class Order(NamedTuple):
@@ -174,19 +225,35 @@ class Order(NamedTuple):
         return max(_MIN_BLOCK, 4 * self.run) if self.shares > 1 else MAX_PLAIN
 
 
-def _order(terms: int, item_size: int, along_rows: bool) -> Order:
+def _own_terms(terms: int, shares: int, chunks: int) -> int:
+    """Of each share, for about so many chunks."""
+    return min(
+        MAX_OWN_TERMS, max(_MIN_OWN_TERMS, power_of_two_above(pieces(terms, shares * chunks)))
+    )
+
+
+def _order(terms: int, item_size: int, along_rows: bool, max_threads: int) -> Order:
     """The order of a float sum follows from these alone."""
     if terms <= (_FEW_TERMS if along_rows else MAX_PLAIN):
         return Order(1, 1, terms)
     if not along_rows:
         shares = min(_COLUMN_SHARES, power_of_two_above(pieces(terms, _FEW_TERMS)))
-        return Order(1, shares, MAX_OWN_TERMS // (1 if terms > _LONG_COLUMN else 2))
+        return Order(1, shares, _own_terms(terms, shares, _COLUMN_CHUNKS))
     width = _PACK_BYTES // max(4, item_size)
-    busy, held = (power_of_two_above(pieces(terms, n)) for n in (4 * width, _HELD_TERMS))
-    shares = busy if busy < _WARP else min(THREADS, max(busy, held))
+    if terms > longest_row(max_threads):
+        return Order(width, THREADS, _own_terms(terms, THREADS, _ROW_CHUNKS))
     # Rows of other lengths start out of line, and are read best one element to a thread.
-    is_packed = terms % width == 0 or terms > THREADS * _OWN_PACKS
-    return Order(width if is_packed else 1, shares, _OWN_PACKS * width)
+    run = 1 if terms % width else width
+    # Even of a short row, enough threads lie side by side to fill the cache lines that they touch.
+    beside = min(_WARP, power_of_two_above(math.isqrt(terms)) // (1 if run == 1 else 2))
+    shares = max(beside, power_of_two_above(pieces(terms, _ROW_TERMS)))
+    return Order(run, min(max_threads, shares), _CACHED_TERMS)
+
+
+def _merging_order(chunks: int) -> Order:
+    """One kernel serves any number of them."""
+    shares = power_of_two_above(pieces(chunks, _MERGED_CHUNKS))
+    return Order(1, min(THREADS, max(2, shares)), MAX_OWN_TERMS)
 
 
 def _fold_packing(
@@ -194,13 +261,18 @@ def _fold_packing(
 ) -> Packing:
     kept, reduced, _ = nest
     loops = any(operation.iterations for operation in program.operations)
-    if volume(kept + reduced) <= _SMALL_FOLD or (loops and not by_rows):
+    if loops and not by_rows:
         return Packing(index)
+    if volume(kept + reduced) <= _SMALL_FOLD:
+        return Packing(index, repeats=_MIN_BLOCK if program.is_cheap else 1)
     *others, along = kept + reduced if by_rows else reduced + kept
     may_be_ragged = by_rows and len(reduced) == 1 and along.extent % _WIDEST_PACK != 0
     packing = _packing(program, along, others, placement, index, may_be_ragged)
     if program.cost * packing.width < _UNREPEATED_COST // 4 and len(program.folds) < 4:
-        return packing._replace(repeats=max(packing.repeats, 2 if by_rows else 4))
+        # As many loads at once as leave registers for enough threads.
+        loads = sum([along.strides[access] != 0 for access in program.moved])
+        repeats = _REPEATS * (2 if packing.width == 1 else 1) // (2 if loads > 2 else 1)
+        return packing._replace(repeats=max(packing.repeats, repeats))
     return packing
 
 
@@ -215,35 +287,63 @@ def _fitted(packing: Packing, order: Order, by_rows: bool) -> tuple[Packing, int
     return Packing(packing.index_dtype, width, repeats, packing.is_ragged and width > 1), order.run
 
 
-def _fold(program: Program, nest: Nest, span: int, placement: int, index: dtypes.DType) -> Tiling:
+def _staged(program: Program, nest: Nest, own: int, limits: Limits) -> tuple[int, ...]:
+    """The stores that pass through shared memory, if each thread has ``own`` terms of one row."""
+    found, room, row = [], limits.target.shared_bytes, nest.reduced[-1]
+    for access, size in program.moved.items() if len(nest.kept + nest.reduced) == 2 else ():
+        is_dense = (nest.kept[0].strides[access], row.strides[access]) == (row.extent, 1)
+        is_stored = access >= len(program.inputs) and size >= 4
+        if is_stored and is_dense and (room := room - THREADS * own * size) >= 0:
+            found.append(access)
+    return tuple(found)
+
+
+def _sharing(
+    program: Program, nest: Nest, packing: Packing, order: Order, by_rows: bool, limits: Limits
+) -> tuple[Packing, Sharing]:
+    """The quickest kernel that keeps to an order."""
+    (packing, run), shares, row = _fitted(packing, order, by_rows), order.shares, nest.reduced[-1]
+    is_large = volume(nest.kept + nest.reduced) >= _LARGE_FOLD and not program.reducers[0].is_merge
+    sharing = Sharing(run, order.block, by_rows, shares if is_large or shares == 1 else 0)
+    own = pieces(volume(nest.reduced), 2 * run * shares) * 2 * run
+    is_brief = is_large and by_rows and program.is_cheap and own <= _UNROLLED_TERMS
+    if (len(program.phases) > 1 or is_brief) and _fits_registers(program, row, own, shares):
+        packing = packing._replace(repeats=own // packing.width)
+        staged = _staged(program, nest, own, limits) if is_large and shares == 1 else ()
+        sharing = Sharing(run, order.block, by_rows, shares, True, own - 2 * run, staged)
+    abreast = min(shares, limits.target.shuffle_width)
+    if is_large and by_rows and packing.width == 1 < run < abreast and 1 in row.strides:
+        sharing = sharing._replace(abreast=abreast)
+    return packing, sharing
+
+
+def _fold(
+    program: Program, nest: Nest, span: int, placement: int, index: dtypes.DType, limits: Limits
+) -> Tiling:
     kept, reduced, along_rows = nest
     outputs, terms = volume(kept), volume(reduced)
 
     def scattered(axis: Axis) -> int:
-        return sum(axis.strides[access] not in (0, 1) for access in _moved(program))
+        return sum(axis.strides[access] not in (0, 1) for access in program.moved)
 
     column, row, is_phased = scattered(kept[-1]), scattered(reduced[-1]), len(program.phases) > 1
     by_rows = is_phased or outputs == 1 or row < column or (row == column and terms > 64)
-    packing = _fold_packing(program, nest, by_rows, placement, index)
-    if (dtype := rounded_dtype(program.reducers)) is None:
-        order = _order(terms, _PACK_BYTES // packing.width, by_rows)
+    if program.reducers[0].is_merge:
+        packing, order = Packing(index, repeats=_REPEATS), _merging_order(terms)
     else:
-        order = _order(terms, dtype.itemsize, along_rows)
-    packing, run = _fitted(packing, order, by_rows)
+        packing = _fold_packing(program, nest, by_rows, placement, index)
+        if (dtype := rounded_dtype(program.reducers)) is None:
+            order = _order(terms, _PACK_BYTES // packing.width, by_rows, limits.max_threads)
+        else:
+            order = _order(terms, dtype.itemsize, along_rows, limits.max_threads)
+    packing, sharing = _sharing(program, nest, packing, order, by_rows, limits)
     shares, chunk_size = order.shares, order.shares * order.own_terms
-    own = pieces(terms, 2 * run * shares) * 2 * run
-    is_held = is_phased and _fits_registers(program, reduced[-1], own)
-    packing = packing._replace(repeats=own // packing.width) if is_held else packing
     outputs //= 1 if by_rows else packing.width
-    per_group, chunks = THREADS // shares, pieces(terms, chunk_size)
-    line_shift, share_shift = (
-        (shares.bit_length() - 1, 0) if by_rows else (0, per_group.bit_length() - 1)
-    )
+    threads, chunks = max(THREADS, shares), pieces(terms, chunk_size)
     outer = pattern(kept, (0,) if by_rows else (0, 1))
     inner = pattern(reduced, (0, 1) if by_rows else (0,))
-    values = [*arguments(kept, outer), *arguments(reduced, inner)]
-    values += [outputs, outputs * chunks, terms, chunk_size, span, span * chunks]
-    values += [line_shift, per_group, share_shift, shares]
+    values = [*arguments(kept, outer), *arguments(reduced, inner), outputs, outputs * chunks]
+    values += [terms, chunk_size, span, span * chunks, shares.bit_length() - 1]
     program = program.partial if chunks > 1 else program
-    recipe = fused.fold, program, outer, inner, packing, run, order.block, by_rows, is_held
-    return Tiling(recipe, pieces(outputs * chunks, per_group), values, chunks)
+    recipe = folds.fold, program, outer, inner, packing, sharing
+    return Tiling(recipe, pieces(outputs * chunks * shares, threads), values, chunks, threads)

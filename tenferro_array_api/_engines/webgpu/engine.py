@@ -29,6 +29,7 @@ from ..engine import Buffer, View
 from ..fused import Kernel, Permit
 from ..gpu import capsules
 from ..gpu.engine import GpuEngine
+from ..gpu.fused import THREADS
 from ..gpu.schedule import most_iterations
 from ..lifetimes import Keeper
 from ..parameters import byte_count, codes_of
@@ -201,7 +202,7 @@ class WebGpuEngine(GpuEngine):
         if self._target is None:
             floats = (dtypes.float32, dtypes.float64)[: 1 + self.has_64_bits]
             options = floats, self._shuffle_width
-            probe = ir.trace(_probe, options, ir.Target(False), self.fused_threads)
+            probe = ir.trace(_probe, options, ir.Target(False), THREADS)
             flaws = self.upload(np.array([0, 0], np.uint32))
             self.launch(self.compile(probe), 1, [flaws], BytesWriter())
             rounds_twice, strays = self.download(flaws, dtypes.uint32, 0, 2)
