@@ -25,7 +25,10 @@ def run(
     It may move so many ``more`` bytes.
     """
     if (watcher := watching.WATCH.watcher) is None:
-        return routine(*arguments)
+        result = routine(*arguments)
+        with engine.lock:
+            engine.submit()  # outside code may share what it reads or writes
+        return result
     event = watching.Event("kernel", engine.name, (name,), watching.calling_line())
     with watcher.timing(event, wait=engine.synchronize) as added:
         result = routine(*arguments)

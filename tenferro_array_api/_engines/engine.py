@@ -150,6 +150,7 @@ class Engine(abc.ABC):
         own, dtype = _layout.like(distinct), source.dtype
         buffer = self.allocate(own.size, dtype)
         self.copy(View(source.buffer, dtype, distinct, source.offset), View(buffer, dtype, own))
+        self.submit()  # outside code may write the source next
         return View(buffer, dtype, _layout.spread("", own, source.layout))
 
     def may_share(self, a: Buffer, b: Buffer) -> bool:
@@ -173,7 +174,6 @@ class Engine(abc.ABC):
         with self.lock:
             kernel = self.kernel(*recipe, threads=threads)
             self.launch(kernel, groups, list(buffers), packed(kernel.codes, list(arguments)))
-            self.submit()
 
     def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
         with watching.timing("compile", self.name):
@@ -198,10 +198,8 @@ class Engine(abc.ABC):
         """A `Call` that is not part of a schedule."""
         fused = self.fused(program, reduced)
         self.execute(Call(fused, list(layouts), operand, buffers, vec[i64](offsets), scalars), None)
-        self.submit()
 
     def execute(self, call: Call, permit: Permit | None) -> None:
-        """Its launches may wait for later ones, until `submit` or any other use of the device."""
         self.start(call, permit)
 
     def start(self, call: Call, permit: Permit | None) -> None:
@@ -366,7 +364,10 @@ class Engine(abc.ABC):
         parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
-        """The ``parameters`` are `packed`, and the engine may add to them."""
+        """It may wait for later ones, until `submit` or any other use of the device.
+
+        The ``parameters`` are `packed`, and the engine may add to them.
+        """
 
     @abc.abstractmethod
     def upload(self, host: np.ndarray) -> Buffer:

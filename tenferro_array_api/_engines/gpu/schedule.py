@@ -161,6 +161,8 @@ def _repeats(
     """How many packs a map's thread takes."""
     is_stencil = shifts and program.cost <= _UNREPEATED_COST // 4
     repeats = _STENCIL_ROWS if is_stencil else packing.repeats
+    if program.is_cheap and not program.loads:  # one store is briefer than starting a thread
+        repeats = _REPEATS
     loads = _LOADED_BYTES // (packing.width * max([4, *program.moved.values()]))
     while repeats > 1 and (repeats > rows or stencils.load_count(program, shifts, repeats) > loads):
         repeats //= 2
