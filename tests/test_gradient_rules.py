@@ -151,7 +151,7 @@ def test_every_reduction_has_a_rule():
 
 def test_every_routine_has_a_rule():
     rules = {"cumulative": "accumulate", "matmul": "contract", "reduceat": "equivalent"}
-    rules |= {"sort": "take", "partition": "take"}
+    rules |= {"sort": "take", "partition": "take", "correlate": "equivalent"}
     of_floats = {one.name for one in defined(Routine)} - {"argsort", "packbits", "unpackbits"}
     assert {rules.get(name, name) for name in of_floats} - RULES.keys() == set()
 
