@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
-import itertools
-import platform
+import sys
 from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
 
+from ...errors import ProviderError
 from .. import disk_cache
 from ..lifetimes import Handle, Keeper
 from ..threads import started
 
 _FEATURES = llvm.get_host_cpu_features()
 VECTOR_BYTES = 64 if _FEATURES.get("avx512bw") else 32 if _FEATURES.get("avx2") else 16
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+# LLVM's loader is dependable on Windows only with ELF objects. Calls still go by Windows' rules.
+_TRIPLE = llvm.get_default_triple() + ("-elf" if sys.platform == "win32" else "")
+IS_X86 = _TRIPLE.startswith("x86_64")  # the process, which the machine may only emulate
 HAS_FUSED_MULTIPLY_ADD = not IS_X86 or bool(_FEATURES.get("fma"))
 _PROCESSOR = llvm.get_host_cpu_name(), _FEATURES.flatten()
-# A linker frees some of a library's records only when it goes itself, so it serves only this many.
-_LIBRARIES_PER_LINKER = 32
-_library_numbers = itertools.count()
-_libraries = Keeper()
+# A loader that misses one function, such as a helper that LLVM calls, silently links none at all.
+# This pointer then stays null.
+_LINK_CHECK = "declare void @abort()\n@link_check = constant ptr @abort\n"
+_loaders = Keeper()
 
 
 class Code(NamedTuple):
@@ -31,24 +34,15 @@ class Code(NamedTuple):
     size: int
 
 
-def _machine() -> Any:
+@functools.cache
+def _target() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    host = llvm.Target.from_default_triple()
-    return host.create_target_machine(*_PROCESSOR, opt=2, reloc="pic", codemodel="small", jit=True)
+    return llvm.Target.from_triple(_TRIPLE)
 
 
-class _Library:
-    def __init__(self, linker: Any, tracker: Any) -> None:
-        self._linker, self._tracker = linker, tracker
-
-    def unload(self) -> None:
-        self._tracker.close()  # while its linker still lives
-
-
-@functools.lru_cache(maxsize=1)
-def _linker(generation: int) -> Any:
-    return llvm.create_lljit_compiler(_machine(), use_jit_link=True)
+def _machine(*processor: str) -> Any:
+    return _target().create_target_machine(*processor, reloc="pic", codemodel="small", jit=True)
 
 
 @functools.cache
@@ -57,7 +51,7 @@ def _tools() -> tuple[Any, Any]:
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_dead_code_elimination_pass()
-    return _machine(), passes
+    return _machine(*_PROCESSOR), passes
 
 
 def _object_code(source: str) -> bytes:
@@ -69,25 +63,38 @@ def _object_code(source: str) -> bytes:
 
 
 def _unload_unused() -> None:
-    for library in _libraries.release():
-        library.unload()
+    for loader in _loaders.release():
+        loader.close()
+
+
+def _loader(imported: dict[str, int]) -> Any:
+    """An MCJIT engine for one object file, since it frees code only when it goes itself.
+
+    llvmlite's memory manager keeps code and constants together, as the small code model needs.
+    """
+    declared = llvm.parse_assembly("\n".join(f"declare void @{name}()" for name in imported))
+    loader = llvm.create_mcjit_compiler(declared, _machine(), use_lmm=True)
+    for name, address in imported.items():
+        loader.add_global_mapping(declared.get_function(name), address)
+    return loader
 
 
 def _load(source: str, exported: tuple[str, ...], imported: dict[str, int]) -> Code:
     _unload_unused()
+    source = _LINK_CHECK + source
     binary = disk_cache.compiled(
-        lambda: _object_code(source), source, llvmlite.__version__, *_PROCESSOR
+        lambda: _object_code(source), source, llvmlite.__version__, _TRIPLE, *_PROCESSOR
     )
-    builder = llvm.JITLibraryBuilder().add_object_img(binary).add_current_process()
-    for name in exported:
-        builder.export_symbol(name)
-    for name, address in imported.items():
-        builder.import_symbol(name, address)
-    number = next(_library_numbers)
-    linker = _linker(number // _LIBRARIES_PER_LINKER)
-    tracker = builder.link(linker, f"code{number}")
-    handle = _libraries.keep(Handle(), _Library(linker, tracker))
-    return Code({name: tracker[name] for name in exported}, handle, len(binary))
+    loader = _loader(imported)
+    handle = _loaders.keep(Handle(), loader)
+    with llvm.ObjectFileRef.from_data(binary) as file:
+        loader.add_object_file(file)
+    # The first look-up links the code and makes it executable.
+    symbols = {name: loader.get_function_address(name) for name in exported}
+    if not ctypes.c_void_p.from_address(loader.get_global_value_address("link_check")):
+        lacking = "a kernel calls a function that this system lacks"
+        raise ProviderError("compile", lacking, device="cpu", library="LLVM")
+    return Code(symbols, handle, len(binary))
 
 
 def load(source: str, *exported: str, imported: dict[str, int] | None = None) -> Code:
