@@ -1,16 +1,19 @@
-"""Compiled kernels on disk. An entry that cannot be read, trusted or written is just a miss."""
+"""Compiled kernels on disk. An entry that cannot be read, trusted or written is just a miss.
+
+Entries are machine code, so only those that no other user can replace are trusted.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
 import os
-import stat
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from .. import _settings
+from .privacy import is_private
 
 MAX_BYTES = 256 << 20
 _BLOCK = 4096  # the least that a file takes up
@@ -24,7 +27,7 @@ def compiled(build: Callable[[], bytes], *key: str) -> bytes:
     root = _settings.cache_directory()
     path = root / f"kernels-{int(name, 16) % _SHELVES:x}" / name
     with contextlib.suppress(OSError):
-        if all(map(_is_private, (root, path.parent, path))):
+        if all(map(is_private, (root, path.parent, path))):
             stored = path.read_bytes()
             if stored[:_DIGEST_SIZE] == _digest(name, stored[_DIGEST_SIZE:]):
                 with contextlib.suppress(OSError):
@@ -40,19 +43,11 @@ def _digest(name: str, binary: bytes) -> bytes:
     return hashlib.sha256(name.encode() + binary).digest()
 
 
-def _is_private(path: Path) -> bool:
-    """Entries are machine code, so nobody else may be able to replace them."""
-    status = path.stat()
-    if os.name != "posix":
-        return True
-    return status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-
-
 def _write(path: Path, contents: bytes) -> None:
     shelf = path.parent
     for folder in (shelf.parent, shelf):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not _is_private(folder):
+        if not is_private(folder):
             return
     with tempfile.NamedTemporaryFile(dir=shelf, delete=False) as draft:
         try:
