@@ -4,6 +4,7 @@ import sys
 import textwrap
 
 import numpy as np
+import pytest
 
 import tenferro_array_api as xp
 
@@ -11,6 +12,7 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 REALS = ["float32", "float64"]
 FLOATS = [*REALS, "complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 
 
 def put(host):

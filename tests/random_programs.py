@@ -18,6 +18,7 @@ import numpy as np
 
 import tenferro_array_api as xp
 
+from .alarms import ALARM, set_alarm
 from .helpers import have_same_bits
 
 # On both sides of the CPU's threshold for deferring, and of vector, pack and tile edges.
@@ -294,14 +295,14 @@ class Program:
             seen.append(np.array(watched[0]))
             raise KeyboardInterrupt
 
-        earlier = signal.signal(signal.SIGALRM, handle)
+        earlier = signal.signal(ALARM, handle)
         with contextlib.suppress(KeyboardInterrupt):
             try:
-                signal.setitimer(signal.ITIMER_REAL, self.rng.uniform(1e-6, 3e-4))
+                set_alarm(self.rng.uniform(1e-6, 3e-4))
                 self.check((xp.positive(x), model))
             finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, earlier)
+                set_alarm(0)
+        signal.signal(ALARM, earlier)
         assert all(have_same_bits(one, watched[1]) for one in seen)
 
     def share(self):

@@ -3,6 +3,7 @@
 import concurrent.futures
 import functools
 import operator
+import os
 
 import array_api_compat
 import numpy as np
@@ -167,6 +168,7 @@ def test_threads_share_kernels_and_pending_arrays(device):
         assert list(pool.map(work, range(8))) == [{3.0 * number * LARGE} for number in range(8)]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_fork(device):
     source = """
         import os

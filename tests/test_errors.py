@@ -12,7 +12,7 @@ from tenferro_array_api._core import devices
 from tenferro_array_api._engines.cpu import interruptible
 from tenferro_array_api._kernels import ir
 
-from .helpers import assert_same, put, random, run_python
+from .helpers import assert_same, on_linux, put, random, run_python
 
 BAD_CALLS = [
     (errors.ShapeError, lambda x: x + xp.ones(2)),
@@ -161,6 +161,7 @@ def test_a_missing_package_names_the_install_command():
     assert 'pip install "tenferro-array-api[webgpu]"' in run_python(source)
 
 
+@on_linux
 def test_running_out_of_memory_leaves_the_array_pending():
     source = """
         import resource
@@ -219,8 +220,10 @@ def test_a_fault_during_evaluation_loses_nothing(monkeypatch, step, fault):
 
 def test_absurd_input_is_refused_under_a_memory_cap():
     source = """
-        import resource
-        resource.setrlimit(resource.RLIMIT_AS, (8 << 30, -1))
+        import sys
+        if sys.platform == "linux":  # which may promise more memory than it has
+            import resource
+            resource.setrlimit(resource.RLIMIT_AS, (8 << 30, -1))
         x = xp.ones(3)
         for call in (
             lambda: xp.empty((2**20, 2**20)),

@@ -1,7 +1,6 @@
 """Lost devices, shutdown, scarce memory, and what must be given back."""
 
 import concurrent.futures
-import sys
 import weakref
 
 import numpy as np
@@ -10,9 +9,8 @@ import pytest
 import tenferro_array_api as xp
 from tenferro_array_api._engines.pool import Pool
 
-from .helpers import assert_close, put, random, run_python
+from .helpers import assert_close, on_linux, put, random, run_python
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 MEMORY = """
         def memory(field):
             with open("/proc/self/status") as lines:
@@ -108,19 +106,27 @@ def test_memory_past_the_limit_goes_without_another_call(size):
     assert 2 <= sum(block() is not None for block in blocks) <= 3
 
 
-@on_linux
 def test_kernels_leave_nothing_behind():
     source = """
+        import psutil
         x, engine = xp.arange(40_000.0), xp.runtime.engine()
         def compile_many(count):
             for _ in range(count):
                 xp.synchronize(x + 1)
                 engine.clear_runtime_caches()
-            return memory("VmRSS")
+            return psutil.Process().memory_info().rss
         before = compile_many(100)
         print((compile_many(400) - before) // 400)
     """
-    assert int(run_python(MEMORY + source, TENFERRO_DEVICE="cpu")) < 2048
+    assert int(run_python(source, TENFERRO_DEVICE="cpu")) < 2048
+
+
+def test_code_that_calls_a_missing_function_is_refused():
+    from tenferro_array_api._engines.cpu import compiler
+
+    source = "declare void @absent()\ndefine void @kernel() {\ncall void @absent()\nret void\n}"
+    with pytest.raises(xp.errors.ProviderError, match="lacks"):
+        compiler.load(source, "kernel")
 
 
 def test_clearing_drops_cufft_plans(device):

@@ -2,7 +2,9 @@
 
 import asyncio
 import concurrent.futures
+import ctypes
 import gc
+import sys
 
 import numpy as np
 import pytest
@@ -109,6 +111,15 @@ def test_the_caller_leads_the_team():
     assert run_python(source, TENFERRO_DEVICE="cpu").split() == ["1", "1", "3", "3"]
 
 
+def let_everyone_write(path):
+    if sys.platform != "win32":
+        return path.chmod(0o777)
+    descriptor, security = ctypes.c_void_p(), ctypes.WinDLL("advapi32")
+    parse = security.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    assert parse("D:(A;;FA;;;WD)", 1, ctypes.byref(descriptor), None)
+    assert security.SetFileSecurityW(str(path), 4, descriptor)  # 4: only the access list
+
+
 class TestDiskCache:
     @pytest.fixture(autouse=True)
     def folder(self, tmp_path, monkeypatch):
@@ -128,7 +139,7 @@ class TestDiskCache:
 
     def test_a_folder_that_others_can_write_is_not_trusted(self, folder):
         disk_cache.compiled(lambda: b"planted", "key")
-        folder.chmod(0o777)
+        let_everyone_write(folder)
         assert disk_cache.compiled(lambda: b"own", "key") == b"own"
 
     def test_an_unusable_folder_is_only_a_miss(self, folder):

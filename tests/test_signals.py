@@ -1,15 +1,15 @@
 """Real signals, each sent by a fresh interpreter to itself."""
 
-import signal
+from pathlib import Path
 
 import pytest
 
 from .helpers import run_python
 
-pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX signals")
-
-PRELUDE = """
+PRELUDE = f"""
         import _thread, gc, os, random, signal, sys, time
+        sys.path.append({str(Path(__file__).parent)!r})
+        from alarms import ALARM, set_alarm
         dropped = []
         sys.unraisablehook = lambda event: dropped.append(repr(event.exc_value))
 
@@ -18,7 +18,10 @@ PRELUDE = """
             sent = []
             def send():
                 time.sleep(delay)
-                os.kill(os.getpid(), signal.SIGINT)
+                if sys.platform == "win32":  # where `kill` would end the process
+                    signal.raise_signal(signal.SIGINT)
+                else:
+                    os.kill(os.getpid(), signal.SIGINT)
                 sent.append(True)
             try:
                 _thread.start_new_thread(send, ())
@@ -27,7 +30,7 @@ PRELUDE = """
                 time.sleep(2)
             except KeyboardInterrupt:
                 return
-            raise SystemExit(f"an interrupt was swallowed: {dropped}")
+            raise SystemExit(f"an interrupt was swallowed: {{dropped}}")
 
         def dear(x):
             for _ in range(12):
@@ -85,9 +88,9 @@ def test_a_handler_can_read_and_compute(device, n):
         x, y, seen = xp.ones({n}), xp.arange({n}), []
         def handler(*_):
             seen.append((float(xp.sum(x * 3)), int(y[-1]), np.asarray(x + 1)[-1]))
-            signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-3) * (len(seen) < 200))
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 1e-3)
+            set_alarm(random.uniform(1e-5, 1e-3) * (len(seen) < 200))
+        signal.signal(ALARM, handler)
+        set_alarm(1e-3)
         while len(seen) < 200:
             assert float(xp.sum(x * 2)) == 2 * {n}
             y[0] = len(seen)
@@ -104,8 +107,8 @@ def test_a_handler_can_read_what_is_being_computed(device, n):
         total = xp.sum(y)
         def handler(*_):
             seen.append((float(total), float(xp.max(y)), np.asarray(y)[-1]))
-            signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 3e-4) * (len(seen) < 1000))
-        signal.signal(signal.SIGALRM, handler)
+            set_alarm(random.uniform(1e-5, 3e-4) * (len(seen) < 1000))
+        signal.signal(ALARM, handler)
         handler()
         while len(seen) < 1000:
             y = x * 2 + 1
@@ -144,10 +147,10 @@ def test_an_interrupted_write_is_whole_or_absent(target):
         def look(*_):
             states.append(host[1] == host[size // 2] == host[-1])
         write()
-        signal.signal(signal.SIGALRM, look)
-        signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+        signal.signal(ALARM, look)
+        set_alarm(0.002, 0.002)
         write()
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        set_alarm(0)
         assert len(states) > 4 and all(states), states
         for delay in (0.02, 0.3):
             interrupt(write, delay)
@@ -168,13 +171,13 @@ def test_signals_arrive_during_a_wait_for_a_gpu(gpu):
             arrivals.append(None)
             if len(arrivals) == 20:
                 raise KeyboardInterrupt
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+        signal.signal(ALARM, handler)
+        set_alarm(0.001, 0.001)
         try:
             xp.synchronize(totals)
         except KeyboardInterrupt:
             print("interrupted")
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        set_alarm(0)
         print(np.array_equal(totals, expected), dropped)
     """
     assert run(source, gpu).split() == ["interrupted", "True", "[]"]
