@@ -5,7 +5,7 @@ import pytest
 
 import tenferro_array_api as xp
 
-from .helpers import assert_same, put, random
+from .helpers import assert_close, assert_same, put, random
 
 
 def stored(x):
@@ -51,6 +51,15 @@ def test_a_root_and_a_division_take_no_launch(gpu):
     count, result = launches(lambda: xp.sqrt(xp.sum(x * x, axis=1)) / 3)
     assert count == 1
     assert_same(result, np.sqrt(np.asarray(xp.sum(x * x, axis=1))) / 3)
+
+
+def test_a_row_scale_that_is_kept_still_fuses_with_its_readers(gpu):
+    x = stored(put(host := random((50, 400), "float32")))
+    scale = xp.max(xp.abs(x), axis=1, keepdims=True) / 128
+    count, scaled = launches(lambda: x / scale)
+    assert count == 1
+    assert_same(scale, np.abs(host).max(1, keepdims=True) / 128)
+    assert_close(scaled, host / np.asarray(scale))
 
 
 def test_cuda_merges_the_chunks_of_a_whole_sum_in_the_same_launch(gpu):

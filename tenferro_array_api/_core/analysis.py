@@ -19,6 +19,7 @@ class Facts:
     def __init__(self) -> None:
         self.is_stored = False  # at its node's place on the tape
         self.is_written = False
+        self.is_recomputed = False  # by its readers all the same, from the totals of their rows
         self.views: list[int] = []  # the reads of it, each once
         self.cost = 0  # for each element, of the cone as a tree
         self.widest = 1  # the elements of the largest array that the cone reads
@@ -51,9 +52,8 @@ class Analysis:
 
     def is_pending_map(self, slot: int) -> bool:
         node = self.trace.slots[slot].node
-        return (
-            node is not None and isinstance(node.primitive, Map) and not self.facts[slot].is_stored
-        )
+        is_pending = not self.facts[slot].is_stored or self.facts[slot].is_recomputed
+        return node is not None and isinstance(node.primitive, Map) and is_pending
 
     def is_inlinable(self, node: Node, number: int) -> bool:
         """Whether a kernel that computes ``node`` can also compute this operand of it."""
@@ -128,7 +128,10 @@ class Analysis:
         ):
             return False
         # A single number, or what follows from a row's total, is the same all along a row.
-        repeated = sum([max(0, view.size - slot.size) for view in views])
+        shared = slot.size * (
+            self.costs.shared_repeats if facts.cost <= limits.MAX_SHARED_COST else 1
+        )
+        repeated = sum([view.size - slot.size for view in views if view.size > shared])
         storing = self.costs.storing(slot.byte_count) + self.costs.launch
         return self._follows_rows(number, views) or repeated * facts.cost <= storing
 

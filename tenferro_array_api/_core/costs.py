@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Final, final
 
 from .._engines.engine import Engine
+from .._engines.unrolling import TINY_AXIS
 
 # When a graph is cut. A node weighs 1, or more if its operation is heavy.
 SOFT_WEIGHT: Final = 96  # from here on, where one was cut before: so a loop settles on few plans
@@ -23,6 +24,7 @@ HELD_BY_ELEMENT: Final = ORPHAN_BYTES // 4  # an element's copy keeps no larger 
 
 BYTE_COST: Final = 4  # of moving one byte from or to memory
 HEAVY: Final = 100  # arithmetic for each element that outweighs any memory traffic
+MAX_SHARED_COST: Final = 2 * HEAVY  # of work that counts on being unrolled, as that may not fit
 MAX_KERNEL_STEPS: Final = 400  # beyond which compilers slow down and registers spill
 MAX_PARKED_WEIGHT: Final = 48  # half a graph, so that what reads it still fits beside it
 EXPANSION: Final = 4  # a result this much larger than what it reads is a broadcast
@@ -64,6 +66,8 @@ class Costs:
         self.banded_bytes = self.max_bytes + 1 if engine.is_gpu else 4 * self.cached_bytes
         self.cached_row: int = engine.cached_row
         self._is_gpu = engine.is_gpu
+        # Work that is broadcast along so short an axis is done once, as the engine unrolls that.
+        self.shared_repeats: int = TINY_AXIS if engine.is_gpu else 1
         self.has_finals = engine.is_gpu  # elsewhere a launch costs no more than a step
         # A cut stores results so large in more time than a longer tape takes to record.
         self.long_tape_bytes = 1 << 25 if engine.is_gpu else engine.max_bytes

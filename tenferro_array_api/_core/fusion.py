@@ -58,6 +58,10 @@ class Group:
         may_cross_again = node.primitive.by_rows and self.arithmetic <= limits.HEAVY
         return is_own and is_repeated and (cone.is_final or may_cross_again)
 
+    def is_by_rows(self) -> bool:
+        primitive = None if self.reduction is None else self.reduction.primitive
+        return isinstance(primitive, Reduce) and primitive.by_rows
+
     def finishes(self, slot: int) -> bool:
         """Whether a storage that this fills has one element for each total."""
         node = self._trace.slots[slot].node

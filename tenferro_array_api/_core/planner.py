@@ -11,7 +11,7 @@ from bisect import bisect_left
 from typing import final
 
 from . import costs as limits
-from .analysis import Analysis
+from .analysis import NEVER, Analysis
 from .companions import find_companions
 from .cones import Cone, Cones, Term
 from .costs import Costs
@@ -80,6 +80,8 @@ class _Planner:
         if self._earliest(final) > group.place or not group.fits(final, self.costs):
             return False
         self._add(group, final)
+        is_lasting = facts.expiry == NEVER and not facts.is_written
+        facts.is_recomputed = is_lasting and facts.is_viewable and group.is_by_rows()
         return True
 
     def _new_group(self, node: Node, cone: Cone, is_for_another: bool) -> Group:

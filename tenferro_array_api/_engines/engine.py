@@ -275,13 +275,16 @@ class Engine(abc.ABC):
         return Call(self.fused(program, (0,)), layouts, operand, buffers, offsets, numbers)
 
     def _unrolled(self, launch: Launch) -> unrolling.Unrolled | None:
-        reduced, operand = launch.fused.reduced, launch.operand
-        if reduced is None or operand is None or operand.size * _UNROLLED_COST < self.launch_cost:
+        fused, layouts, axis = launch.fused, launch.layouts, None
+        if layouts[0].size * max(_UNROLLED_COST, fused.cost) < self.launch_cost:
             return None
-        axis = unrolling.tiny_axis(operand, reduced)
-        if axis is None or launch.layouts[0].shape[axis] == 1:
+        if fused.reduced is not None and launch.operand is not None:
+            axis = unrolling.tiny_axis(launch.operand, fused.reduced)
+        elif fused.reduced is None and self.is_gpu and fused.cost >= _UNROLLED_COST:
+            axis = unrolling.repeating_axis(fused.program, layouts)
+        if axis is None or layouts[0].shape[axis] == 1:
             return None
-        found = unrolling.Unrolled(launch.fused.program, launch.layouts, axis)
+        found = unrolling.Unrolled(fused.program, layouts, axis)
         return found if len(found.accesses) + len(found.tables) <= self.max_accesses else None
 
     def _size_launch(self, launch: Launch) -> Launch:

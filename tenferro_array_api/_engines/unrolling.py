@@ -1,4 +1,4 @@
-"""A reduction whose fastest axis is tiny and kept, as in vectors of x, y and z, is a few reductions."""
+"""A program over a tiny axis, as of vectors of x, y and z, is a few programs that share work."""
 
 from __future__ import annotations
 
@@ -13,8 +13,18 @@ TINY_AXIS = 4
 
 
 def tiny_axis(operand: Layout, reduced: Shape) -> int | None:
+    """Of a reduction: its fastest one, if that is kept."""
     axis = _layout.fastest_axis(operand)
     return None if axis is None or axis in reduced or operand.shape[axis] > TINY_AXIS else axis
+
+
+def repeating_axis(program: Program, layouts: list[Layout]) -> int | None:
+    """Of a map: a tiny one, along which alone an input is broadcast."""
+    for axis, extent in enumerate(layouts[0].shape):
+        inputs = layouts[: len(program.inputs)]
+        if extent <= TINY_AXIS and any(layout.repeats == 1 << axis for layout in inputs):
+            return axis
+    return None
 
 
 class Unrolled:

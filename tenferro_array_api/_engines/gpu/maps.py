@@ -7,14 +7,22 @@ from ..._kernels import ir
 from ..._kernels.element import Elements
 from ..._kernels.ir import Value
 from ..._kernels.nest import Pattern
-from ..._kernels.program import Program
+from ..._kernels.program import Body, Program
 from .fused import THREADS, Pack, Packing, begin, computed, read
 from .stencils import Shift
 
 TILE = 32
 
 
-def map_vector(program: Program, pattern: Pattern, packing: Packing) -> None:
+def _shift(body: Body, at: list[Value], shift: Shift, in_row: list[Value]) -> None:
+    """Load through the source's array, so that a compiler sees which loads are the same."""
+    body.arrays[shift.access] = body.arrays[shift.source]
+    at[shift.access] = ir.offset(in_row[shift.source], shift.across)
+
+
+def map_vector(
+    program: Program, pattern: Pattern, packing: Packing, shifts: tuple[Shift, ...]
+) -> None:
     """Parameter: the number of elements. The walk counts packs."""
     index, width, repeats, _ = packing
     body, origin, (walk,) = begin(program, index, pattern)
@@ -24,6 +32,8 @@ def map_vector(program: Program, pattern: Pattern, packing: Packing) -> None:
         number = first + repeat * THREADS
         along = ir.smaller(number, count - 1) * width
         at = walk.moved(origin, [along])
+        for shift in shifts:
+            _shift(body, at, shift, at)
         packs.append(Pack(body, walk, at, packing, number < count, length - along))
     computed(packs, program, *program.phases)
 
@@ -35,8 +45,7 @@ def map_rows(
 
     The walk is over threads. Its last axes count blocks of rows, the rows within a gap, and packs.
     Parameters: the number of threads, the length of a row, and the number of rows.
-
-    With ``shifts`` the gap is 1, and a compiler sees which of a thread's loads are the same.
+    With ``shifts`` the gap is 1.
     """
     index, width, repeats, _ = packing
     body, origin, (walk,) = begin(program, index, pattern)
@@ -54,9 +63,8 @@ def map_rows(
 
     for repeat in range(repeats):
         at, valid = below(repeat), (number < count) & (first + gap * repeat >= own)
-        for access, source, down, across in shifts:
-            body.arrays[access] = body.arrays[source]
-            at[access] = ir.offset(below(repeat + down)[source], across)
+        for shift in shifts:
+            _shift(body, at, shift, below(repeat + shift.down))
         packs.append(Pack(body, walk, at, packing, valid, length - along))
     computed(packs, program, *program.phases)
 

@@ -129,19 +129,21 @@ def _packing(
 
 
 def _map(program: Program, axes: list[Axis], placement: int, index: dtypes.DType) -> Tiling:
+    neighbours = placement >> 2 * len(axes[0].strides) + 1
+    axes = axes if len(axes) > 1 else stencils.in_rows(program, neighbours, axes[0])
     *outer, row = axes
     may_be_ragged = not outer or row.extent % _WIDEST_PACK != 0
     packing = _packing(program, row, outer, placement, index, may_be_ragged)
     packs = Axis(pieces(row.extent, packing.width), row.strides)
-    shifts: tuple[stencils.Shift, ...] = ()
-    if outer and packs.extent >= _WARP:
-        shifts = stencils.shifts(program, placement >> 2 * len(row.strides) + 1, outer[-1], row)
+    shifts = stencils.shifts(program, neighbours, axes)
     repeats = _repeats(program, packing, shifts, outer[-1].extent if outer else _REPEATS)
     packing = packing._replace(repeats=repeats)
     if not outer:
         known, groups = pattern([packs]), pieces(packs.extent, THREADS * repeats)
         values = [*arguments([packs], known), row.extent]
-        return Tiling((maps.map_vector, program, known, packing), groups, values, 1, THREADS)
+        return Tiling(
+            (maps.map_vector, program, known, packing, shifts), groups, values, 1, THREADS
+        )
     # Short rows are taken many at a time, so that neighbouring threads stay neighbours.
     rows = outer.pop()
     gap = (

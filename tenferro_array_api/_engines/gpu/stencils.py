@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Final, NamedTuple
 
 from ..._kernels.nest import Axis
@@ -11,6 +12,7 @@ from ..fused import Call
 
 _REACH: Final = 6  # rows and columns; each way of lying within that has a kernel of its own
 _LARGE: Final = 1 << 21  # elements, from which on that pays
+_SHORTEST_ROW: Final = 64  # in which threads still lie side by side
 _DISTANCE_BITS: Final = 32
 _FIELD_BITS: Final = _DISTANCE_BITS + 8
 
@@ -28,6 +30,10 @@ def _row_stride(layout: Layout) -> int:
     return min([stride for stride in layout.strides if stride > 1], default=0)
 
 
+def _field(found: int, access: int) -> int:
+    return found >> _FIELD_BITS * access & (1 << _FIELD_BITS) - 1
+
+
 def neighbours(call: Call) -> int:
     """A field for each load that lies near an earlier one: which, and how far from it."""
     found = 0
@@ -35,8 +41,10 @@ def neighbours(call: Call) -> int:
         return found
     for access in range(1, call.fused.first_store):
         buffer, layout = call.buffers[access], call.layouts[access]
-        for source in range(access if buffer is not None else 0):
-            if call.buffers[source] is buffer and call.layouts[source].equals(layout):
+        # A broadcast operand may yet be copied into another order.
+        for source in range(access if buffer is not None and layout.distinct == layout.size else 0):
+            is_alike = call.buffers[source] is buffer and call.layouts[source].equals(layout)
+            if is_alike and not _field(found, source):
                 distance = int(call.offsets[access] - call.offsets[source])
                 if abs(distance) <= min(_REACH * (_row_stride(layout) + 1), 2**30):
                     field = source + 1 << _DISTANCE_BITS | distance + 2**30
@@ -45,20 +53,41 @@ def neighbours(call: Call) -> int:
     return found
 
 
-def shifts(program: Program, found: int, rows: Axis, row: Axis) -> tuple[Shift, ...]:
-    """Of what `neighbours` has ``found``, along the two fastest axes."""
-    known: dict[int, Shift] = {}
+def _distances(program: Program, found: int) -> list[Shift]:
+    """What `neighbours` has ``found``, all counted across."""
+    near = []
     for access in range(len(program.inputs) if found else 0):
-        field = found >> _FIELD_BITS * access & (1 << _FIELD_BITS) - 1
+        field = _field(found, access)
         source, distance = (field >> _DISTANCE_BITS) - 1, field % (1 << _DISTANCE_BITS) - 2**30
-        stride = rows.strides[access]
-        if not field or row.strides[access] != 1 or stride <= 2 * _REACH or source in known:
-            continue
-        down, across = divmod(distance + _REACH, stride)
-        is_near = abs(down) <= _REACH and across <= 2 * _REACH
-        if is_near and program.inputs[access] == program.inputs[source]:
-            known[access] = Shift(access, source, down, across - _REACH)
-    return tuple(known.values())
+        if field and program.inputs[access] == program.inputs[source]:
+            near.append(Shift(access, source, 0, distance))
+    return near
+
+
+def in_rows(program: Program, found: int, vector: Axis) -> list[Axis]:
+    """The two axes that were merged into this one, if loads lie whole rows apart."""
+    distances = [shift.across for shift in _distances(program, found)]
+    length = math.gcd(vector.extent, *distances)
+    if not _SHORTEST_ROW <= length < vector.extent or not set(vector.strides) <= {0, 1}:
+        return [vector]
+    rows = Axis(vector.extent // length, tuple([length * step for step in vector.strides]))
+    return [rows, Axis(length, vector.strides)]
+
+
+def shifts(program: Program, found: int, axes: list[Axis]) -> tuple[Shift, ...]:
+    """Along the two fastest axes."""
+    near = []
+    for access, source, _, distance in _distances(program, found):
+        down = 0
+        if len(axes) > 1:
+            stride = axes[-2].strides[access]
+            if axes[-1].strides[access] != 1 or min(stride, axes[-1].extent) < _SHORTEST_ROW:
+                continue
+            down = (distance + _REACH) // stride
+            distance -= down * stride
+        if max(abs(down), abs(distance)) <= _REACH:
+            near.append(Shift(access, source, down, distance))
+    return tuple(near)
 
 
 def load_count(program: Program, found: tuple[Shift, ...], repeats: int) -> int:
