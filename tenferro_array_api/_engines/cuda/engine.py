@@ -180,6 +180,7 @@ class CudaEngine(GpuEngine):
         return self._pointer(self.pool.take(size))
 
     def _as_cupy(self, view: View) -> Any:
+        self.submit()  # CuPy's work must follow the launches that fill it
         size, layout = view.dtype.itemsize, view.layout
         strides = None if layout.is_dense else tuple(stride * size for stride in layout.strides)
         return cupy.ndarray(
