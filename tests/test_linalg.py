@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tenferro_array_api as xp
+from tenferro_array_api._ops import augmented_svd, factorizations
 
 from .helpers import FLOATS, assert_close, assert_same, put, random, stats
 
@@ -229,3 +230,21 @@ def test_stacks_of_tiny_matrices(device, side, dtype):
     for function in (xp.linalg.inv, xp.linalg.cholesky):
         with pytest.raises(xp.errors.LinAlgError):
             function(put(a @ adjoint(a) * (a[..., :1, :1] != 0)))
+
+
+@pytest.mark.parametrize("smallest", [1, 1e-7, 1e-12])
+def test_singular_vectors_by_way_of_eigenvectors(device, dtype, smallest):
+    """CUDA takes this way for a large matrix, unless that is nearly singular."""
+    if device == "webgpu":
+        pytest.skip("it has no library")
+    u, _, vh = np.linalg.svd(random((90, 60), np.promote_types(dtype, "float64").name), False)
+    a = (u * np.geomspace(1, smallest, 60) @ vh).astype(dtype)
+    for x, is_full in [(a, False), (a.T, True)]:
+        found = augmented_svd.attempt(factorizations.routine, "svd", put(x), is_full)
+        assert dtype in ("float32", "complex64") or (found is None) == (smallest < 1e-8)
+        left, values, right = host(found or xp.linalg.svd(put(x), is_full))
+        assert left.dtype == right.dtype == a.dtype and len(right) == (90 if is_full else 60)
+        assert_close(left * values @ right[:60], x, 400)
+        assert_orthonormal(left)
+        assert_orthonormal(adjoint(right))
+        assert_close(xp.linalg.svdvals(put(x)), values, 400)

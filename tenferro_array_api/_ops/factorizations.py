@@ -14,7 +14,18 @@ from .._engines.cpu import routines
 from .._engines.dense import stacks
 from .._kernels import exponents, functions
 from ..errors import LinAlgError, MatrixShapeError
-from . import Tensor, arguments, creation, elementwise, own_linalg, reductions, scaling, views
+from . import (
+    Tensor,
+    arguments,
+    augmented_svd,
+    creation,
+    elementwise,
+    lapack_steps,
+    own_linalg,
+    reductions,
+    scaling,
+    views,
+)
 from .elementwise import apply
 from .products import conjugate, real_part
 
@@ -111,7 +122,14 @@ def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
 
 
 def _by_library(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
-    graph, placed = operands[0]._graph, any(x._placed for x in operands)
+    first = operands[0]
+    if first._graph is not HOST:
+        if lapack_steps.suit(name, first):
+            return lapack_steps.ROUTINES[name](*operands, **options)
+        if name.startswith("svd") and augmented_svd.suits(first):
+            if found := augmented_svd.attempt(_by_library, name, first, **options):
+                return found
+    graph, placed = first._graph, any(x._placed for x in operands)
     factorize = functools.partial(graph.engine.factorize, name, **options)
     results = immediate.run(graph.engine, name, factorize, *map(tensor.computed, operands))
     return [tensor.from_view(graph, view, placed) for view in results]

@@ -31,10 +31,11 @@ from ..gpu.engine import GpuEngine
 from ..gpu.schedule import NARROW_INDICES
 from ..lifetimes import Keeper, soon
 from ..pool import Lease, Pool
-from . import compiler, routines
+from . import compiler, routines, solvers
 from .context import Context
 from .driver import Queue
 from .printer import Printer
+from .routines import address as _address
 
 REQUIREMENT = "CUDA needs an NVIDIA GPU and its driver."
 _OUT_OF_MEMORY = 2
@@ -357,11 +358,16 @@ class CudaEngine(GpuEngine):
         return int(cublas.create())
 
     def factorizes(self, name: str, shape: _layout.Shape) -> bool:
+        if name in solvers.IN_PLACE:
+            return len(shape) == 2
         is_many = math.prod(shape[:-2]) >= _MANY_MATRICES and max(shape[-2:]) <= 64
         is_too_long = name.startswith("svd") and max(shape[-2:]) > _LONGEST_SVD_SIDE
         return name in routines.FACTORIZATIONS and not (is_many or is_too_long)
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
+        if name in solvers.IN_PLACE:
+            with self.lock, self._calling(name), self._queue.stream():
+                return solvers.IN_PLACE[name](solvers.Solver(self, operands[0].dtype), *operands)
         return self.call(
             name, functools.partial(routines.FACTORIZATIONS[name], **options), *operands
         )
@@ -381,10 +387,6 @@ def _radix_keys(dtype: DType) -> Program:
         return ir.select(ir.isnan(x), math.nan, x) if dtype.kind == "f" else x
 
     return single_step(Operation("sort", key, (dtype,), dtype, 1), (LOAD, dtype))
-
-
-def _address(view: View) -> int:
-    return int(view.buffer.block.address + view.offset * view.dtype.itemsize)
 
 
 open_device = CudaEngine

@@ -9,13 +9,18 @@ from typing import Any
 import cupy
 import numpy as np
 from cupy.cuda import cufft
-from cupy_backends.cuda.libs import cublas, cusolver
+from cupy_backends.cuda.libs import cublas
 
 from ..._dtypes import DType
 from ..._layout import Layout
 from ..cache import Cache
+from ..engine import View
 
 PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}  # of a BLAS or LAPACK routine, by dtype
+
+
+def address(view: View) -> int:
+    return int(view.buffer.block.address + view.offset * view.dtype.itemsize)
 
 
 def _for_blas(stack: Layout) -> tuple[int, tuple[int, int]]:
@@ -54,25 +59,9 @@ def product(
     return multiply
 
 
-def _cholesky(a: Any) -> Any:
-    """CuPy asks for the upper factor, which takes cuSOLVER over twice as long as the lower."""
-    if a.ndim > 2:
-        return cupy.linalg.cholesky(a)
-    name, work, status = f"{PREFIX[a.dtype.char]}potrf", a.T.copy(), cupy.empty(1, np.int32)
-    handle, n = cupy.cuda.device.get_cusolver_handle(), len(a)
-    matrix = handle, cublas.CUBLAS_FILL_MODE_LOWER, n, work.data.ptr, n
-    scratch = cupy.empty(getattr(cusolver, f"{name}_bufferSize")(*matrix), a.dtype)
-    getattr(cusolver, name)(*matrix, scratch.data.ptr, scratch.size, status.data.ptr)
-    factor = cupy.triu(work).T
-    if status.item():
-        raise np.linalg.LinAlgError
-    return factor
-
-
-_AS_IN_NUMPY = "det eig eigh eigvals eigvalsh inv qr slogdet solve svd"
+_AS_IN_NUMPY = "cholesky det eig eigh eigvals eigvalsh inv qr slogdet solve svd"
 FACTORIZATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(cupy.linalg, name) for name in _AS_IN_NUMPY.split()},
-    "cholesky": _cholesky,
     "svdvals": functools.partial(cupy.linalg.svd, compute_uv=False),
 }
 
