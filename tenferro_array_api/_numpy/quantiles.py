@@ -11,6 +11,7 @@ from .._array import Array
 from .._core.tensor import as_value
 from .._dtypes import DType
 from .._kernels import functions
+from .._kernels.operation import Function
 from .._ops import (
     arguments,
     creation,
@@ -21,7 +22,7 @@ from .._ops import (
     views,
 )
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply, cast, where
+from .._ops.elementwise import apply, cast, copy, where
 from .._standard.statistics import Axes
 from ..errors import InvalidArgumentError
 from .operands import common_dtype, gathered, spread_weights, widened, widest_float
@@ -33,15 +34,19 @@ _FLOAT32_COUNT = 1 << 24  # float32 cannot tell more positions apart
 _QUICKLY_SORTED_BYTES = 4  # narrower elements are not sorted a vector at a time
 _Levels = float | Sequence[float] | Array
 # From the fraction and the number of terms to a position among them, counted from 0.
-_Position = Callable[[Array, Any], Array]
+_Position = Callable[[Any, Any], Any]
 
 
-def _floor(x: Array) -> Array:
-    return apply(functions.floor, x)
+def _of_either(function: Function, on_numbers: Callable[..., Any]) -> Callable[..., Any]:
+    """A number stays one, so that a single position costs no work on arrays."""
+    return lambda x, *more: (
+        apply(function, x, *more) if isinstance(x, Array) else on_numbers(x, *more)
+    )
 
 
-def _ceil(x: Array) -> Array:
-    return apply(functions.ceil, x)
+_floor, _ceil = _of_either(functions.floor, math.floor), _of_either(functions.ceil, math.ceil)
+_minimum, _maximum = _of_either(functions.minimum, min), _of_either(functions.maximum, max)
+_round = _of_either(functions.round, round)
 
 
 def _plotting_position(alpha: float, beta: float) -> _Position:
@@ -55,10 +60,10 @@ def _middle(lower: Array, upper: Array) -> Array:
 
 _PICKING: dict[str, _Position] = {
     "inverted_cdf": lambda q, n: _ceil(n * q - 1),
-    "closest_observation": lambda q, n: apply(functions.round, n * q) - 1,
+    "closest_observation": lambda q, n: _round(n * q) - 1,
     "lower": lambda q, n: _floor((n - 1) * q),
     "higher": lambda q, n: _ceil((n - 1) * q),
-    "nearest": lambda q, n: apply(functions.round, (n - 1) * q),
+    "nearest": lambda q, n: _round((n - 1) * q),
 }
 _INTERPOLATING: dict[str, _Position] = {
     "linear": lambda q, n: (n - 1) * q,
@@ -84,29 +89,59 @@ def _read(rows: Array, ranks: Array) -> Array:
     return indexing.take_along_axis("quantile", rows, ranks, 1, checked=True)
 
 
-def _unweighted(op: str, rows: Array, fractions: Array, method: str, dtype: DType) -> Array:
-    """A column for each fraction. Only the terms that are picked need the result's ``dtype``."""
-    rows = cast(rows, dtype) if rows.itemsize < _QUICKLY_SORTED_BYTES else rows
-    terms, index = rows.shape[1], rows._graph.engine.index_dtype
-    if terms > _FLOAT32_COUNT:
-        fractions = widened(fractions)
-    count: Any = terms
-    if op.startswith("nan") and rows.dtype.kind in "fc":
-        count = cast((~is_nan(rows)).sum(1, keepdims=True), fractions.dtype)
-    position = apply(functions.minimum, _METHODS[method](fractions, count), count - 1)
-    position = apply(functions.maximum, position, 0)
-    lower, upper = (
-        apply(functions.minimum, cast(end(position), index), terms - 1) for end in (_floor, _ceil)
-    )
-    arranged = sorting.partition(rows, 1, creation.concatenate(op, [lower, upper], 1))
-    below, above = (cast(_read(arranged, ranks), dtype) for ranks in (lower, upper))
-    if method in _PICKING:
-        return below
-    if rows.dtype.kind == "c":
+def _neighbours(op: str, rows: Array, position: Any) -> tuple[Array, Array, Array]:
+    """The rows, arranged far enough, and their terms on either side of each position."""
+    if not isinstance(position, Array):
+        ranks = [math.floor(position), math.ceil(position)]
+        arranged = sorting.partition(rows, 1, as_tensor(op, ranks))
+        return (
+            arranged,
+            views.narrow(arranged, 1, ranks[0], 1),
+            views.narrow(arranged, 1, ranks[1], 1),
+        )
+    last, index = rows.shape[1] - 1, rows._graph.engine.index_dtype
+    lower, upper = (_minimum(cast(end(position), index), last) for end in (_floor, _ceil))
+    if rows._graph.engine.is_gpu:
+        arranged = sorting.sort(rows, 1)
+    else:
+        arranged = sorting.partition(rows, 1, creation.concatenate(op, [lower, upper], 1))
+    return arranged, _read(arranged, lower), _read(arranged, upper)
+
+
+def _between(op: str, below: Array, above: Array, position: Any) -> Array:
+    if below.dtype.kind == "c":
         return _middle(below, above)
     if op.endswith("median"):
         return apply(functions.midpoint, below, above)
-    return apply(functions.interpolate, below, above, cast(position - _floor(position), dtype))
+    share = position - _floor(position)
+    share = cast(share, below.dtype) if isinstance(share, Array) else share
+    return apply(functions.interpolate, below, above, share)
+
+
+def _unweighted(op: str, rows: Array, fractions: Any, method: str, dtype: DType) -> Array:
+    """A column for each fraction. Only the terms that are picked need the result's ``dtype``."""
+    rows = cast(rows, dtype) if rows.itemsize < _QUICKLY_SORTED_BYTES else rows
+    count: Any = rows.shape[1]
+    if isinstance(fractions, Array) and count > _FLOAT32_COUNT:
+        fractions = widened(fractions)
+    if op.startswith("nan") and rows.dtype.kind in "fc":
+        real = getattr(fractions, "dtype", widest_float(rows))
+        count = cast((~is_nan(rows)).sum(1, keepdims=True), real)
+    position = _maximum(_minimum(_METHODS[method](fractions, count), count - 1), 0)
+    arranged, below, above = _neighbours(op, rows, position)
+    if method in _PICKING:
+        found = copy(below, dtype)
+    else:
+        found = _between(op, cast(below, dtype), cast(above, dtype), position)
+    # A GPU has sorted them all, with any NaN last.
+    return _spoilt(op, found, arranged[:, -1:] if rows._graph.engine.is_gpu else rows)
+
+
+def _spoilt(op: str, found: Array, rows: Array) -> Array:
+    """With NaN for each row that has one, unless those are skipped."""
+    if rows.dtype.kind not in "fc" or op.startswith("nan"):
+        return found
+    return where(is_nan(rows).any(1, keepdims=True), math.nan, found)
 
 
 def _weighted(op: str, rows: Array, fractions: Array, weights: Array) -> Array:
@@ -123,15 +158,17 @@ def _weighted(op: str, rows: Array, fractions: Array, weights: Array) -> Array:
         raise InvalidArgumentError(op, "weights must be finite, not negative, and not all zero")
     shares = cast(running / total[:, None], fractions.dtype)[:, None]
     ranks = ((shares < fractions[..., None]) | (shares == 0)).sum(2)
-    return _read(rows, _read(order, apply(functions.minimum, ranks, rows.shape[1] - 1)))
+    return _spoilt(op, _read(rows, _read(order, _minimum(ranks, rows.shape[1] - 1))), rows)
 
 
-def _fractions(op: str, q: Any) -> Array:
-    given, whole = as_tensor(op, q), 100 if op.endswith("percentile") else 1
-    dtypes.require_kind(op, given.dtype, "biuf")
+def _fractions(op: str, q: Any) -> Any:
+    """A Python number stays one."""
+    whole = 100 if op.endswith("percentile") else 1
     if type(q) in (int, float):
-        is_outside = not 0 <= q <= whole
+        given, is_outside = q, not 0 <= q <= whole
     else:
+        given = as_tensor(op, q)
+        dtypes.require_kind(op, given.dtype, "biuf")
         is_outside = reductions.any_true(~((given >= 0) & (given <= whole)))
     if is_outside:
         raise InvalidArgumentError(op, f"q must lie between 0 and {whole}")
@@ -151,26 +188,31 @@ def _quantiles(
 ) -> Array:
     arguments.flag(op, "overwrite_input", overwrite_input)
     arguments.choice(op, "method", method, *(_METHODS if weights is None else ["inverted_cdf"]))
-    x, given, weights = gathered(op, a, _fractions(op, q), optional=[weights])
+    given, is_weak = _fractions(op, q), type(q) in (int, float)
+    fractions: Any
+    shape: tuple[int, ...]
+    if is_weak and weights is None:
+        x, fractions, shape, is_whole = as_tensor(op, a), float(given), (), type(given) is int
+    else:
+        x, given, weights = gathered(op, a, given, optional=[weights])
+        fractions = reductions.as_floating(views.reshape(given, (1, given.size)))
+        shape, is_whole = given.shape, given.dtype.kind != "f"
     dtypes.require_kind(op, x.dtype, "biufc" if op.endswith("median") else "biuf")
     axes = reductions.sorted_axes(op, x, axis)
     kept = reductions.result_shape(x, axes, arguments.flag(op, "keepdims", keepdims))
-    rows, fractions = _rows(x, axes), reductions.as_floating(views.reshape(given, (1, given.size)))
-    method = "lower" if method == "linear" and given.dtype.kind != "f" else method
+    rows, count = _rows(x, axes), math.prod(shape)
+    method = "lower" if method == "linear" and is_whole else method
     dtype = rows.dtype
     if method in _INTERPOLATING or not rows.shape[1]:
-        is_weak = type(q) in (int, float)
         dtype = reductions.as_floating(rows).dtype if is_weak else common_dtype(rows, fractions)
-    if not (rows.size and fractions.size):
+    if not (rows.size and count):
         stand_in = 0 if rows.shape[1] else math.nan
-        found = creation.full(creation.beside(x), (len(rows), given.size), stand_in, dtype)
+        found = creation.full(creation.beside(x), (len(rows), count), stand_in, dtype)
     elif weights is None:
         found = _unweighted(op, rows, fractions, method, dtype)
     else:
         found = _weighted(op, rows, fractions, _rows(spread_weights(op, weights, x, axis), axes))
-    if rows.dtype.kind in "fc" and not op.startswith("nan"):
-        found = where(is_nan(rows).any(1, keepdims=True), math.nan, found)
-    return statistics.into(op, as_value(views.reshape(found.T, (*given.shape, *kept))), out)
+    return statistics.into(op, as_value(views.reshape(found.T, (*shape, *kept))), out)
 
 
 def quantile(

@@ -6,9 +6,10 @@ import math
 from typing import Any
 
 from .._array import Array
-from .._ops import arguments, creation, manipulation, ordering, sorting, views
+from .._ops import arguments, creation, manipulation, ordering, views
 from .._ops.arguments import as_tensor
-from .operands import gathered
+from .._ops.elementwise import cast
+from .operands import common_dtype, gathered
 
 __all__ = ["intersect1d", "setdiff1d", "setxor1d", "union1d", "unique"]
 
@@ -68,8 +69,11 @@ def intersect1d(
     """The values that are in both, in order, and on request where each first occurs in either."""
     op = "intersect1d"
     if not arguments.flag(op, "return_indices", return_indices):
-        ordered = sorting.sort(_joined(op, ar1, ar2, assume_unique), 0)
-        return ordered[:-1][ordered[1:] == ordered[:-1]]
+        a, b = gathered(op, ar1, ar2)
+        common = common_dtype(a, b)
+        arguments.flag(op, "assume_unique", assume_unique)
+        values = unique(cast(a, common))
+        return values[ordering.is_in(values, cast(b, common))]
     (a, in_a), (b, in_b) = (unique(x, return_index=True) for x in gathered(op, ar1, ar2))
     runs, order = ordering.unique_with_order(creation.concatenate(op, [a, b], 0))
     is_shared, firsts = ~runs.starts[1:], creation.concatenate(op, [in_a, in_b], 0)

@@ -28,8 +28,8 @@ def _window(op: str, points: float, profile: Callable[[Array], Array]) -> Array:
     return profile((2 * cast(creation.iota(at, count), dtype) + (1 - points)) / (points - 1))
 
 
-def _wave(x: Array, halves: int) -> Array:
-    return apply(functions.cos, halves * math.pi * x)
+def _wave(x: Array) -> Array:
+    return apply(functions.cos, math.pi * x)
 
 
 def bartlett(M: int) -> Array:
@@ -39,17 +39,22 @@ def bartlett(M: int) -> Array:
 
 def blackman(M: int) -> Array:
     """The Blackman window, a sum of three cosines."""
-    return _window("blackman", M, lambda x: 0.42 + 0.5 * _wave(x, 1) + 0.08 * _wave(x, 2))
+
+    def profile(x: Array) -> Array:
+        wave = _wave(x)  # which gives the cosine of the double angle too
+        return 0.34 + wave * (0.5 + 0.16 * wave)
+
+    return _window("blackman", M, profile)
 
 
 def hamming(M: int) -> Array:
     """The Hamming window, a raised cosine with 0.08 at its ends."""
-    return _window("hamming", M, lambda x: 0.54 + 0.46 * _wave(x, 1))
+    return _window("hamming", M, lambda x: 0.54 + 0.46 * _wave(x))
 
 
 def hanning(M: int) -> Array:
     """The Hann window, a raised cosine with zeros at its ends."""
-    return _window("hanning", M, lambda x: 0.5 + 0.5 * _wave(x, 1))
+    return _window("hanning", M, lambda x: 0.5 + 0.5 * _wave(x))
 
 
 def kaiser(M: int, beta: float) -> Array:
