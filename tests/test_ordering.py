@@ -67,3 +67,10 @@ def test_nan_sorts_last_whatever_its_sign(device, dtype, n):
 def test_a_long_sort_of_few_values(device):
     host = random(600_001, "int64")
     assert_same(xp.sort(put(host)), np.sort(host))
+
+
+@pytest.mark.parametrize(("dtype", "lowest"), [("int8", -128), ("uint64", 2**64 - 300)])
+def test_unique_integers_of_a_narrow_range(device, dtype, lowest):
+    host = np.array([lowest + n for n in (0, 255, 7, 7, 130)] * 7000, dtype).reshape(-1, 2)
+    for found, expected in zip(xp.unique_counts(put(host).T), np.unique(host, return_counts=True)):
+        assert_same(found, expected)

@@ -90,6 +90,14 @@ def test_short_runs_all_over_the_target_keep_their_order(device, longest):
     assert_same(x, host)
 
 
+@pytest.mark.parametrize("shape", [(6,), (6, 5000), (70, 6, 70)])
+def test_the_last_of_a_few_repeated_slabs_wins(device, shape):
+    host, key = random(shape), (slice(None),) * (len(shape) // 3) + (np.tile(ROWS, 2)[:299],)
+    x, values = put(host), random(host[key].shape, seed=2)
+    x[key], host[key] = put(values), values
+    assert_same(x, host)
+
+
 def test_a_long_sum_does_not_overflow_on_the_way(device):
     values = np.zeros(2000)
     values[[0, 600, 601]] = np.array([-1, 1, 1]) * 2.0**1023

@@ -219,12 +219,8 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
     x = arguments.with_rank(op, x, 1, 1)
     at, count = creation.beside(x), x.size if N is None else arguments.count(op, "N", N)
     dtype = at.graph.engine.fitting(dtypes.promote(x.dtype, dtypes.int64))
-    factors = elementwise.where(
-        creation.iota(at, count) == 0, 1, elementwise.cast(x, dtype)[:, None]
-    )
+    factors = views.broadcast(op, elementwise.cast(x, dtype)[:, None], (x.size, max(count - 1, 0)))
+    ones = creation.full(at, (x.size, min(count, 1)), 1, dtype)
     powers = reductions.scan("prod", factors, 1, dtype)
-    return (
-        powers
-        if arguments.flag(op, "increasing", increasing)
-        else views.dense_copy(powers[:, ::-1])
-    )
+    is_increasing = arguments.flag(op, "increasing", increasing)
+    return creation.concatenate(op, [ones, powers] if is_increasing else [powers[:, ::-1], ones], 1)

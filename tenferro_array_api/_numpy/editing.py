@@ -10,6 +10,7 @@ from .._array import Array
 from .._core import tensor, transfer
 from .._ops import (
     arguments,
+    arithmetic,
     creation,
     elementwise,
     flat,
@@ -53,6 +54,15 @@ def _all_but(x: Array, count: int, key: Any) -> Array:
     return mask
 
 
+def _between_steps(x: Array, axis: int, dropped: range) -> Array:
+    """Each slice comes from as far on as slices were dropped before it."""
+    at, extent, gap = creation.beside(x), x.shape[axis], min(dropped.step, x.shape[axis] + 1) - 1
+    places = creation.iota(at, extent - len(dropped))
+    places = elementwise.cast(places, creation.position_dtype(at.graph, extent))
+    before = arithmetic.clip((places - dropped.start) // gap + 1, 0, len(dropped))
+    return indexing.take("delete", x, places + before, axis, checked=True)
+
+
 def delete(arr: Array, obj: Any, axis: int | None = None) -> Array:
     """A new array without the slices that an index, indices, a slice or a mask pick along an axis."""
     op = "delete"
@@ -64,6 +74,8 @@ def delete(arr: Array, obj: Any, axis: int | None = None) -> Array:
     if isinstance(obj, slice):
         if obj.step is None and (run := range(extent)[obj]):
             return _spliced(op, x, axis, run.start, run.stop)
+        if abs((run := range(extent)[obj]).step) > 1 and run:
+            return _between_steps(x, axis, run if run.step > 0 else run[::-1])
     elif (given := as_tensor(op, obj)).dtype.kind != "b":
         obj = manipulation.whole_numbers(op, obj)
     elif given.shape != (extent,):
@@ -132,8 +144,9 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: int | tuple[int, ...] | None =
     for number in arguments.axes(op, axis, x.ndim):
         others = tuple(other for other in range(x.ndim) if other != number)
         used = reductions.reduce("any", x, others, False, dtypes.bool_)
-        if reductions.any_true(used):
-            start, stop = int(used.argmax()), len(used) - int(used[::-1].argmax())
+        ends = [used.any(), used.argmax(), used[::-1].argmax()] if used.size else [False]
+        if ends[0]:
+            start, stop = int(ends[1]), len(used) - int(ends[2])
             key[number] = slice(start if "f" in sides else None, stop if "b" in sides else None)
         else:
             key[number] = slice(0)

@@ -81,7 +81,8 @@ class flatiter:
         numbers = creation.counted(
             at, creation.position_dtype(at.graph, x.size), _layout.dense((x.size,))
         )
-        return x, flat.selection(x, elementwise.copy(numbers)[key])
+        numbers = numbers if isinstance(key, slice) else elementwise.copy(numbers)
+        return x, flat.selection(x, numbers[key])
 
     def __getitem__(self, key: Any) -> Array:
         x, key = self._located(key)

@@ -145,6 +145,8 @@ def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> 
         raise InvalidArgumentError("pad", f"mode {mode!r} does not take {sorted(unknown)}")
     if name == "reflect_type":
         arguments.choice("pad", name, kwargs.get(name, default), "even", "odd")
+    if mode == "constant" and type(value := kwargs.get(name, default)) in (int, float):
+        return _framed(x, widths, value)[0]
     options = _pairs(name, kwargs.get(name, default), x.ndim)
     result, middle = _framed(x, widths, creation.UNFILLED)
     for axis, (extent, (before, after)) in enumerate(zip(x.shape, widths)):

@@ -64,7 +64,7 @@ def _joined(*parts: Array) -> Array:
 
 def _from_first(p: Array, counts: Array) -> Array:
     """From the first coefficient that ``counts`` on, or else the last alone."""
-    return p[int(counts.argmax()) :] if reductions.any_true(counts) else p[-1:]
+    return p[int(elementwise.where(counts.any(), counts.argmax(), -1)) :] if p.size else p
 
 
 def _trimmed(p: Array) -> Array:

@@ -39,12 +39,12 @@ def unique(
         runs, order = ordering.unique_rows(slices.reshape(len(slices), math.prod(slices.shape[1:])))
         rows = runs.values()
         results = [views.move_axis(rows.reshape(len(rows), *slices.shape[1:]), 0, axis)]
-    else:
-        if return_index or return_inverse:
-            runs, order = ordering.unique_with_order(x, equal_nan)
-        else:
-            runs = ordering.unique(x, equal_nan)
+    elif return_index or return_inverse:
+        runs, order = ordering.unique_with_order(x, equal_nan)
         results = [runs.values()]
+    else:
+        found = ordering.distinct(x, equal_nan)
+        return (found.values(), found.counts()) if return_counts else found.values()
     if return_index:
         results.append(order[runs.starts])
     if return_inverse:

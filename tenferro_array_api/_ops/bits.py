@@ -7,12 +7,14 @@ import functools
 from .. import _layout
 from .._core import tensor
 from .._core.primitive import Routine
-from .._dtypes import uint8, uint32
+from .._dtypes import DType, bool_, uint8, uint32
 from .._engines.engine import Engine, View
+from .._kernels import ir
+from .._kernels.element import Elements
 from .._kernels.ir import Value
 from .._kernels.operation import Operation
 from .._kernels.program import LOAD, Program, single_step
-from . import Tensor, creation, views
+from . import Tensor, creation, elementwise, views
 
 BITS = 8
 
@@ -76,6 +78,31 @@ def _converted(routine: Routine, x: Tensor, is_big: bool, length: int) -> Tensor
 def pack(bits: Tensor, is_big: bool) -> Tensor:
     """Of booleans that fill whole bytes along the last axis."""
     return _converted(_PACK, bits, is_big, bits.shape[-1] // BITS)
+
+
+@functools.cache
+def _gathering(dtype: DType, index: DType, is_big: bool) -> Operation:
+    """(position, position of the row's last element) -> the byte of the elements from there on."""
+
+    def gather(table: Elements, first: Value, last: Value) -> Value:
+        byte = ir.constant(0, uint32)
+        for n in range(BITS):
+            is_set = table[ir.smaller(first + n, last)].to(bool_) & (first + n <= last)
+            byte = byte | is_set.to(uint32) << (BITS - 1 - n if is_big else n)
+        return byte
+
+    return Operation("packbits", gather, (index, index), uint8, 3 * BITS, table=dtype)
+
+
+def pack_by_gathers(x: Tensor, is_big: bool) -> Tensor:
+    """Of any rows of integers, in one kernel. That suits a GPU, whose threads load on their own."""
+    at, x, length = creation.beside(x), views.dense(x), x.shape[-1]
+    shape, steps = (*x.shape[:-1], _layout.pieces(length, BITS)), x._layout.strides[:-1]
+    index = creation.position_dtype(at.graph, x.size + BITS)
+    firsts = creation.counted(at, index, _layout.strided(shape, (*steps, BITS)))
+    lasts = creation.counted(at, index, _layout.strided(shape, (*steps, 0)), length - 1)
+    operation = _gathering(x.dtype, index, is_big)
+    return elementwise.run(operation, (firsts, lasts), *at, _layout.dense(shape), x)
 
 
 def unpack(x: Tensor, is_big: bool) -> Tensor:

@@ -56,7 +56,18 @@ def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     graph = first._graph
     is_tiny = name in stacks.ROUTINES and stacks.suit(graph.engine, first.shape, last.shape)
     has_library = not is_tiny and graph.engine.factorizes(name, first.shape)
-    if has_library and _suit_library(name, *operands):
+    is_direct = graph is not HOST and name not in _ITERATIVE and lapack_steps.suit(name, *operands)
+    if has_library and is_direct:
+        # These steps end whatever the entries are, so one wait serves for both checks.
+        is_plain, attempt = (
+            _are_all_moderate(*operands),
+            lapack_steps.ROUTINES[name](*operands, **options),
+        )
+        if is_plain & (attempt.status == 0):
+            return attempt.results
+        if _suit_library(name, *operands):
+            return attempt.checked(name)
+    elif has_library and _suit_library(name, *operands):
         return _by_library(name, *operands, **options)
     if options.get("mode") == "r":  # only a library gives R without Q
         return routine(name, first, mode="reduced")[1:]
@@ -107,13 +118,17 @@ def reflect_columns(a: Tensor) -> list[Tensor]:
     return [work.mT, factors]
 
 
+def _are_all_moderate(*operands: Tensor) -> Tensor:
+    return functools.reduce(operator.and_, map(scaling.is_all_moderate, operands))
+
+
 def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
     """Libraries differ in what they make of NaN and infinity, and of entries near the limits."""
     if a._graph is HOST:
         return all(routines.is_moderate(tensor.host_array(x)) for x in (a, *sides))
     if name in _GENERAL:
         return False  # only LAPACK is known to balance
-    if functools.reduce(operator.and_, map(scaling.is_all_moderate, (a, *sides))):
+    if _are_all_moderate(a, *sides):
         return True
     suits = scaling.is_moderate(a, -2 if name == "qr" else -1)
     for b in sides:
@@ -124,8 +139,8 @@ def _suit_library(name: str, a: Tensor, *sides: Tensor) -> bool:
 def _by_library(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:
     first = operands[0]
     if first._graph is not HOST:
-        if lapack_steps.suit(name, first):
-            return lapack_steps.ROUTINES[name](*operands, **options)
+        if lapack_steps.suit(name, *operands):
+            return lapack_steps.ROUTINES[name](*operands, **options).checked(name)
         if name.startswith("svd") and augmented_svd.suits(first):
             if found := augmented_svd.attempt(_by_library, name, first, **options):
                 return found

@@ -8,14 +8,16 @@ from .. import _dtypes as dtypes
 from .._core import transfer
 from .._engines.gpu.schedule import NARROW_INDICES
 from .._kernels import functions, lookups
-from . import Tensor, assignment, creation, elementwise, indexing, reductions, views
+from . import Tensor, assignment, counting, creation, elementwise, indexing, reductions, views
 from .elementwise import apply
 from .keys import Selection
 from .positions import true_positions
 from .sorting import lexical_order, sort
 
 _COMPARED_ONE_BY_ONE = 16
+_COUNTED_SIZE = 1 << 15  # fewer are sorted in a few launches, with no wait
 _FLAGS_PER_ELEMENT = 8  # so a table of flags is no larger than the operands may be
+_QUICKLY_SEARCHED = 1 << 20  # elements that a GPU has looked up before it could tell their range
 _FIRST_COLUMNS = 2  # that rows are sorted by; they often differ so soon
 _MORE_COLUMNS = 4  # times as many, if they did not
 
@@ -84,6 +86,31 @@ def unique(x: Tensor, equal_nan: bool = False) -> Runs:
     return runs(sort(views.flatten(x), 0), equal_nan)
 
 
+class Census(NamedTuple):
+    """How often each integer occurs, from the lowest on. It answers as `Runs` does."""
+
+    table: Tensor
+    occurs: Tensor
+    lowest: Tensor
+
+    def values(self) -> Tensor:
+        return elementwise.cast(true_positions(self.occurs), self.lowest._dtype) + self.lowest
+
+    def counts(self) -> Tensor:
+        return self.table[self.occurs]
+
+
+def distinct(x: Tensor, equal_nan: bool = False) -> Runs | Census:
+    """A GPU counts integers of a narrow range far sooner than it sorts them."""
+    if x._graph.engine.is_gpu and x._dtype.kind in "iu" and x.size >= _COUNTED_SIZE:
+        lowest, highest = x.min(), x.max()
+        if (span := int(highest) - int(lowest) + 1) <= x.size < NARROW_INDICES:
+            keys = elementwise.cast(x - lowest, dtypes.integer("u", x.itemsize))
+            table = counting.counts(views.flatten(elementwise.cast(keys, dtypes.int32)), span)
+            return Census(table, table != 0, lowest)
+    return unique(x, equal_nan)
+
+
 def unique_with_order(x: Tensor, equal_nan: bool = False) -> tuple[Runs, Tensor]:
     """Also the positions that sort the flattened array."""
     flat = views.flatten(x)
@@ -131,7 +158,8 @@ def is_in(elements: Any, candidates: Tensor) -> Tensor:
         lowest, highest = dtypes.INTEGER_RANGE[elements._dtype]
         held = flat[(flat >= lowest) & (flat <= highest)]
         return is_in(elements, elementwise.cast(held, elements._dtype))
-    if elements._dtype.kind in "iu" and flat._dtype.kind in "iu":
+    is_quick = flat._graph.engine.is_gpu and elements.size + flat.size <= _QUICKLY_SEARCHED
+    if elements._dtype.kind in "iu" and flat._dtype.kind in "iu" and not is_quick:
         extremes = flat.min(), flat.max()
         lowest, highest = map(int, extremes)
         flags = min(_FLAGS_PER_ELEMENT * (elements.size + flat.size), NARROW_INDICES)

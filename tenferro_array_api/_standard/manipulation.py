@@ -123,10 +123,10 @@ def repeat(a: Array, repeats: int | Array, axis: int | None = None) -> Array:
     if counts.shape != (extent,):
         raise ShapeError("repeat", f"repeats of shape {counts.shape} do not suit extent {extent}")
     graph, placed, (x, counts) = transfer.together("repeat", x, counts)
-    if reductions.any_true(counts < 0):
-        raise InvalidArgumentError("repeat", "repeats must not be negative")
-    counts = elementwise.cast(counts, graph.engine.index_dtype)
-    total = int(counts.sum())
+    is_negative, counts = (counts < 0).any(), elementwise.cast(counts, graph.engine.index_dtype)
+    total = int(elementwise.where(is_negative, -1, counts.sum()))  # one wait tells both
+    if total < 0:
+        raise InvalidArgumentError("repeat", "repeats must not be negative, nor overflow in all")
     graph.engine.require_room("repeat", total * math.prod(before + after), x.dtype)
     if graph is HOST and not tracking.follows(x):
         repeated = with_room("repeat", tensor.host_array(x).repeat, tensor.host_array(counts), axis)

@@ -63,7 +63,7 @@ def unique_all(x: Array, /) -> UniqueAllResult:
 
 def unique_counts(x: Array, /) -> UniqueCountsResult:
     """The unique values and how often each occurs."""
-    runs = ordering.unique(as_tensor("unique_counts", x))
+    runs = ordering.distinct(as_tensor("unique_counts", x))
     return UniqueCountsResult(runs.values(), runs.counts())
 
 
@@ -72,7 +72,7 @@ def unique_inverse(x: Array, /) -> UniqueInverseResult:
     x = as_tensor("unique_inverse", x)
     if x.dtype.kind in "biu":
         # Sorting values is much faster than sorting positions, and a search among few is cheap.
-        values = ordering.unique(x).values()
+        values = ordering.distinct(x).values()
         if values.size < _FEW_VALUES:
             return UniqueInverseResult(
                 values, ordering.search("unique_inverse", values, x, right=False)
@@ -83,4 +83,4 @@ def unique_inverse(x: Array, /) -> UniqueInverseResult:
 
 def unique_values(x: Array, /) -> Array:
     """The unique values."""
-    return ordering.unique(as_tensor("unique_values", x)).values()
+    return ordering.distinct(as_tensor("unique_values", x)).values()

@@ -359,7 +359,7 @@ class CudaEngine(GpuEngine):
 
     def factorizes(self, name: str, shape: _layout.Shape) -> bool:
         if name in solvers.IN_PLACE:
-            return len(shape) == 2
+            return len(shape) == 2 and math.prod(shape) <= solvers.MAX_ELEMENTS
         is_many = math.prod(shape[:-2]) >= _MANY_MATRICES and max(shape[-2:]) <= 64
         is_too_long = name.startswith("svd") and max(shape[-2:]) > _LONGEST_SVD_SIDE
         return name in routines.FACTORIZATIONS and not (is_many or is_too_long)
@@ -367,7 +367,8 @@ class CudaEngine(GpuEngine):
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
         if name in solvers.IN_PLACE:
             with self.lock, self._calling(name), self._queue.stream():
-                return solvers.IN_PLACE[name](solvers.Solver(self, operands[0].dtype), *operands)
+                solver = solvers.Solver(self, operands[0].dtype)
+                return solvers.IN_PLACE[name](solver, *operands, **options)
         return self.call(
             name, functools.partial(routines.FACTORIZATIONS[name], **options), *operands
         )

@@ -8,9 +8,11 @@ from typing import Any
 import cupy
 from cupy_backends.cuda.libs import cublas, cusolver
 
-from ..._dtypes import DType, int32
+from ..._dtypes import DType, component, int32
 from ..engine import Engine, View
 from .routines import PREFIX, address
+
+MAX_ELEMENTS = 1 << 28  # so that 32 bits count the scratch memory, which is a few times as large
 
 
 class Solver:
@@ -63,8 +65,28 @@ class Solver:
         self._call(name, *reflectors, *self._scratch(name, *reflectors), self._status)
         return []
 
+    def syevd(self, a: View, has_vectors: bool) -> list[View]:
+        """Of the lower triangle: the eigenvalues, and a status other than 0 for failure."""
+        n, name = a.layout.shape[0], "heevd" if self._dtype.kind == "c" else "syevd"
+        values = self._engine.empty((n,), component(self._dtype))
+        job = (
+            cusolver.CUSOLVER_EIG_MODE_VECTOR
+            if has_vectors
+            else cusolver.CUSOLVER_EIG_MODE_NOVECTOR
+        )
+        problem = job, cublas.CUBLAS_FILL_MODE_LOWER, n, a, n, values
+        self._call(name, *problem, *self._scratch(name, *problem), self._status)
+        return [values, self._status]
+
 
 IN_PLACE: dict[str, Callable[..., list[View]]] = {
     routine.__name__: routine
-    for routine in (Solver.getrf, Solver.gesv, Solver.potrf, Solver.geqrf, Solver.orgqr)
+    for routine in (
+        Solver.getrf,
+        Solver.gesv,
+        Solver.potrf,
+        Solver.geqrf,
+        Solver.orgqr,
+        Solver.syevd,
+    )
 }

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._dtypes import DType, uint32
-from ..._kernels import element, ir
+from ..._kernels import element, ir, workgroup
 from ..._kernels.element import Element, Elements
 from ..._kernels.ir import Value
 from ..._kernels.math import floats
@@ -22,6 +22,9 @@ from . import chains
 from .fused import THREADS
 
 _REPEATS = 4  # elements for each thread
+_FEW_POSITIONS = 4096  # among which a group looks for repeats sooner than two more kernels start
+_SLAB_REPEATS = 16  # elements for each thread of such a group, which repay that search
+_WIDE = 32  # neighbours in a slab, which threads then write together
 _BLOCK_TERMS = 32  # that a thread loads at once, so that it waits for memory once for all of them
 _BLOCK_BYTES = 256  # and no more than its registers hold
 _MAX_BLOCKS = 1 << 15  # in one launch, on a device that stops long loops
@@ -80,6 +83,27 @@ def _write(index: DType, dtype: DType, is_contested: bool) -> None:
             target[at] = value
 
 
+def _write_slabs(index: DType, dtype: DType) -> None:
+    """A group writes a tile of one slab, unless a later position is the same."""
+    positions, values, target = Elements(index), Elements(dtype), Elements(dtype)
+    size, count, width = (ir.parameter(uint32) for _ in range(3))
+    offset, source, slab = ir.parameter(index), _Strided(index, 3), _Strided(index, 2)
+    number, tile = ir.group_number() % count, ir.group_number() // count
+    at, is_repeated = positions[number], ir.Variable(count == 0)
+    with ir.count(number + 1 + ir.thread_number(), count, THREADS) as later:
+        is_repeated.set(is_repeated.get() | (positions[later] == at))
+    first = tile * (THREADS * _SLAB_REPEATS) + ir.thread_number()
+    stop = ir.smaller(first + THREADS * _SLAB_REPEATS, size)
+    with ir.when(~workgroup.in_any_thread(is_repeated.get())):
+        with ir.count(first, stop, THREADS * _REPEATS) as start:
+            flats = [ir.smaller(start + THREADS * repeat, size - 1) for repeat in range(_REPEATS)]
+            cells = [(flat // width, flat % width) for flat in flats]
+            loaded = [values[source.position(offset, row, number, column)] for row, column in cells]
+            for repeat, (cell, value) in enumerate(zip(cells, loaded)):
+                with ir.when(start + THREADS * repeat < size):
+                    target[slab.position(at, *cell)] = value
+
+
 def _require_countable(values: View) -> None:
     if values.layout.size >= 2**31:
         raise ResourceLimitError("assignment", "a GPU scatters fewer than 2**31 elements at once")
@@ -90,14 +114,20 @@ def scatter(engine: Engine, slab: View, positions: View, values: View, size: int
     _require_countable(values)
     buffers = [positions.buffer, values.buffer, slab.buffer]
     is_contested = bool(size) and values.layout.strides[1] != 0
+    strides = values.offset, *values.layout.strides, *slab.layout.strides
     if size and is_contested:
+        if count <= _FEW_POSITIONS and (width == slab.layout.size or width >= _WIDE):
+            groups = count * pieces(slab.layout.size, THREADS * _SLAB_REPEATS)
+            given = slab.layout.size, count, width, *strides
+            writing = _write_slabs, index, values.dtype
+            return engine.dispatch(writing, groups, buffers, *given, threads=THREADS)
         if chains.suit(engine, slab, values, size):
             return chains.replace(engine, slab, positions, values, size)
         buffers.append(engine.allocate(size, uint32))
         for clears in (True, False):
             groups = pieces(count, THREADS)
             engine.dispatch((_claim, index, clears), groups, buffers[::3], count, threads=THREADS)
-    arguments = total, count, width, values.offset, *values.layout.strides, *slab.layout.strides
+    arguments = total, count, width, *strides
     recipe, groups = (_write, index, values.dtype, is_contested), pieces(total, THREADS * _REPEATS)
     return engine.dispatch(recipe, groups, buffers, *arguments, threads=THREADS)
 
