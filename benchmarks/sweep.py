@@ -29,7 +29,7 @@ def _case(row, size, strided):
     def run(xp, *arrays):
         operands = [a[..., ::2] for a in arrays] if strided else arrays
         # Every result is kept, since one that is dropped is never computed.
-        count = repeats if "cpu" in str(arrays[0].device).lower() else 1
+        count = repeats if repeats > 1 and "cpu" in str(arrays[0].device).lower() else 1
         results = [call(xp, *operands[: len(names)]) for _ in range(count)]
         return tuple(_arrays(results) or operands)
 

@@ -151,7 +151,7 @@ def test_weighted_bincount_adds_in_order(device, n):
     assert have_same_bits(xp.bincount(put(keys), put(weights)), np.bincount(keys, weights))
 
 
-@pytest.mark.parametrize("bins", [1, 10, 40])
+@pytest.mark.parametrize("bins", [1, 40, 100])
 def test_weighted_bincount_of_long_runs(device, bins):
     keys, weights = np.random.default_rng(0).integers(0, bins, 50_000), random(50_000, "float32")
     exact = [math.fsum(weights[keys == key]) for key in range(bins + 1)]

@@ -16,6 +16,7 @@ from .._layout import pieces
 from .engine import Engine, View
 
 _GPU_THREADS = 64
+_GPU_BLOCK = 16  # terms that a thread loads at once, so that it waits for memory once for them
 _CPU_TILE = 256  # lines that are worth a group
 _LAUNCH_ITERATIONS = 1 << 15  # so that no driver stops a loop, and a signal is soon handled
 
@@ -49,9 +50,13 @@ def _steps(operation: Operation, index: DType) -> None:
     with _own_lines(index) as line:
         first = line // width * length * width + line % width
         total = Cell(slabs[first + (start - 1) * width])
-        with ir.count(start, stop) as step:
-            total.set(operation.trace([total.get(), slabs[first + step * width]]))
-            slabs[first + step * width] = total.get()
+        block = _GPU_BLOCK if ir.group_size() > 1 and not operation.iterations else 1
+        with ir.count(start, stop, block) as step:
+            places = [first + ir.smaller(step + n, stop - 1) * width for n in range(block)]
+            for n, (at, term) in enumerate([(at, slabs[at]) for at in places]):
+                total.set(operation.trace([total.get(), term]))
+                with ir.when(step + n < stop if n else None):
+                    slabs[at] = total.get()
 
 
 def accumulate(engine: Engine, operands: list[View], operation: Any) -> View:

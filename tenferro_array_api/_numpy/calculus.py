@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 from .. import _dtypes as dtypes
 from .._array import Array
+from .._core import tracking
+from .._core.levels import Hiding
+from .._dtypes import DType
+from .._kernels.math import interpolation
+from .._kernels.operation import Operation
 from .._ops import (
     arguments,
     arithmetic,
@@ -19,13 +25,12 @@ from .._ops import (
     views,
 )
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import cast, where
+from .._ops.elementwise import cast, run, where
 from .._ops.surrogates import with_derivative_of
 from .._standard.statistics import Axes
 from .._standard.utility import diff
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 from .operands import by_parts, common_dtype, gathered, operand, part, widened
-from .reductions import is_nan
 
 __all__ = ["ediff1d", "gradient", "interp", "trapezoid", "unwrap"]
 
@@ -121,16 +126,22 @@ def trapezoid(y: Array, x: Array | None = None, dx: float = 1.0, axis: int = -1)
     return (widths * (part(y, own, 1, None) + part(y, own, None, -1)) / 2.0).sum(axis)
 
 
+@functools.cache
+def _on_line(dtype: DType) -> Operation:
+    return Operation("interp", interpolation.on_line, (dtype,) * 5, dtype, 40)
+
+
 def _between_points(x: Array, xp: Array, fp: Array, start: Array) -> Array:
     """On the line through the points ``start`` and ``start + 1``, whose values may be infinite."""
     x0, x1, f0, f1 = (
         indexing.take("interp", own, start, 0, checked=True) for own in (xp, xp[1:], fp, fp[1:])
     )
-    slope = (f1 - f0) / (x1 - x0)
-    found = slope * (x - x0) + f0
-    found = where(is_nan(found), slope * (x - x1) + f1, found)
-    exact = where((x == x0) | (is_nan(found) & (f0 == f1) & ~is_nan(x)), f0, found)
-    return with_derivative_of(exact, found)
+    compute = functools.partial(run, _on_line(x.dtype), (x, x0, x1, f0, f1), x._graph, x._placed)
+    if not tracking.follows_any([x, xp, fp]):
+        return compute()
+    with Hiding():
+        exact = compute()
+    return with_derivative_of(exact, (f1 - f0) / (x1 - x0) * (x - x0) + f0)
 
 
 def _one_period(xp: Array, fp: Array, period: float) -> tuple[Array, Array]:
@@ -166,13 +177,13 @@ def interp(
         x, (xp, fp), left, right = x % period, _one_period(xp, fp, period), None, None
     if not x.size:
         return creation.empty(creation.beside(x), x.shape, fp.dtype)
-    found = fp[-1]
+    first, last, found = xp[0, ...], xp[-1, ...], fp[-1, ...]  # views, which record nothing
     if xp.size > 1:
         passed = ordering.search(op, xp, x, right=True, is_grid=True)
         start = arithmetic.clip(passed - 1, 0, xp.size - 2)
         lines = by_parts(lambda f: _between_points(x, xp, f, start), fp)
-        found = with_derivative_of(where(x == xp[-1], found, lines), lines)
-    for is_outside, given, end in ((x < xp[0], left, fp[0]), (x > xp[-1], right, fp[-1])):
+        found = with_derivative_of(where(x == last, found, lines), lines)
+    for is_outside, given, end in ((x < first, left, fp[0, ...]), (x > last, right, fp[-1, ...])):
         value = (
             end
             if given is None

@@ -9,7 +9,17 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import transfer
 from .._kernels import functions
-from .._ops import arguments, creation, elementwise, manipulation, orders, ranges, reductions, views
+from .._ops import (
+    arguments,
+    creation,
+    elementwise,
+    indexing,
+    manipulation,
+    orders,
+    ranges,
+    reductions,
+    views,
+)
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply
 from .._standard.creation import asarray, eye
@@ -194,7 +204,15 @@ def diag(v: Array, k: int = 0) -> Array:
     if x.ndim == 2:
         return views.dense_copy(views.diagonal(x, k))
     side = arguments.with_rank("diag", x, 1, 1).size + abs(k)
-    matrix = creation.full(creation.beside(x), (side, side), 0, x.dtype, "diag")
+    at = creation.beside(x)
+    if at.graph.engine.is_gpu and x.size:  # one kernel, whose comparisons hide behind its stores
+        at.graph.engine.require_room("diag", side * side, x.dtype)
+        if k:
+            places = apply(functions.minimum, creation.iota(at, side), x.size - 1)
+            x = indexing.take("diag", x, places, 0, checked=True)
+        is_on = creation.diagonals(at, side, side, functions.equal, k)
+        return elementwise.where(is_on, x[:, None] if k > 0 else x, False)
+    matrix = creation.full(at, (side, side), 0, x.dtype, "diag")
     views.diagonal(matrix, k)[...] = x
     return matrix
 

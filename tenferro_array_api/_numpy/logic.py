@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from .. import _dtypes as dtypes
+from .. import _layout
 from .._array import Array
 from .._kernels import functions
 from .._ops import arguments, outputs, reductions
@@ -68,10 +69,11 @@ def _are_equal(op: str, a1: Any, a2: Any, equal_nan: bool) -> bool:
         a, b = as_tensor(op, a1), as_tensor(op, a2)
         if op == "array_equal" and a.shape != b.shape:
             return False
-        matches = a == b
+        _layout.broadcast_shapes(op, [a.shape, b.shape])
     except ShapeError:  # a ragged list, or shapes that do not broadcast
         return False
-    return bool((matches | (is_nan(a) & is_nan(b)) if equal_nan else matches).all())
+    # The matches have no name, so they are never stored.
+    return bool(((a == b) | (is_nan(a) & is_nan(b)) if equal_nan else a == b).all())
 
 
 def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> bool:

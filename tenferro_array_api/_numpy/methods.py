@@ -8,7 +8,7 @@ from typing import Any
 from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import tensor
-from .._ops import arguments, creation, memory, orders, outputs
+from .._ops import arguments, bits, creation, memory, orders, outputs
 from .._ops import manipulation as rearrangements
 from .._standard import elementwise, indexing, manipulation, searching, sorting, statistics, utility
 from ..errors import InvalidArgumentError, ShapeError
@@ -20,18 +20,6 @@ from .flat import flatiter
 
 # A method's own frame, `getrefcount`'s argument and the caller's name.
 _REFERENCES_IN_A_CALL = 3
-
-
-@tensor.composite
-def _reversed_bytes(words: Array) -> Array:
-    """Of unsigned integers: their halves change places, then the halves of those, and so on."""
-    half = 4 * words.itemsize
-    mask, words = (1 << half) - 1, words.__copy__()
-    while half >= 8:
-        words = (words & mask) << half | (words >> half) & mask
-        half //= 2
-        mask = (mask ^ mask << half) & dtypes.INTEGER_RANGE[words.dtype][1]
-    return words
 
 
 class Methods:
@@ -158,7 +146,7 @@ class Methods:
     def byteswap(self: Any, inplace: bool = False) -> Array:
         """The bytes of each number, or of each part of a complex one, in reverse order."""
         size, parts = dtypes.component(self.dtype).itemsize, self[..., None]
-        words = _reversed_bytes(parts.view(f"uint{8 * size}"))
+        words = bits.reversed_bytes(parts.view(f"uint{8 * size}"))
         swapped = memory.owning(words.view(self.dtype)[..., 0])
         return outputs.stored("byteswap", swapped, self if inplace else None)
 

@@ -1,4 +1,4 @@
-"""Eight bytes of 0 or 1 as one byte, and back. The kernels see those as two words, low byte first."""
+"""Bits and bytes rearranged. Kernels see eight bytes of 0 or 1 as two words, low byte first."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import functools
 from .. import _layout
 from .._core import tensor
 from .._core.primitive import Routine
-from .._dtypes import DType, bool_, uint8, uint32
+from .._dtypes import INTEGER_RANGE, DType, bool_, uint8, uint32
 from .._engines.engine import Engine, View
 from .._kernels import ir
 from .._kernels.element import Elements
 from .._kernels.ir import Value
-from .._kernels.operation import Operation
+from .._kernels.operation import Function, Operation
 from .._kernels.program import LOAD, Program, single_step
 from . import Tensor, creation, elementwise, views
 
@@ -103,6 +103,25 @@ def pack_by_gathers(x: Tensor, is_big: bool) -> Tensor:
     lasts = creation.counted(at, index, _layout.strided(shape, (*steps, 0)), length - 1)
     operation = _gathering(x.dtype, index, is_big)
     return elementwise.run(operation, (firsts, lasts), *at, _layout.dense(shape), x)
+
+
+def _reverse(word: Value) -> Value:
+    """Its halves change places, then the halves of those, and so on."""
+    half = BITS * word.dtype.itemsize // 2
+    mask = (1 << half) - 1
+    while half >= BITS:
+        word = (word & mask) << half | (word >> half) & mask
+        half //= 2
+        mask = (mask ^ mask << half) & INTEGER_RANGE[word.dtype][1]
+    return word
+
+
+_BYTESWAP = Function("byteswap", _reverse, kinds="u", cost=8)
+
+
+def reversed_bytes(words: Tensor) -> Tensor:
+    """Of unsigned integers."""
+    return elementwise.apply(_BYTESWAP, words)
 
 
 def unpack(x: Tensor, is_big: bool) -> Tensor:

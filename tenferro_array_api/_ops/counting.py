@@ -12,6 +12,7 @@ from . import Tensor, creation, elementwise, reductions, views
 from .stores import ONE_ELEMENT, Store
 
 _FEW_KEYS = 32  # for which a GPU makes a pass each sooner than it sorts
+_BRIEF_PASSES = 1 << 26  # terms in all such passes, which take less than a sort's launches do
 _SPREAD_CELLS = 1 << 18  # of all the copies of a GPU's table, which stay in its cache
 # So many miss a CPU's caches. It overlaps the misses better for floats, which count exactly too.
 _FAR_CELLS = 1 << 22
@@ -25,7 +26,8 @@ def _copies(keys: Tensor, count: int) -> int:
 def totals(keys: Tensor, terms: Tensor, count: int, dtype: DType) -> Tensor:
     """As by `add.at`. A single term serves for all keys."""
     at, terms = creation.beside(keys), elementwise.cast(terms, dtype)
-    if at.graph.engine.is_gpu and 0 < count <= min(_FEW_KEYS, keys.size // STRETCH):
+    is_few = count <= _FEW_KEYS or count * keys.size <= _BRIEF_PASSES
+    if at.graph.engine.is_gpu and is_few and 0 < count <= keys.size // STRETCH:
         own = elementwise.where(keys == creation.iota(at, count)[:, None], terms, 0)
         return reductions.fold("sum", own, (1,), False, dtype)
     found = creation.full(at, (count,), 0, dtype, "bincount")

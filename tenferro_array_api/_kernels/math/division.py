@@ -106,8 +106,9 @@ def floor_divide(a: Value, b: Value) -> Value:
     rest = fmod(a, b)
     near = (a - rest) / b - _rounds_wrong_way(rest, b).to(a.dtype)
     whole = floats.floor(near)
-    whole = floats.copysign(select(near - whole > 0.5, whole + 1, whole), a / b)
-    return select(floats.isfinite(a) & floats.isfinite(b) & (b != 0), whole, a / b)
+    whole = floats.copysign(select(near - whole > 0.5, whole + 1, whole), a * b)
+    is_usual = floats.isfinite(a) & floats.isfinite(b) & (b != 0)
+    return ir.rarely(~is_usual, [whole], lambda: [a / b])[0]
 
 
 def integer_power(base: Element, exponent: Value) -> Element:
