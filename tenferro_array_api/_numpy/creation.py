@@ -13,7 +13,6 @@ from .._ops import (
     arguments,
     creation,
     elementwise,
-    indexing,
     manipulation,
     orders,
     ranges,
@@ -205,13 +204,9 @@ def diag(v: Array, k: int = 0) -> Array:
         return views.dense_copy(views.diagonal(x, k))
     side = arguments.with_rank("diag", x, 1, 1).size + abs(k)
     at = creation.beside(x)
-    if at.graph.engine.is_gpu and x.size:  # one kernel, whose comparisons hide behind its stores
+    if at.graph.engine.is_gpu and not k:  # one kernel, whose comparisons hide behind its stores
         at.graph.engine.require_room("diag", side * side, x.dtype)
-        if k:
-            places = apply(functions.minimum, creation.iota(at, side), x.size - 1)
-            x = indexing.take("diag", x, places, 0, checked=True)
-        is_on = creation.diagonals(at, side, side, functions.equal, k)
-        return elementwise.where(is_on, x[:, None] if k > 0 else x, False)
+        return elementwise.where(creation.diagonals(at, side, side, functions.equal), x, False)
     matrix = creation.full(at, (side, side), 0, x.dtype, "diag")
     views.diagonal(matrix, k)[...] = x
     return matrix

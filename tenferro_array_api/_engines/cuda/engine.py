@@ -35,7 +35,7 @@ from . import compiler, routines, solvers
 from .context import Context
 from .driver import Queue
 from .printer import Printer
-from .routines import address as _address
+from .routines import address_of
 
 REQUIREMENT = "CUDA needs an NVIDIA GPU and its driver."
 _OUT_OF_MEMORY = 2
@@ -279,7 +279,7 @@ class CudaEngine(GpuEngine):
         with self.lock:
             stream = self._queue.stream()
         layout, size = view.layout, view.dtype.itemsize
-        address = _address(view) if layout.size else 0
+        address = address_of(view) if layout.size else 0
         return {
             "version": 3,
             "shape": layout.shape,
@@ -349,7 +349,7 @@ class CudaEngine(GpuEngine):
             return super().multiply(target, left, right)
         with self.lock, self._calling("gemmStridedBatched"), self._queue.stream():
             self.kernels_launched += 1
-            product(self._blas, _address(left), _address(right), _address(target))
+            product(self._blas, address_of(left), address_of(right), address_of(target))
         return None
 
     @functools.cached_property

@@ -19,7 +19,7 @@ from ..engine import View
 PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}  # of a BLAS or LAPACK routine, by dtype
 
 
-def address(view: View) -> int:
+def address_of(view: View) -> int:
     return int(view.buffer.block.address + view.offset * view.dtype.itemsize)
 
 

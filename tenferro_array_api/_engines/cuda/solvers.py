@@ -10,7 +10,7 @@ from cupy_backends.cuda.libs import cublas, cusolver
 
 from ..._dtypes import DType, component, int32
 from ..engine import Engine, View
-from .routines import PREFIX, address
+from .routines import PREFIX, address_of
 
 MAX_ELEMENTS = 1 << 28  # so that 32 bits count the scratch memory, which is a few times as large
 
@@ -24,7 +24,7 @@ class Solver:
         self._status = engine.empty((), int32)
 
     def _call(self, name: str, *arguments: View | int) -> Any:
-        given = [address(x) if isinstance(x, View) else x for x in arguments]
+        given = [address_of(x) if isinstance(x, View) else x for x in arguments]
         return getattr(cusolver, PREFIX[self._dtype.char] + name)(self._handle, *given)
 
     def _scratch(self, name: str, *arguments: View | int) -> tuple[View, int]:
