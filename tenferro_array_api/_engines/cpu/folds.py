@@ -16,9 +16,11 @@ from ..._kernels.ir import Lanes, Value
 from ..._kernels.nest import Axes, Pattern
 from ..._kernels.program import Body, Phase, Program
 from ..._kernels.reducers import Accumulator, Term
-from .loops import MAX_COLUMNS, Span, Strip, Tiles, Vectors, begin, lanes_before, strips, walk
+from .loops import Span, Strip, Tiles, Vectors, begin, lanes_before, strips, walk
 
 _STAGED_TERMS = 512  # a multiple of every block; adding more at once would let the loads fall idle
+NARROW_TILE = 256  # columns, for each of which every chain can have a total in the cache
+_STAGGER = 16  # elements between scratch arrays, lest they compete for the same sets of the cache
 _WRITTEN_OUT_ROWS = 16  # a block's
 SEARCHED_TERMS = 512  # few enough to cross again, and enough to hide a look at all the lanes
 
@@ -307,8 +309,9 @@ class _OneStrip(Registers):
 class _Scratch(Registers):
     """Keeps a value for each of a tile's columns, so that memory can be read row by row."""
 
-    def __init__(self, body: Body, axes: Axes, vectors: Vectors, columns: Span) -> None:
+    def __init__(self, body: Body, axes: Axes, vectors: Vectors, columns: Span, size: int) -> None:
         super().__init__(vectors.lanes)
+        self.size = size
         self._strips, self._first = (body, axes, vectors, columns), columns.start
 
     def cell(self, initial: Element) -> _Slot:
@@ -324,7 +327,7 @@ class _Scratch(Registers):
 class _Slot:
     def __init__(self, scratch: _Scratch, initial: Element) -> None:
         self._scratch, self._lanes = scratch, Lanes(scratch.lanes, 1)
-        self._array = Elements(initial.dtype, "local", MAX_COLUMNS)
+        self._array = Elements(initial.dtype, "local", scratch.size + _STAGGER)
         self.set(initial)
 
     def get(self) -> Element:
@@ -360,17 +363,18 @@ def fold_columns(
     vectors: Vectors,
     order: Order,
     is_serial: bool,
-    is_wide: bool,
+    scratch_columns: int,
 ) -> None:
     """Vectors run along a kept axis. Parameters: a tile's columns and rows, then its share's.
 
-    In a tile that ``is_wide``, totals wait in scratch. Otherwise each vector is finished in turn.
+    With ``scratch_columns``, totals wait in scratch. Otherwise each vector is finished in turn.
     """
     body, origin, (outer, inner) = begin(program, kept, reduced)
     tiles, folds = Tiles(), program.reducers
     columns, rows = tiles.cut(outer.extents[-1:]), tiles.cut(outer.extents[:-1])
     share = _Share(body, tiles, inner, is_serial)
-    abreast = order.chains if program.is_cheap and not is_wide and len(reduced) == 1 else 1
+    is_in_order = program.is_cheap and scratch_columns <= NARROW_TILE and len(reduced) == 1
+    abreast = order.chains if is_in_order else 1
 
     def chain_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
         sums = [Accumulator(fold.adds, vectors.lanes, plain=True) for fold in folds]
@@ -381,18 +385,25 @@ def fold_columns(
                     sums[n].add(enter(n, operands), program.is_counted(n) and len(reduced) == 1)
         return [running.total() for running in sums]
 
-    def block_totals(strip: Strip, span: Span, enter: Enter) -> list[Term]:
+    def add_abreast(totals: list[Accumulator], span: Span, enter: Enter) -> None:
         """The chains side by side, which reads memory in order but repeats the program's code."""
-        sums = [[Accumulator(f.adds, vectors.lanes, True) for _ in range(abreast)] for f in folds]
-        with ir.count(*span, abreast) as first:
-            for chain in range(abreast):
-                ir.leave_unless(first + chain < span.stop)
-                for n, operands in enumerate(strip.visit(inner.moved(row, 0, first + chain))):
-                    sums[n][chain].add(enter(n, operands))
-        return [
-            functools.reduce(f.adds.combine, [chain.total() for chain in own], f.adds.identity())
-            for f, own in zip(folds, sums)
-        ]
+        with place.sweep():
+            chains = [
+                [Accumulator(f.adds, plain=True, cell=place.cell) for f in folds]
+                for _ in range(abreast)
+            ]
+        with ir.count(*span, abreast) as first, place.sweep():
+            for strip in place.strip.cases():
+                for number, sums in enumerate(chains):
+                    with ir.when(first + number < span.stop):
+                        for n, operands in enumerate(
+                            strip.visit(inner.moved(row, 0, first + number))
+                        ):
+                            sums[n].add(enter(n, operands))
+        with place.sweep():
+            for total, sums in zip(totals, zip(*chains)):
+                terms = [running.total() for running in sums]
+                total.add(functools.reduce(total.reducer.combine, terms, total.reducer.identity()))
 
     def add_up(span: Span, enter: Enter) -> Read:
         with place.sweep():
@@ -401,10 +412,11 @@ def fold_columns(
                 [*map(place.cell, f.adds.identity())] for f in folds if order.chains > abreast
             ]
         with _blocks(span, order.block) as block:
-            if order.chains == abreast:
-                take = chain_totals if abreast == 1 else block_totals
+            if abreast > 1:
+                add_abreast(totals, block, enter)
+            elif order.chains == 1:
                 with place.sweep():
-                    for total, term in zip(totals, take(place.strip, block, enter)):
+                    for total, term in zip(totals, chain_totals(place.strip, block, enter)):
                         total.add(term)
             else:
                 with ir.count(0, block.start.like(order.chains)) as chain, place.sweep():
@@ -415,8 +427,8 @@ def fold_columns(
 
     with walk(outer, share.start(origin), rows, 1) as row, contextlib.ExitStack() as loops:
         place: _Scratch | _OneStrip
-        if is_wide:
-            place = _Scratch(body, outer, vectors, columns)
+        if scratch_columns:
+            place = _Scratch(body, outer, vectors, columns, scratch_columns)
         else:
             place = _OneStrip(loops.enter_context(strips(body, outer, vectors, columns)), vectors)
             for access in vectors.turned:

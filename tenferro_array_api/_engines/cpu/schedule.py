@@ -32,8 +32,9 @@ _ALIASED_STRIDE: Final = 256  # lines a multiple of this apart compete for a few
 STREAMING_BYTES: Final = 16 << 20
 _FETCHED_BYTES: Final = 8 << 20  # of an operand that comes from too far for the prefetcher alone
 _AHEAD_IN_ROW: Final = 8192  # bytes of such an operand that a sum along a row asks for early
-_AHEAD_IN_BLOCK: Final = 512  # and one that reads a block of rows side by side, in each
-_AHEAD_OF_BLOCK: Final = 1 << 15  # or, if a whole block is no larger, in a later block
+_AHEAD_IN_BLOCK: Final = 256  # and one that reads a block of rows side by side, in each
+_AHEAD_OF_BLOCK: Final = 1 << 14  # or, if the rows are narrow, in a later block
+_NARROW_BYTES: Final = 1024  # of a row that is too short for the prefetcher to follow alone
 _PLAIN_TERMS: Final = 16  # of a chain, which is added up without compensation
 _FEW_CHAINS: Final = 4  # so few are cheap whichever way the vectors run
 _LONG_COLUMN_CHAINS: Final = 8  # enough to fill a vector that runs down the column
@@ -45,6 +46,7 @@ _MIN_COLUMN_CHUNK: Final = 256  # terms; beside so many, writing a partial total
 _MIN_CHUNKS: Final = 4  # tiles of work; fewer save less than merging them costs
 _MAX_CHUNKS: Final = 128
 _ENOUGH_GROUPS: Final = 64  # to keep the threads busy without sharing out an output's terms
+_LONE_SUM_TILES: Final = 4  # times as many for a single total; longer rows suit the prefetcher
 _STREAMS: Final = 32  # rows that the prefetcher can follow at once
 _CACHED_ELEMENTS: Final = 1 << 15  # so few are read quickly in any order
 _SHORT_PROGRAM: Final = 10  # steps, with which the loop's own tests and waits take much of the time
@@ -347,7 +349,8 @@ def _columns(
     band: Band | None,
 ) -> Tiling:
     inner, all_rows, terms = nest.kept[-1], volume(nest.kept[:-1]), volume(nest.reduced)
-    columns = _even_size(inner.extent, loops.MAX_COLUMNS, 64)
+    most_columns = loops.MAX_COLUMNS * (_LONE_SUM_TILES if _sum_count(program) == 1 else 1)
+    columns = _even_size(inner.extent, most_columns, 64)
     width = min(columns, inner.extent)
     rows = _even_size(all_rows, tile // (width * terms))
     groups = pieces(inner.extent, columns) * pieces(all_rows, rows)
@@ -362,16 +365,15 @@ def _columns(
     if band is not None and not band.is_reduced:
         columns, groups, is_wide = band.rows, pieces(band.height, band.rows), False
     order = order or Order(1, _PLAIN_TERMS * is_wide)
+    scratch = most_columns if is_wide else 0
     if is_wide and _reads_far(program, nest.kept + nest.reduced):
-        is_narrow = order.block * inner.extent * program.widest <= _AHEAD_OF_BLOCK
+        is_narrow = inner.extent <= min(folds.NARROW_TILE, _NARROW_BYTES // program.widest)
         vectors = vectors._replace(ahead=_AHEAD_OF_BLOCK if is_narrow else _AHEAD_IN_BLOCK)
+        scratch = folds.NARROW_TILE if is_narrow else scratch
     if width > vectors.lanes and not _scattered(inner, program.loads) and _is_brisk(program, nest):
-        # A single sum leaves registers for reading more of each row at a time.
-        is_doubled = inner.extent >= _LONG_ROW and _sum_count(program) == 1
-        lanes = min(64, vectors.lanes * (1 + is_doubled))
-        vectors = vectors._replace(lanes=lanes, tail_apart=True)
+        vectors = vectors._replace(tail_apart=True)
     kept, reduced = pattern(nest.kept, SHUFFLED_STRIDES), pattern(nest.reduced)
     program = program.partial if share.groups > 1 else program
-    recipe = folds.fold_columns, program, kept, reduced, vectors, order, share.is_serial, is_wide
+    recipe = folds.fold_columns, program, kept, reduced, vectors, order, share.is_serial, scratch
     values = [*arguments(nest.kept, kept), *arguments(nest.reduced, reduced), columns, rows]
     return Tiling(recipe, groups * share.groups, [*values, *share.arguments], share.groups)
