@@ -26,6 +26,10 @@ def webgpu_core_only() -> bool:
     return _choice("TENFERRO_WEBGPU_FEATURES", "all", "core") == "core"
 
 
+def cpu_features() -> str:
+    return _choice("TENFERRO_CPU_FEATURES", "all", "avx2", "sse4")
+
+
 def thread_count() -> int:
     if chosen := os.environ.get("TENFERRO_NUM_THREADS"):
         if not chosen.isdecimal() or int(chosen) < 1:

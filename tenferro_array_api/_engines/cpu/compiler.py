@@ -14,9 +14,11 @@ from ...errors import ProviderError
 from .. import disk_cache
 from ..lifetimes import Handle, Keeper
 from ..threads import started
+from . import features
 
-_FEATURES = llvm.get_host_cpu_features()
-VECTOR_BYTES = 64 if _FEATURES.get("avx512bw") else 32 if _FEATURES.get("avx2") else 16
+_FEATURES = features.allowed(llvm.get_host_cpu_features())
+VECTOR_UNIT = features.vector_unit(_FEATURES)
+VECTOR_BYTES = VECTOR_UNIT.size
 # LLVM's loader is dependable on Windows only with ELF objects. Calls still go by Windows' rules.
 _TRIPLE = llvm.get_default_triple() + ("-elf" if sys.platform == "win32" else "")
 IS_X86 = _TRIPLE.startswith("x86_64")  # the process, which the machine may only emulate

@@ -165,7 +165,8 @@ class CpuEngine(Engine):
         return schedule.schedule(program, loops, span, placement, vector_bytes, self.thread_count)
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
-        code = _compiler().load(printer.Printer(kernel).source(), "kernel")
+        compiler = _compiler()
+        code = compiler.load(printer.Printer(kernel, compiler.VECTOR_UNIT).source(), "kernel")
         return Kernel((code.symbols["kernel"], code), kernel, code.size)
 
     def launch(

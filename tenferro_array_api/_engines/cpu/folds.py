@@ -401,8 +401,8 @@ def fold_columns(
                         ):
                             sums[n].add(enter(n, operands))
         with place.sweep():
-            for total, sums in zip(totals, zip(*chains)):
-                terms = [running.total() for running in sums]
+            for n, total in enumerate(totals):
+                terms = [sums[n].total() for sums in chains]
                 total.add(functools.reduce(total.reducer.combine, terms, total.reducer.identity()))
 
     def add_up(span: Span, enter: Enter) -> Read:
