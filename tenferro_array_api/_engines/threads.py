@@ -65,7 +65,7 @@ def try_start(function: Callable[..., object], *arguments: Any) -> bool:
 def started(function: Callable[..., Any], *arguments: Any) -> Job:
     """On a thread of its own, or else on this one."""
     job = Job(function, *arguments)
-    if not try_start(_run_counted, job):
+    if not try_start(run_counted, job):
         job.run()
     return job
 
@@ -76,7 +76,7 @@ def imported(name: str) -> Any:
     return started(importlib.import_module, name).result()
 
 
-def _run_counted(job: Job) -> None:
+def run_counted(job: Job) -> None:
     _unfinished.add(job)
     job.run()
     _unfinished.discard(job)

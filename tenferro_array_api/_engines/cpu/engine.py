@@ -97,6 +97,9 @@ class CpuEngine(Engine):
                 team.retire()
             threadpoolctl.threadpool_limits(count, user_api="blas")
 
+    def crew(self) -> routines.Crew:
+        return routines.Crew(self.thread_count, self._team)
+
     def rest_team(self) -> None:
         """Before a call that brings its own threads."""
         if (team := self._team) is not None:
@@ -232,10 +235,10 @@ class CpuEngine(Engine):
         if is_ours and fft.transform(self, name, source, result, axis, norm):
             return result
         across = next((n for n, extent in enumerate(shape) if n != axis and extent > 1), None)
-        threads = 1 if across is None else self.thread_count
+        crew = self.crew().at_most(1) if across is None else self.crew()
         apply = functools.partial(fft.by_numpy, name, length, axis, norm)
         arrays = as_numpy(source), as_numpy(result)
-        with_room(name, routines.in_slabs, threads, apply, across or 0, *arrays)
+        with_room(name, routines.in_slabs, crew, apply, across or 0, *arrays)
         return result
 
     def caches(self) -> list[Cache | Launches]:
@@ -264,7 +267,7 @@ class CpuEngine(Engine):
             return result
         self.rest_team()
         a, b, product = as_numpy(left), as_numpy(right), as_numpy(result)
-        with_room("matmul", routines.matmul, self.thread_count, a, b, product)
+        with_room("matmul", routines.matmul, self.crew(), a, b, product)
         return result
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
@@ -283,7 +286,7 @@ class CpuEngine(Engine):
 
     def factorize(self, name: str, *operands: View, **options: Any) -> list[View]:
         self.rest_team()
-        found = routines.lapack(self.thread_count, name, [*map(as_numpy, operands)], options)
+        found = routines.lapack(self.crew(), name, [*map(as_numpy, operands)], options)
         return [View(x, dtypes.CANONICAL[x.dtype], _layout.dense(x.shape)) for x in found]
 
 

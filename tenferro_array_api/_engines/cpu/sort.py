@@ -14,7 +14,7 @@ from ..._kernels.operation import Operation
 from ..._kernels.program import INDEX, LOAD, SCALAR, single_step
 from ..engine import View
 from .host import as_numpy
-from .routines import PARALLEL_SIZE, in_slabs, side_by_side
+from .routines import PARALLEL_SIZE, Crew, in_slabs
 
 if TYPE_CHECKING:
     from .engine import CpuEngine
@@ -40,27 +40,27 @@ def _has_few_values(row: np.ndarray) -> bool:
     return 2 * len(set(sample.tolist())) < sample.size
 
 
-def _sort_in_parts(threads: int, row: np.ndarray) -> None:
+def _sort_in_parts(crew: Crew, row: np.ndarray) -> None:
     """Splits at a rank, so that the parts can be sorted side by side."""
-    if threads < 2 or row.size < 4 * PARALLEL_SIZE or _has_few_values(row):
+    if crew.size < 2 or row.size < 4 * PARALLEL_SIZE or _has_few_values(row):
         row.sort()
         return
-    own = threads // 2
-    middle = row.size * own // threads
+    own = crew.size // 2
+    middle = row.size * own // crew.size
     row.partition(middle)
-    side_by_side(
-        lambda: _sort_in_parts(own, row[:middle]),
-        lambda: _sort_in_parts(threads - own, row[middle:]),
+    crew.side_by_side(
+        lambda: _sort_in_parts(crew.at_most(own), row[:middle]),
+        lambda: _sort_in_parts(crew.at_most(crew.size - own), row[middle:]),
     )
 
 
-def _sort_rows(threads: int, x: np.ndarray, out: np.ndarray) -> None:
+def _sort_rows(crew: Crew, x: np.ndarray, out: np.ndarray) -> None:
     """The fast sort is not stable, which only zeros and NaNs of either sign can show."""
     out[...] = x
     if x.dtype.kind == "c" or x.itemsize == 1:
         out.sort(kind="stable")
     elif len(x) == 1:
-        _sort_in_parts(threads, out[0])
+        _sort_in_parts(crew, out[0])
     else:
         out.sort()
     if x.dtype.kind == "f":
@@ -72,8 +72,9 @@ def _sort_rows(threads: int, x: np.ndarray, out: np.ndarray) -> None:
 
 
 def _sort_into(engine: CpuEngine, x: np.ndarray, out: np.ndarray) -> None:
-    apply = functools.partial(_sort_rows, max(1, engine.thread_count // len(x)))
-    in_slabs(engine.thread_count, apply, 0, x, out)
+    crew = engine.crew()
+    apply = functools.partial(_sort_rows, crew.at_most(crew.size // len(x)))
+    in_slabs(crew, apply, 0, x, out)
 
 
 def sort(engine: CpuEngine, source: View) -> View:
@@ -107,7 +108,7 @@ def partition(engine: CpuEngine, source: View, ranks: View, positions: bool) -> 
         _select(out, [] if positions else wanted)
 
     result = engine.empty(source.layout.shape, int64 if positions else source.dtype)
-    in_slabs(engine.thread_count, arrange, 0, rows, as_numpy(result))
+    in_slabs(engine.crew(), arrange, 0, rows, as_numpy(result))
     return result
 
 
@@ -122,7 +123,7 @@ def order(engine: CpuEngine, source: View) -> View:
     if is_wide and layout.size >= _PACKED_SIZE and layout.shape[1] in _PACKED_LENGTHS:
         _order_by_packing(engine, source, as_numpy(result))
     else:
-        in_slabs(engine.thread_count, _order_rows, 0, as_numpy(source), as_numpy(result))
+        in_slabs(engine.crew(), _order_rows, 0, as_numpy(source), as_numpy(result))
     return result
 
 
@@ -149,9 +150,7 @@ def _is_sorted_by(engine: CpuEngine, keys: np.ndarray, order: np.ndarray) -> boo
     places, ordered = (as_numpy(engine.empty(order.shape, dtype)) for dtype in (int64, uint64))
     np.add(order, np.arange(0, order.size, order.shape[1])[:, None], places)
     take = functools.partial(keys.take, mode="wrap")  # which needs no buffer for an error
-    in_slabs(
-        engine.thread_count, lambda at, out: take(at, out=out), 0, places.ravel(), ordered.ravel()
-    )
+    in_slabs(engine.crew(), lambda at, out: take(at, out=out), 0, places.ravel(), ordered.ravel())
     return not (ordered[:, 1:] < ordered[:, :-1]).any()
 
 

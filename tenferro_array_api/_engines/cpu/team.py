@@ -6,6 +6,9 @@ each begins with what the last one left in the cache.
 
 Workers wait in native code. They spin for a moment after a kernel, since the next often follows
 within microseconds, and then sleep on a lock. They sleep at once if BLAS needs their cores.
+A thread that spins offers its core now and then, as the one that it waits for may have no other.
+
+A worker can also be lent for an *errand*, a Python call that releases the GIL.
 """
 
 from __future__ import annotations
@@ -15,19 +18,21 @@ import ctypes
 import functools
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from ..fused import Permit
 from ..lifetimes import keep_forever
-from ..threads import imported
+from ..threads import Job, imported, run_counted
 
 _SPINS = 4000
+_SPINS_PER_YIELD = 1024  # some tens of microseconds, beside which the system call costs little
 _SLOT = 8  # words in a cache line
 
 # The team's words: 0 kernel, 1 arguments, 2 members at work, 3 open, 4 generation, 5 retired,
 # 6 resting, 7 backward, 8 workers inside. Member n, the leader being 0, has a slot at 16 + 8n:
 # 0 whether it sleeps, 1 its lock, 2 the next group of its stretch, 3 the end of that, 4 its number,
-# 5 the sum of the stretch's first and last group.
+# 5 the sum of the stretch's first and last group, 6 whether it is lent.
 _SOURCE = """
 declare i32 @acquire(ptr, i32)
 declare void @release(ptr)
@@ -36,7 +41,43 @@ declare ptr @from_number(i64)
 declare ptr @contents(ptr)
 declare ptr @drop_gil()
 declare void @take_gil(ptr)
+declare i32 @yield()
 {declare_pause}
+
+define internal void @relax(i64 %spins) nounwind {{
+start:
+  {pause}
+  %since = urem i64 %spins, {spins_per_yield}
+  %due = icmp eq i64 %since, 0
+  br i1 %due, label %offer, label %done
+offer:
+  call i32 @yield()
+  br label %done
+done:
+  ret void
+}}
+
+define internal void @wake(ptr %slot) nounwind {{
+start:
+  %slept = atomicrmw xchg ptr %slot, i64 0 seq_cst
+  %asleep = icmp ne i64 %slept, 0
+  br i1 %asleep, label %unlock, label %done
+unlock:
+  %lock.at = getelementptr i64, ptr %slot, i64 1
+  %lock = load ptr, ptr %lock.at
+  call void @release(ptr %lock)
+  br label %done
+done:
+  ret void
+}}
+
+; Makes one worker look at its slot. Any thread may call it, even while a kernel runs.
+define void @rouse(ptr %team, ptr %slot) nounwind {{
+  %generation = getelementptr i64, ptr %team, i64 4
+  atomicrmw add ptr %generation, i64 1 seq_cst
+  call void @wake(ptr %slot)
+  ret void
+}}
 
 define internal void @drain(ptr %team, i64 %me) nounwind {{
 start:
@@ -118,17 +159,9 @@ announce:
   atomicrmw add ptr %generation, i64 1 seq_cst
   br label %check
 check:
-  %worker = phi i64 [0, %announce], [%following, %checked]
+  %worker = phi i64 [0, %announce], [%following, %check]
   %slot = getelementptr [8 x i64], ptr %team, i64 %worker, i64 24
-  %slept = atomicrmw xchg ptr %slot, i64 0 seq_cst
-  %asleep = icmp ne i64 %slept, 0
-  br i1 %asleep, label %wake, label %checked
-wake:
-  %lock.at = getelementptr i64, ptr %slot, i64 1
-  %lock = load ptr, ptr %lock.at
-  call void @release(ptr %lock)
-  br label %checked
-checked:
+  call void @wake(ptr %slot)
   %following = add i64 %worker, 1
   %more = icmp slt i64 %following, %workers
   br i1 %more, label %check, label %work
@@ -137,11 +170,13 @@ work:
   store atomic i64 0, ptr %open seq_cst, align 8
   br label %wait
 wait:
+  %spins = phi i64 [0, %work], [%spun, %linger]
   %busy = load atomic i64, ptr %inside seq_cst, align 8
   %idle = icmp eq i64 %busy, 0
   br i1 %idle, label %done, label %linger
 linger:
-  {pause}
+  %spun = add i64 %spins, 1
+  call void @relax(i64 %spun)
   br label %wait
 done:
   ret void
@@ -205,7 +240,10 @@ work:
 leave:
   atomicrmw sub ptr %inside, i64 1 seq_cst
   %quit = load atomic i64, ptr %retired seq_cst, align 8
-  %stay = icmp eq i64 %quit, 0
+  %lent.at = getelementptr i64, ptr %slot, i64 6
+  %lent = load atomic i64, ptr %lent.at seq_cst, align 8
+  %called = or i64 %quit, %lent
+  %stay = icmp eq i64 %called, 0
   br i1 %stay, label %spin, label %done
 spin:
   %spins = phi i64 [0, %leave], [%spun, %unchanged]
@@ -213,8 +251,8 @@ spin:
   %changed = icmp ne i64 %now, %seen
   br i1 %changed, label %enter, label %unchanged
 unchanged:
-  {pause}
   %spun = add i64 %spins, 1
+  call void @relax(i64 %spun)
   %early = icmp slt i64 %spun, {spins}
   %rest = load atomic i64, ptr %resting monotonic, align 8
   %wanted = icmp eq i64 %rest, 0
@@ -238,6 +276,10 @@ done:
 """
 
 
+def _slot(member: int) -> int:
+    return _SLOT * (member + 2)
+
+
 def _python_function(name: str, result: Any, *arguments: Any) -> Any:
     return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
 
@@ -258,33 +300,71 @@ _new_function = _python_function(
 )
 
 
+def _system_yield() -> Any:
+    if sys.platform == "win32":
+        return ctypes.windll.kernel32.SwitchToThread
+    return ctypes.CDLL(None).sched_yield
+
+
 @functools.cache
-def _native() -> tuple[Any, Any]:
-    """The `PyMethodDef` of `enter`, and `serve`."""
+def _native() -> tuple[Any, Any, Any]:
+    """The `PyMethodDef` of `enter`, and `serve` and `rouse`."""
     compiler = imported(f"{__package__}.compiler")
     pause = "void @llvm.x86.sse2.pause()" if compiler.IS_X86 else "void @llvm.donothing()"
-    source = _SOURCE.format(declare_pause=f"declare {pause}", pause=f"call {pause}", spins=_SPINS)
-    addresses = {
-        name: ctypes.cast(getattr(ctypes.pythonapi, function), ctypes.c_void_p).value
-        for name, function in _IMPORTED.items()
-    }
-    symbols = keep_forever(compiler.load(source, "enter", "serve", imported=addresses)).symbols
-    name, pointer = keep_forever(ctypes.create_string_buffer(b"kernel")), ctypes.c_void_p
-    method = (pointer * 4)(ctypes.addressof(name), symbols["enter"], _FAST_CALL, None)
-    return keep_forever(method), ctypes.CFUNCTYPE(None, pointer, pointer)(symbols["serve"])
+    source = _SOURCE.format(
+        declare_pause=f"declare {pause}",
+        pause=f"call {pause}",
+        spins=_SPINS,
+        spins_per_yield=_SPINS_PER_YIELD,
+    )
+    functions = {name: getattr(ctypes.pythonapi, known) for name, known in _IMPORTED.items()}
+    functions["yield"] = _system_yield()
+    pointer = ctypes.c_void_p
+    addresses = {name: ctypes.cast(found, pointer).value for name, found in functions.items()}
+    code = keep_forever(compiler.load(source, "enter", "serve", "rouse", imported=addresses))
+    name = keep_forever(ctypes.create_string_buffer(b"kernel"))
+    method = (pointer * 4)(ctypes.addressof(name), code.symbols["enter"], _FAST_CALL, None)
+    of_slot = ctypes.CFUNCTYPE(None, pointer, pointer)
+    return keep_forever(method), of_slot(code.symbols["serve"]), of_slot(code.symbols["rouse"])
+
+
+class Errand:
+    """A call that is offered to another thread. Whichever comes to it first makes it."""
+
+    def __init__(self, call: Callable[[], Any]) -> None:
+        self._call: Any = call
+        self._claim: dict[None, Job | None] = {}  # `setdefault` settles a race in one step
+
+    def attempt(self) -> None:
+        """On the other thread."""
+        job = Job(self._call)
+        if self._claim.setdefault(None, job) is job:
+            run_counted(job)
+
+    def result(self) -> Any:
+        job = self._claim.setdefault(None, None)
+        return self._call() if job is None else job.result()
+
+    def end(self) -> None:
+        """After this, nothing runs it or holds its operands."""
+        if (job := self._claim.setdefault(None, None)) is not None:
+            job.wait()
+        self._call = None
 
 
 class Team:
-    """Runs one kernel at a time. Workers start when a kernel first has enough groups for them."""
+    """Runs one kernel at a time. Workers start when there first is enough work for them."""
 
     def __init__(self, size: int) -> None:
         self._size, self._workers = size, 0
+        self._threads: dict[int, threading.Thread] = {}
+        self._errands: dict[int, Errand] = {}
         self._words = keep_forever((ctypes.c_int64 * (_SLOT * (size + 2)))())
         self._address = ctypes.addressof(self._words)
-        method, self._serve = _native()
+        method, self._serve, self._rouse = _native()
         self._enter = _new_function(method, self._address, None)
         for number in range(1, size):
-            slot = _SLOT * (number + 2)
+            slot = _slot(number)
             self._words[slot + 1], self._words[slot + 4] = _new_lock(), number
             _acquire(self._words[slot + 1], 1)
 
@@ -305,16 +385,35 @@ class Team:
             permit.is_used = True
         self._enter(kernel, arguments, first, groups, helpers)
 
+    def lend(self, errand: Errand) -> None:
+        """To a worker that has none, if there is one. This needs no lock."""
+        for number in range(1, self._size):
+            slot = _slot(number)
+            if not self._words[slot + 6]:
+                self._hire(number)
+                self._errands[number], self._words[slot + 6] = errand, 1
+                self._rouse(self._address, self._address + 8 * slot)
+                return
+
     def _hire(self, count: int) -> None:
-        """No thread starts at shutdown or without memory; the others then take its stretch."""
+        """No thread starts at shutdown or without memory; the others then take its share."""
         hired = self._workers
         self._workers = count if count > hired else hired
         for number in range(hired + 1, count + 1):
-            where = self._address, self._address + 8 * _SLOT * (number + 2)
-            worker = threading.Thread(target=self._serve, args=where, name="tenferro", daemon=True)
-            if not sys.is_finalizing():
+            worker = threading.Thread(
+                target=self._work, args=(number,), name="tenferro", daemon=True
+            )
+            if self._threads.setdefault(number, worker) is worker and not sys.is_finalizing():
                 with contextlib.suppress(RuntimeError):
                     worker.start()
+
+    def _work(self, number: int) -> None:
+        slot = _slot(number)
+        while not self._words[5]:
+            self._serve(self._address, self._address + 8 * slot)
+            if number in self._errands:
+                self._errands.pop(number).attempt()
+            self._words[slot + 6] = 0
 
     def turn_round(self) -> None:
         self._words[7] ^= 1
@@ -324,4 +423,4 @@ class Team:
 
     def retire(self) -> None:
         self._words[5] = 1
-        self._enter(0, b"", 0, 0, self._workers)
+        self._enter(0, b"", 0, 0, self._size - 1)
