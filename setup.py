@@ -26,7 +26,7 @@ HOT = """
     _ops/calls _ops/draws _ops/outputs _ops/manipulation _ops/nested _ops/orders _ops/statistics
     _ops/stores _core/levels _core/tracking _gradients/boxes _gradients/derivative _gradients/linear
     _gradients/modes _gradients/partials _gradients/recorder _gradients/steps _gradients/structural
-    _gradients/leaves _gradients/trees
+    _gradients/leaves _gradients/trees _engines/stages _ops/networks _ops/summation
 """.split()
 # Other packages count as untyped here, so that no version of their types can stop a build.
 OPTIONS = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]

@@ -83,7 +83,7 @@ def test_plans_are_reused_and_evicted(device):
 
 @pytest.mark.parametrize("how", ["reset_buffer_pool", "clear_runtime_caches", "limit"])
 def test_workspace_is_counted_and_given_back(device, how):
-    engine, x = xp.runtime.engine(), put(random((30, 31, 32, 33)))
+    engine, x = xp.runtime.engine(), put(random((30, 31, 32, 34)))[..., 1:]  # gaps need a copy
     engine.reset_buffer_pool()
     before = engine.runtime_cache_stats().retained_bytes
     result = xp.tensordot(x, x, axes=((0, 2), (0, 2)))

@@ -88,10 +88,32 @@ def untracked(
 def _define(
     graph: Graph, primitive: Primitive, operands: list[object], result: Storage, space: Layout
 ) -> Storage:
-    graph.define(primitive, operands, result, space)
-    if isinstance(primitive, Routine) and _is_large(graph, result, operands):
-        graph.run_now(result)  # nothing fuses with it, and it may not fit
+    if not isinstance(primitive, Routine):
+        return graph.define(primitive, operands, result, space)
+    if primitive.is_prompt and graph.is_idle():
+        result.buffer = _called_at_once(graph, primitive, operands)
+    if result.buffer is None:
+        graph.define(primitive, operands, result, space)
+        if len(operands) > limits.MANY_OPERANDS or _is_large(graph, result, operands):
+            graph.run_now(result)  # nothing fuses with it, and it may not fit
     return result
+
+
+def _called_at_once(graph: Graph, routine: Routine, operands: list[object]) -> object:
+    """The result's buffer, or None if an operand is not stored."""
+    views: list[View] = []
+    is_shared = False
+    for x in operands:
+        if isinstance(x, Window):
+            storage = x._storage
+            if storage.buffer is None:
+                return None
+            views.append(View(storage.buffer, storage.format.dtype, x._layout, x._offset))
+            is_shared = is_shared or storage.sharing != 0
+    buffer = routine.call(graph.engine, views, operands[-1]).buffer
+    if is_shared:
+        graph.engine.submit()
+    return buffer
 
 
 def _is_large(graph: Graph, result: Storage, operands: list[object]) -> bool:

@@ -15,6 +15,7 @@ LONG_TAPE: Final = 4  # times those, if each cut is a pass over a GPU's memory
 # Instead, for a derivative's first tape. If all fits there, nothing is stored for the backward pass.
 DERIVATIVE_WEIGHT: Final = 960
 MAX_STORAGES: Final = 2048  # on one tape; half of what a trace can number
+MANY_OPERANDS: Final = 16  # a routine with more ends its tape, which keeps to that number
 MAX_CUT_SITES: Final = 256  # that are remembered; more than the statements of any loop
 MAX_TRIE_STEPS: Final = 1 << 18  # some 20 MiB of traces, or thousands of plans
 # Pending nodes may keep alive this many arrays that nothing else names, or this many bytes.

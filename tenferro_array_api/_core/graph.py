@@ -333,6 +333,11 @@ class Graph:
         with watching.timing("wait", self.engine.name):
             return self.flush(demanded)
 
+    def is_idle(self) -> bool:
+        """Whether nothing is pending, and no profile needs the tape's account of the work."""
+        is_empty = not (self.tape.weight or self.tape.is_recording) and self._run is None
+        return is_empty and watching.WATCH.watcher is None
+
     def is_unread(self, storage: Storage) -> bool:
         """Whether it has a buffer on which nothing pending depends."""
         is_idle = storage.buffer is not None and self._run is None and not self.tape.holds(storage)

@@ -74,10 +74,14 @@ Call: TypeAlias = Callable[[Engine, list[View], object], View]
 
 @final
 class Routine(Primitive):
-    """A heavy operation, which reads stored operands. Its last operand holds its options."""
+    """A heavy operation, which reads stored operands. Its last operand holds its options.
 
-    def __init__(self, name: str, call: Call) -> None:
+    One that ``is_prompt`` comes in long runs of brief calls, so it is recorded only if it must wait.
+    """
+
+    def __init__(self, name: str, call: Call, is_prompt: bool = False) -> None:
         super().__init__(name, 1)
+        self.is_prompt = is_prompt
         self.call, self.broadcasts = call, False
 
 

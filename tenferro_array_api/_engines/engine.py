@@ -26,6 +26,7 @@ from . import merges, unrolling, watching
 from .cache import Cache
 from .fused import Call, Fused, Kernel, Launch, Launches, Permit, copying
 from .locks import RLock
+from .pairs import Contractor
 from .parameters import packed
 from .pool import Pool
 
@@ -93,7 +94,7 @@ class Engine(abc.ABC):
         self.name, self.description, self.pool = name, description, pool
         self.renew_lock()
         self.programs, self.launches = Cache(MAX_PROGRAMS), Launches()
-        self.contractions = Cache(MAX_CONTRACTIONS)
+        self.contractions = Cache(MAX_CONTRACTIONS, lambda plan: getattr(plan, "retained_bytes", 0))
         self.kernels = Cache(MAX_KERNELS, lambda kernel: kernel.size)
         self.kernels_compiled = self.kernels_launched = 0
         self.bytes_to_host = self.bytes_to_device = 0
@@ -110,9 +111,10 @@ class Engine(abc.ABC):
 
     def stats(self) -> EngineStats:
         counted = self.kernels_compiled, self.kernels_launched
-        return EngineStats(
-            *counted, self.bytes_to_host, self.bytes_to_device, self.pool.bytes_in_use
-        )
+        # On a GPU the tables of contractions come from the pool too, but they are a cache's.
+        tables = self.contractions.stats().retained_bytes if self.is_gpu else 0
+        in_use = self.pool.bytes_in_use - tables
+        return EngineStats(*counted, self.bytes_to_host, self.bytes_to_device, in_use)
 
     def require_room(self, op: str, size: int, dtype: DType) -> None:
         if size * dtype.itemsize > self.max_bytes:
@@ -408,6 +410,10 @@ class Engine(abc.ABC):
     @abc.abstractmethod
     def matmul(self, left: View, right: View) -> View:
         """Of two equal stacks of matrices, with one dtype."""
+
+    @abc.abstractmethod
+    def contractor(self, dtype: DType) -> Contractor:
+        """For pairs of tensors of a floating dtype, with any axes and strides."""
 
     @abc.abstractmethod
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:

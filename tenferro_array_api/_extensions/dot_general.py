@@ -10,7 +10,7 @@ from .. import _dtypes as dtypes
 from .._array import Array
 from .._core import tensor, transfer
 from .._ops import arguments, elementwise, products, views
-from .._ops.contraction import contract
+from .._ops.contraction import contract, planned
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 
 _OP = "dot_general"
@@ -80,7 +80,8 @@ def dot_general(
         dtypes.require_kind(_OP, x._dtype, "iufc")
     summed = config.lhs_contracting_dims, config.rhs_contracting_dims
     batch = config.lhs_batch_dims, config.rhs_batch_dims
-    on_a, on_b, order = products.paired_labels(_OP, (a.ndim, b.ndim), summed, batch)
+    ranks = a.ndim, b.ndim
+    on_a, on_b, order = planned(a._graph.engine, products.paired_labels, _OP, ranks, summed, batch)
     moved = 0 if config.batch_first else len(batch[0])
     axes = (*range(moved, len(order)), *range(moved))
     graph = transfer.meeting_place(_OP, (a, b, out))[0]

@@ -10,8 +10,8 @@ from .._core.graph import Graph
 from .._core.tensor import Result, Tensor
 from .._layout import Layout, Shape
 from .._ops import contraction, indexing, products, reductions, views
-from .._ops.contraction import Labels
 from .._ops.positions import Route
+from .._ops.terms import Labels
 from .linear import Adjoint, Call, Derivatives, Linear, Scattered, rule, total
 
 _OP: Final = "gradient"

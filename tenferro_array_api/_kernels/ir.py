@@ -357,6 +357,11 @@ def store(memory: Memory, index: Value, values: Sequence[Value], lanes: Lanes = 
     emit("store", None, [*args, *values], transfer, lanes.total)
 
 
+def prefetch(memory: Memory, index: Value) -> None:
+    """On the CPU, ask for the cache line of an element that will be needed soon."""
+    emit("hint", None, (index,), memory)
+
+
 class Variable:
     """A mutable value. Its lanes are those of its first value unless ``lanes`` gives more."""
 

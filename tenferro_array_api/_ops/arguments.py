@@ -240,7 +240,7 @@ def permutation(op: str, value: Any, rank: int) -> Shape:
 
 
 def choice(op: str, name: str, value: Any, *allowed: Any) -> None:
-    if not isinstance(value, str | None) or value not in allowed:
+    if not (value is None or isinstance(value, str)) or value not in allowed:
         raise InvalidArgumentError(op, f"{name} must be one of {allowed}, got {value!r}")
 
 

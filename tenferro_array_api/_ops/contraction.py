@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, Final, NamedTuple, TypeAlias, final
+from typing import Any, Final, NamedTuple, TypeVar, final
 
 import numpy as np
 
@@ -17,19 +17,18 @@ from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._engines.cpu import short_rows
 from .._engines.engine import Engine, View
+from .._engines.stages import Network
 from .._kernels import functions, lookups
 from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
 from ..errors import ShapeError
-from . import creation, elementwise, reductions, views
+from . import creation, elementwise, networks, reductions, views
 from .overloads import overloads_of
+from .pair_methods import PLAIN_TERMS, SKINNY, SKINNY_SIZE, Choice
+from .terms import Labels, Term
 
-Labels: TypeAlias = tuple[Hashable, ...]
+_Planned = TypeVar("_Planned")
 
-_SKINNY = 8  # rows and columns of a matrix that one kernel applies to a large tensor
-_SKINNY_INTERLEAVED = 4  # on a CPU, if its vectors must be sorted out by shuffles
-_SKINNY_SIZE = 1 << 15  # elements of that tensor, below which its kernel is not worth compiling
-_PLAIN_TERMS = 1 << 16  # that BLAS adds up accurately enough
 # Elements of a matrix that BLAS multiplies by a vector soonest. Below, its call takes too long, and
 # above, our threads read memory faster.
 _FEWEST_FOR_BLAS: Final = 1 << 12
@@ -48,8 +47,12 @@ class _Side:
     def of(self, x: Tensor) -> Tensor:
         if self.copied_as is not None:
             x = views.dense_copy(tensor.alias(x, self.copied_as, x._offset))
-        found: Tensor = tensor.alias(x, self.layout, x._offset)
-        return found
+        return _seen_as(x, self.layout)
+
+
+def _seen_as(x: Tensor, layout: Layout) -> Tensor:
+    found: Tensor = x if layout is x._layout else tensor.alias(x, layout, x._offset)
+    return found
 
 
 @final
@@ -58,6 +61,12 @@ class Plan:
         self.method, self.result, self.a, self.b = method, result, a, b
         self.order = order  # of the result's axes
         self.options: object = None  # of the skinny method's routine
+        self.network: Network | None = None
+        self.terms: list[Term] = []  # the operands, with a label for each axis
+
+    @property
+    def retained_bytes(self) -> int:
+        return 0 if self.network is None else self.network.retained_bytes
 
 
 def _strides(layout: Layout, own: Labels, wanted: Sequence[Hashable]) -> Shape:
@@ -94,17 +103,6 @@ def _stacked(
     return _Side(_layout.broadcast("", _layout.dense(matrices), whole), permuted)
 
 
-def _method(engine: Engine, batch: int, m: int, n: int, k: int, is_aligned: bool) -> str:
-    """The kind of kernel. ``is_aligned``: the larger operand's fastest axis is the result's too."""
-    widest = _SKINNY if is_aligned or engine.is_gpu else _SKINNY_INTERLEAVED
-    if batch == 1 < k and max(min(m, n), k) <= widest and max(m, n) * k >= _SKINNY_SIZE:
-        return "skinny"
-    is_tiny = max(m, n) <= engine.tiny_matrix
-    is_stack = is_tiny and k <= engine.tiny_matrix and batch > 1
-    is_covariance = is_tiny and k >= _PLAIN_TERMS and not engine.is_gpu
-    return "fused" if min(m, n, k) == 1 or is_stack or is_covariance else "matmul"
-
-
 def plan(
     op: str,
     a: Layout,
@@ -120,6 +118,15 @@ def plan(
 
     The result is dense. Its labels are in ``order`` unless any will do.
     """
+    found = _plan(op, Term(a, on_a), Term(b, on_b), order, any_order, dtype, engine)
+    found.terms = [Term(a, on_a), Term(b, on_b)]
+    return found
+
+
+def _plan(
+    op: str, first: Term, second: Term, order: Labels, any_order: bool, dtype: DType, engine: Engine
+) -> Plan:
+    (a, on_a), (b, on_b) = first, second
     extent = dict(zip(on_a, a.shape))
     if any(extent.setdefault(label, n) != n for label, n in zip(on_b, b.shape)):
         raise ShapeError(op, f"the paired axes of shapes {a.shape} and {b.shape} differ in extent")
@@ -136,9 +143,10 @@ def plan(
     large, on_large = (a, on_a) if m > n else (b, on_b)
     fastest = _layout.fastest_axis(large)
     is_aligned = fastest is not None and on_large[fastest] in (order if any_order else order[-1:])
-    method = _method(engine, volume(batch), m, n, k, is_aligned)
-    is_brief = min(m, n, k) > 1 and volume(batch) * m * n * k <= engine.brief_product
-    method = "fused" if is_brief and len(extent) <= _layout.MAX_RANK else method
+    choice = Choice(op, first, second, (volume(batch), m, n, k), dtype, engine)
+    method = choice.method(is_aligned)
+    if method == "network":
+        return _network_plan(first, second, order, any_order, dtype, engine)
     if any_order:
         order = (*batch, *(columns + rows if method == "skinny" and m > n else rows + columns))
     # The last labels of the result are a matrix product's; the others are loops around it.
@@ -163,14 +171,25 @@ def plan(
     if dtype.kind in engine.matmul_kinds:
         left = _stacked(a, on_a, extent, tuple(loops), rows, summed)
         right = _stacked(b, on_b, extent, tuple(loops), summed, columns)
+        is_in_place = left.copied_as is None and right.copied_as is None
         if method == "matmul":
+            if choice.prefers_network_to_gemm(is_in_place):
+                return _network_plan(first, second, order, any_order, dtype, engine)
             return Plan(method, order, result, left, right)
-        is_plain = not loops and left.copied_as is None and right.copied_as is None
-        if is_plain and min(m, n) == 1 < max(m, n):
+        if is_in_place and not loops and min(m, n) == 1 < max(m, n):
             return Plan("vector", order, result, left, right)
-    labels = (*order, *[label for label in on_a if label not in order])
-    left, right = _Side(_spread(a, on_a, labels)), _Side(_spread(b, on_b, labels))
+    every = (*order, *[label for label in on_a if label not in order])
+    left, right = _Side(_spread(a, on_a, every)), _Side(_spread(b, on_b, every))
     return Plan("fused", order, result, left, right)
+
+
+def _network_plan(
+    a: Term, b: Term, order: Labels, any_order: bool, dtype: DType, engine: Engine
+) -> Plan:
+    network, (result, order) = networks.of_pair(a, b, order, any_order, dtype, engine)
+    found = Plan("network", order, result, _Side(a.layout), _Side(b.layout))
+    found.network = network
+    return found
 
 
 def alike(op: str, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -194,23 +213,32 @@ def contract(
 ) -> tuple[Result, Labels]:
     """The result of a `plan`, and its labels."""
     a, b = alike(op, a, b)  # before planning, since a conversion changes the layout
-    found = planned(a, plan, op, a._layout, on_a, b._layout, on_b, order, any_order)
-    if tracking.follows(a) or tracking.follows(b):
-        compute = partial(carry_out, found, a, b)
-        return tracking.derived("contract", compute, [a, b], on_a, on_b, found.order), found.order
-    return carry_out(found, a, b), found.order
+    engine, left, right = a._graph.engine, a._layout, b._layout
+    found = planned(engine, plan, op, left, on_a, right, on_b, order, any_order, a._dtype, engine)
+    return followed(found, a, b), found.order
 
 
-def planned(x: Tensor, make: Callable[..., Plan], *key: Hashable) -> Plan:
-    """``make(*key, dtype, engine)`` for operands like ``x``."""
-    engine = x._graph.engine
+def planned(engine: Engine, make: Callable[..., _Planned], *key: Hashable) -> _Planned:
+    """``make(*key)``, from the engine's cache."""
     with engine.lock:
-        found: Plan = engine.contractions.get(make, *key, x._dtype, engine)
+        found: _Planned = engine.contractions.get(make, *key)
     return found
 
 
-def carry_out(plan: Plan, a: Tensor, b: Tensor) -> Result:
+def followed(plan: Plan, a: Tensor, b: Tensor) -> Result:
+    """Its result, as one step of any derivative that follows an operand."""
+    if not (tracking.follows(a) or tracking.follows(b)):
+        return _carry_out(plan, a, b)
+    operands = [_seen_as(x, term.layout) for x, term in zip((a, b), plan.terms)]
+    labels = plan.terms[0].labels, plan.terms[1].labels, plan.order
+    return tracking.derived("contract", partial(_carry_out, plan, a, b), operands, *labels)
+
+
+def _carry_out(plan: Plan, a: Tensor, b: Tensor) -> Result:
     shape, dtype = plan.result.shape, a._dtype
+    if plan.network is not None:
+        operands = [networks.without_gaps(a), networks.without_gaps(b)]
+        return networks.contract(plan.network, operands)
     if plan.method == "empty":
         return creation.full(creation.Place(a._graph, a._placed or b._placed), shape, 0, dtype)
     left, right = plan.a.of(a), plan.b.of(b)
@@ -231,12 +259,12 @@ def _multiply(engine: Engine, stacks: list[View], _: object) -> View:
 
 
 _MULTIPLY: Final = overloads_of(functions.multiply)
-_MATMUL: Final = Routine("matmul", _multiply)
+_MATMUL: Final = Routine("matmul", _multiply, is_prompt=True)
 
 
 def is_skinny(matrix: Layout) -> bool:
     """Whether its product with a vector is better left to `contract`."""
-    return matrix.shape[-1] <= _SKINNY and matrix.size >= _SKINNY_SIZE
+    return matrix.shape[-1] <= SKINNY and matrix.size >= SKINNY_SIZE
 
 
 def _suits_blas(matrix: Layout, vector: Layout) -> bool:
@@ -252,7 +280,7 @@ def times_vector(x: Tensor, vector: Tensor) -> Result:
     """Of a matrix or a vector, and a vector like it that is as long as its rows."""
     layout, engine = x._layout, x._graph.engine
     is_blas = layout.rank == 2 and not engine.is_gpu and _suits_blas(layout, vector._layout)
-    if is_blas and x._dtype.kind in engine.matmul_kinds and vector._layout.size < _PLAIN_TERMS:
+    if is_blas and x._dtype.kind in engine.matmul_kinds and vector._layout.size < PLAIN_TERMS:
         column = tensor.alias(vector, _layout.with_axis(vector._layout, 1), vector._offset)
         return tensor.call(_MATMUL, [x, column], None, x._dtype, layout.shape[:1])
     products = elementwise.apply_to(_MULTIPLY, [x, vector])

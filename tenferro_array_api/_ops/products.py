@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any, Final
 
 from .. import _layout
-from .._core import tensor, tracking
+from .._core import tracking
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._engines.engine import Engine
@@ -15,8 +14,9 @@ from .._kernels import functions
 from .._layout import Layout, Shape
 from ..errors import AxisError, ShapeError
 from . import arguments, contraction, views
-from .contraction import Labels, Plan, alike, contract, is_skinny, times_vector
+from .contraction import Plan, alike, followed, is_skinny, planned, times_vector
 from .elementwise import apply
+from .terms import Labels
 
 _VECTOR: Final[Labels] = ("k",)
 _ROWS: Final[Labels] = ("m", "k")
@@ -46,46 +46,38 @@ def _unrepeated(layout: Layout, own: Labels, stack: Shape) -> tuple[Layout, Labe
     return layout, own
 
 
-@functools.lru_cache(maxsize=1024)
-def _labelled(
-    op: str, a: Layout, on_a: Labels, b: Layout, on_b: Labels
-) -> tuple[Layout, Labels, Layout, Labels, Labels]:
-    """Each operand with a label for each of its axes, and the result's labels."""
-    stack = _layout.broadcast_shapes(op, (a.shape[: -len(on_a)], b.shape[: -len(on_b)]))
-    order = (*range(len(stack)), *on_a[:-1], *on_b[1:])
-    return *_unrepeated(a, on_a, stack), *_unrepeated(b, on_b, stack), order
-
-
-def _derived(
-    op: str, compute: Callable[[], Result], a: Tensor, on_a: Labels, b: Tensor, on_b: Labels
-) -> Result:
-    left, on_left, right, on_right, order = _labelled(op, a._layout, on_a, b._layout, on_b)
-    operands = [tensor.alias(a, left, a._offset), tensor.alias(b, right, b._offset)]
-    return tracking.derived("contract", compute, operands, on_left, on_right, order)
-
-
 def _batched_plan(
     op: str, a: Layout, on_a: Labels, b: Layout, on_b: Labels, dtype: DType, engine: Engine
 ) -> Plan:
-    return contraction.plan(op, *_labelled(op, a, on_a, b, on_b), False, dtype, engine)
+    stack = _layout.broadcast_shapes(op, (a.shape[: -len(on_a)], b.shape[: -len(on_b)]))
+    order = (*range(len(stack)), *on_a[:-1], *on_b[1:])
+    (a, on_a), (b, on_b) = _unrepeated(a, on_a, stack), _unrepeated(b, on_b, stack)
+    return contraction.plan(op, a, on_a, b, on_b, order, False, dtype, engine)
 
 
 def _batched(op: str, a: Tensor, on_a: Labels, b: Tensor, on_b: Labels) -> Result:
     """The last axes have these labels, and meet in one that is summed. The others are broadcast."""
-    found = contraction.planned(a, _batched_plan, op, a._layout, on_a, b._layout, on_b)
-    return contraction.carry_out(found, a, b)
+    engine = a._graph.engine
+    found = planned(engine, _batched_plan, op, a._layout, on_a, b._layout, on_b, a._dtype, engine)
+    return followed(found, a, b)
+
+
+def _with_vector(x: Tensor, y: Tensor, rows: Tensor, vector: Tensor) -> Result:
+    if not (tracking.follows(x) or tracking.follows(y)):
+        return times_vector(rows, vector)
+    on_x, on_y = _ROWS[-x._layout.rank :], _COLUMNS[: y._layout.rank]
+    compute = functools.partial(times_vector, rows, vector)
+    return tracking.derived("contract", compute, [x, y], on_x, on_y, on_x[:-1] + on_y[1:])
 
 
 def matmul(a: Any, b: Any) -> Result:
     x, y = alike("matmul", arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1))
     left, right = x._layout, y._layout
-    on_x, on_y = _ROWS if left.rank > 1 else _VECTOR, _COLUMNS if right.rank > 1 else _VECTOR
-    if tracking.follows(x) or tracking.follows(y):
-        return _derived("matmul", functools.partial(matmul, x, y), x, on_x, y, on_y)
     if left.rank + right.rank <= 3 and left.shape[-1] == right.shape[0]:
         rows, vector = (x, y) if right.rank == 1 else (views.transpose(y), x)
         if not is_skinny(rows._layout):
-            return times_vector(rows, vector)
+            return _with_vector(x, y, rows, vector)
+    on_x, on_y = _ROWS if left.rank > 1 else _VECTOR, _COLUMNS if right.rank > 1 else _VECTOR
     return _batched("matmul", x, on_x, y, on_y)
 
 
@@ -104,13 +96,9 @@ def vecdot(a: Any, b: Any, axis: Any) -> Result:
             views.move_axis(x, arguments.axis("vecdot", axis, x._layout.rank), -1) for x in (a, b)
         )
     a, b = alike("vecdot", conjugate(a), b)
-    if tracking.follows(a) or tracking.follows(b):
-        compute = functools.partial(_batched, "vecdot", a, _VECTOR, b, _VECTOR)
-        return _derived("vecdot", compute, a, _VECTOR, b, _VECTOR)
     return _batched("vecdot", a, _VECTOR, b, _VECTOR)
 
 
-@functools.lru_cache(maxsize=1024)
 def paired_labels(
     op: str, ranks: tuple[int, int], summed: tuple[Shape, Shape], batch: tuple[Shape, Shape]
 ) -> tuple[Labels, Labels, Labels]:
@@ -128,7 +116,7 @@ def paired_labels(
 
 def tensordot(a: Any, b: Any, axes: Any) -> Result:
     a, b = arguments.as_tensor("tensordot", a), arguments.as_tensor("tensordot", b)
-    if not isinstance(axes, tuple | list):
+    if not isinstance(axes, (tuple, list)):
         count = arguments.count("tensordot", "axes", axes)
         if count > min(a._layout.rank, b._layout.rank):
             raise AxisError(
@@ -142,6 +130,14 @@ def tensordot(a: Any, b: Any, axes: Any) -> Result:
         arguments.integers("tensordot", "axes", axes[0]),
         arguments.integers("tensordot", "axes", axes[1]),
     )
-    ranks = len(a._layout.shape), len(b._layout.shape)
-    on_a, on_b, order = paired_labels("tensordot", ranks, summed, ((), ()))
-    return contract("tensordot", a, on_a, b, on_b, order)[0]
+    x, y = alike("tensordot", a, b)
+    engine = x._graph.engine
+    found = planned(engine, _tensordot_plan, x._layout, y._layout, summed, x._dtype, engine)
+    return followed(found, x, y)
+
+
+def _tensordot_plan(
+    a: Layout, b: Layout, summed: tuple[Shape, Shape], dtype: DType, engine: Engine
+) -> Plan:
+    on_a, on_b, order = paired_labels("tensordot", (a.rank, b.rank), summed, ((), ()))
+    return contraction.plan("tensordot", a, on_a, b, on_b, order, False, dtype, engine)

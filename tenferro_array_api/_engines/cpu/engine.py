@@ -23,6 +23,7 @@ from ..cache import Cache
 from ..engine import Buffer, Engine, Tiling, View
 from ..fused import Call, Kernel, Launches, Permit
 from ..locks import RLock
+from ..pairs import Contractor
 from ..pool import Lease
 from ..threads import imported
 from . import (
@@ -39,6 +40,7 @@ from . import (
     sort,
 )
 from .host import POOL, as_numpy, quiet, with_room
+from .pairs import CpuContractor
 from .schedule import Stores
 from .team import Team
 
@@ -269,6 +271,9 @@ class CpuEngine(Engine):
         a, b, product = as_numpy(left), as_numpy(right), as_numpy(result)
         with_room("matmul", routines.matmul, self.crew(), a, b, product)
         return result
+
+    def contractor(self, dtype: DType) -> Contractor:
+        return CpuContractor(dtype, _compiler().VECTOR_BYTES, self.thread_count)
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         c, a, b = map(as_numpy, (target, left, right))

@@ -122,6 +122,9 @@ class Transfers(Assembly):
             read_keep_data = ("i32", "0"), ("i32", "3"), ("i32", "1")
             self._lines.append(self._call("void", "prefetch.p0", wanted, *read_keep_data))
 
+    def _hint(self, value: Value) -> None:
+        self._prefetch(self._address(value.detail, self._typed(value.args[0], 1)), 0, 1)
+
     # Partial vectors, without masks.
 
     def _stack(self, name: str, kind: str) -> str:

@@ -72,6 +72,7 @@ class CudaEngine(GpuEngine):
     """Listing devices opens them all, so the context waits for the first work."""
 
     fft_primes = range(2, 128)
+    has_tensor_cores = True
 
     def __init__(self, number: int) -> None:
         self.dlpack_device = 2, number
@@ -344,7 +345,9 @@ class CudaEngine(GpuEngine):
         return result
 
     def multiply(self, target: View, left: View, right: View) -> None:
-        product = routines.product(target.dtype, left.layout, right.layout, target.layout)
+        layouts = left.layout, right.layout, target.layout
+        with self.lock:
+            product = self.contractions.get(routines.product, target.dtype, *layouts)
         if product is None:
             return super().multiply(target, left, right)
         with self.lock, self._calling("gemmStridedBatched"), self._queue.stream():

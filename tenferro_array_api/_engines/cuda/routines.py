@@ -38,7 +38,6 @@ def _factors(dtype: DType) -> tuple[np.ndarray, int, int]:
     return factors, factors.ctypes.data, factors.ctypes.data + dtype.itemsize
 
 
-@functools.lru_cache(maxsize=1024)
 def product(
     dtype: DType, left: Layout, right: Layout, target: Layout
 ) -> Callable[[int, int, int, int], None] | None:

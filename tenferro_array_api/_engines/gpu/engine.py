@@ -10,6 +10,7 @@ from typing import ClassVar
 from mypy_extensions import mypyc_attr
 
 from ... import _layout
+from ..._dtypes import DType
 from ..._kernels import butterflies
 from ..._kernels.nest import Nest, nest
 from ..._kernels.operation import Operation
@@ -20,13 +21,16 @@ from ..engine import Engine, Tiling, View
 from ..fused import Call
 from ..locks import RLock
 from ..merges import Merge
+from ..pairs import Contractor
 from ..pool import Pool
 from . import fft, gemm, scan, scatter, schedule, sort
+from .pairs import GpuContractor
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class GpuEngine(Engine):
     is_gpu: ClassVar[bool] = True
+    has_tensor_cores: ClassVar[bool] = False  # that its GEMM uses
     brief_product: ClassVar[int] = 1 << 20
     cached_bytes: ClassVar[int] = 1 << 23
     launch_cost: ClassVar[int] = 1 << 28
@@ -121,6 +125,9 @@ class GpuEngine(Engine):
 
     def multiply(self, target: View, left: View, right: View) -> None:
         gemm.multiply(self, target, left, right)
+
+    def contractor(self, dtype: DType) -> Contractor:
+        return GpuContractor(dtype, self.target().shared_bytes, self.has_tensor_cores)
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         gemm.multiply(self, target, left, right, True, conjugates)
