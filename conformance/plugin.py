@@ -99,7 +99,7 @@ def pytest_collection_modifyitems(config, items):
     sample = config.option.sample
     items[:] = [i for i in items if NAME in i.name and zlib.crc32(i.name.encode()) % sample == 0]
     project = config.option.project
-    for entry in tomllib.loads(KNOWN_FAILURES.read_text()).get(project, ()):
+    for entry in tomllib.loads(KNOWN_FAILURES.read_text("utf-8")).get(project, ()):
         if not _applies(entry, project):
             continue
         patterns = [pattern.replace("[", "[[]") for pattern in entry.get("tests", ())]

@@ -37,7 +37,7 @@ def test_benchmark_workloads(device, case):
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 def test_the_code_in_the_docs_runs(page):
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert run_python("\n".join([*blocks, "print('done')"])).endswith("done")
 
 
@@ -82,4 +82,4 @@ def test_estimators_that_need_numpy_arrays_work_without_dispatch(device):
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/reference.md").read_text() == generate_reference.page()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == generate_reference.page()

@@ -218,12 +218,11 @@ def test_a_fault_during_evaluation_loses_nothing(monkeypatch, step, fault):
     assert_same(pending, np.floor((host - host.max(0)) * 3).sum(1))
 
 
+@on_linux
 def test_absurd_input_is_refused_under_a_memory_cap():
     source = """
-        import sys
-        if sys.platform == "linux":  # which may promise more memory than it has
-            import resource
-            resource.setrlimit(resource.RLIMIT_AS, (8 << 30, -1))
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (8 << 30, -1))
         x = xp.ones(3)
         for call in (
             lambda: xp.empty((2**20, 2**20)),

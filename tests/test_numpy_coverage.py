@@ -71,6 +71,6 @@ def test_every_function_and_method_has_a_row_or_another_test():
 
 @pytest.mark.parametrize("file", TESTED_ELSEWHERE)
 def test_the_other_tests_name_their_functions(file):
-    source = (Path(__file__).parent / file).read_text()
+    source = (Path(__file__).parent / file).read_text("utf-8")
     names = [name.rpartition(".")[2] for name in TESTED_ELSEWHERE[file].split()]
     assert not [name for name in names if not re.search(rf"\b{name}\b", source)]

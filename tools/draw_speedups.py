@@ -11,7 +11,7 @@ LEFT, DECADE, ROW, BAR = 190, 190, 40, 10
 
 
 def workloads():
-    table = (DOCS / "performance.md").read_text().partition("| Workload |")[2].partition("| **")[0]
+    table = (DOCS / "performance.md").read_text("utf-8").partition("| Workload |")[2].partition("| **")[0]
     return [
         [cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]
     ]
@@ -54,4 +54,4 @@ def drawing():
 
 
 if __name__ == "__main__":
-    (DOCS / "speedups.svg").write_text(drawing())
+    (DOCS / "speedups.svg").write_text(drawing(), "utf-8")

@@ -71,4 +71,4 @@ def page():
 
 
 if __name__ == "__main__":
-    (Path(__file__).parent.parent / "docs/reference.md").write_text(page())
+    (Path(__file__).parent.parent / "docs/reference.md").write_text(page(), "utf-8")
