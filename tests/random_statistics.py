@@ -20,9 +20,10 @@ SHAPES = [(1, 3), (5, 4), (3, 40), (40, 300), (1, 70_001), (2, 150_000), (50_000
 
 def _exact_product(x):
     fractions, exponents = np.frexp(x)
-    with np.errstate(divide="ignore"):
-        size = np.log2(abs(fractions)).sum(1) + exponents.sum(1)
-    return np.sign(x).prod(1) * np.exp2(size.clip(-2000, 2000))
+    with np.errstate(divide="ignore", over="ignore"):
+        rest, whole = np.modf(np.log2(abs(fractions)).sum(1))
+        size = (whole + exponents.sum(1)).clip(-2000, 2000).astype(np.int32)
+        return np.ldexp(np.sign(x).prod(1) * np.exp2(rest), size)
 
 
 # Each gives the true result of the rows, and the magnitude against which its error is judged.
@@ -34,6 +35,13 @@ REFERENCES = {
     "median": lambda x: (np.median(x, 1), abs(x).max(1)),
     "vector_norm": lambda x: [np.sqrt((x * x).sum(1))] * 2,
 }
+
+
+def _reference(name, host):
+    """`longdouble` is only float64 on Windows and Apple's processors, so rows are scaled to fit."""
+    x = host.astype(np.longdouble)
+    shifts = np.frexp(abs(x).max(1))[1] * (name != "prod")
+    return [np.ldexp(one, shifts) for one in REFERENCES[name](np.ldexp(x, -shifts[:, None]))]
 
 
 def _data(rng, dtype):
@@ -54,7 +62,7 @@ def _check_reduction(name, host, arrange, axis):
     function, info = getattr(xp.linalg if "norm" in name else xp, name), np.finfo(host.dtype)
     x = arrange(host)
     found = np.array(function(x, axis=axis))
-    true, scale = REFERENCES[name](host.astype(np.longdouble))
+    true, scale = _reference(name, host)
     fits = abs(true) + 64 * info.eps * scale < info.max
     error = abs(found[fits] - true[fits])
     assert (error <= 64 * info.eps * scale[fits] + info.tiny).all(), "inaccurate"

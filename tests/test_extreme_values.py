@@ -136,9 +136,11 @@ def test_moments_without_nan_count_terms_of_every_scale(device, dtype, shape, ax
     rows[:, : rows.shape[1] // 2] *= 2.0 ** (top - 2)
     rows[:, -1] *= 2.0 ** -(top - 40)
     x[rng.random(shape) < 0.2], rows[0] = nan, nan
-    wide = x.astype(np.result_type(x, np.longdouble))
+    # `longdouble` may be only float64, so the terms are scaled, and lie where NumPy sums pairwise.
+    unit = 2.0 ** (top - 2)
+    wide = rows.astype(np.result_type(x, np.longdouble), order="C") / unit
     for name in ("nanmean", "nanstd"):
         with pytest.warns(RuntimeWarning):
-            expected = getattr(np, name)(wide, axis=axis)
+            expected = getattr(np, name)(wide, axis=1) * unit
         found = np.asarray(getattr(xp, name)(put(x), axis=axis))
         assert_close(found, expected.astype(found.dtype))

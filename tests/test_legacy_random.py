@@ -47,11 +47,8 @@ def test_seeded_calls_give_numpys_numbers(device):
 def test_unseeded_calls_give_numpys_shapes_and_dtypes():
     expected = results(np.random.RandomState(7), np.arange(1.0, 4))
     for ours, theirs in zip(results(xp.random, xp.arange(1.0, 4)), expected):
-        assert (ours.shape, ours.dtype, ours.device) == (
-            theirs.shape,
-            theirs.dtype,
-            xp.ones(1).device,
-        )
+        dtype = np.int64 if theirs.dtype == np.long else theirs.dtype  # 32 bits on Windows
+        assert (ours.shape, ours.dtype, ours.device) == (theirs.shape, dtype, xp.ones(1).device)
 
 
 def test_unseeded_draws_fuse_and_differ(device):

@@ -147,9 +147,8 @@ def test_means_that_share_a_kernel_keep_their_own_divisors(device, shape, dtype)
     for axis in (0, -1):
         found = xp.mean(x, axis=axis), xp.sum(x, axis=axis), xp.var(x, axis=axis, correction=2)
         xp.synchronize(*found)
-        for ours, expected in zip(
-            found, (exact.mean(axis), exact.sum(axis), exact.var(axis, ddof=2))
-        ):
+        rows = np.moveaxis(exact, axis, -1).copy()  # which NumPy sums pairwise
+        for ours, expected in zip(found, (rows.mean(-1), rows.sum(-1), rows.var(-1, ddof=2))):
             assert_close(ours, np.asarray(expected, ours.dtype))
 
 

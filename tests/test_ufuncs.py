@@ -26,7 +26,9 @@ def test_each_of_numpys_ufuncs_is_one_of_ours():
             assert getattr(ours, attribute) == getattr(theirs, attribute), name
         assert list(inspect.signature(ours).parameters)[ours.nin] == "out"
         assert pickle.loads(pickle.dumps(ours)) is copy.deepcopy(ours) is ours
-    assert xp.frexp.types == ["f->fi", "d->di"] and set(xp.add.types) < set(np.add.types)
+    whole = np.dtype("int32").char
+    assert xp.frexp.types == [f"f->f{whole}", f"d->d{whole}"]
+    assert set(xp.add.types) < set(np.add.types)
     assert pickle.loads(pickle.dumps(xp.special.digamma)) is xp.special.psi
 
 
@@ -121,7 +123,10 @@ def test_special_cases(device, dtype):
         assert_same_edges(getattr(xp, name)(put(x)), getattr(np, name)(x))
     for name in ("modf", "frexp"):
         for ours, theirs in zip(getattr(xp, name)(put(x)), getattr(np, name)(x)):
-            (assert_same if theirs.dtype.kind == "i" else assert_same_edges)(ours, theirs)
+            if theirs.dtype.kind == "i":  # C leaves the exponent of NaN and infinity open
+                assert_same(ours, theirs * np.isfinite(x))
+            else:
+                assert_same_edges(ours, theirs)
     assert_same(xp.spacing(put(x[2:])), np.spacing(x[2:]))
     a, b = np.meshgrid(x, x)
     for name in "fmod heaviside float_power logaddexp2".split():

@@ -11,7 +11,12 @@ LEFT, DECADE, ROW, BAR = 190, 190, 40, 10
 
 
 def workloads():
-    table = (DOCS / "performance.md").read_text("utf-8").partition("| Workload |")[2].partition("| **")[0]
+    table = (
+        (DOCS / "performance.md")
+        .read_text("utf-8")
+        .partition("| Workload |")[2]
+        .partition("| **")[0]
+    )
     return [
         [cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]
     ]
