@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from ..._dtypes import DType, bool_
 from ..._kernels.ir import Value
+from .features import VectorUnit
 
 
 def scalar_type(dtype: DType, stored: bool = False) -> str:
@@ -39,7 +40,8 @@ def constant_vector(scalar: str, items: Iterable[object]) -> str:
 
 
 class Assembly:
-    def __init__(self) -> None:
+    def __init__(self, unit: VectorUnit) -> None:
+        self._unit = unit
         self._lines: list[str] = []
         self._globals: dict[str, None] = {}
         self._names: dict[int, str] = {}
@@ -57,6 +59,20 @@ class Assembly:
         everywhere = f"<{lanes} x i32> zeroinitializer"
         return self._let(f"shufflevector {vector} {first}, {vector} poison, {everywhere}")
 
+    def _is_kept_as_bytes(self, dtype: DType, lanes: int) -> bool:
+        """LLVM takes a mask apart, lane by lane, if it leaves its block and no register holds it."""
+        return dtype is bool_ and lanes > self._unit.size
+
+    def _kept_type(self, value: Value) -> str:
+        is_bytes = self._is_kept_as_bytes(value.dtype, value.lanes)
+        return vector_type(value.dtype, value.lanes, stored=is_bytes)
+
+    def _kept(self, name: str, dtype: DType, lanes: int) -> str:
+        """The form in which a result waits for `_name`."""
+        if not self._is_kept_as_bytes(dtype, lanes):
+            return name
+        return self._let(f"sext <{lanes} x i1> {name} to <{lanes} x i8>")
+
     def _name(self, value: Value, lanes: int) -> str:
         scalar = scalar_type(value.dtype)
         if value.op == "constant":
@@ -66,6 +82,8 @@ class Assembly:
             name = self._parts[value.args[0].number][value.detail]
         else:
             name = self._names[value.number]
+        if self._is_kept_as_bytes(value.dtype, value.lanes):
+            name = self._let(f"icmp slt {self._kept_type(value)} {name}, zeroinitializer")
         return name if value.lanes == lanes else self._splat(scalar, name, lanes)
 
     def _typed(self, value: Value, lanes: int) -> str:

@@ -69,14 +69,18 @@ class Printer(Transfers):
                 address, at = read("ptr", read("ptr", "%arguments", at), _DATA_POINTER), at + 8
             self._lines.append(f"{name} = getelementptr i8, ptr {address}, i64 0")
         for value in kernel.variables:
-            self._names[value.number] = self._let(f"alloca {vector_type(value.dtype, value.lanes)}")
+            self._names[value.number] = self._let(f"alloca {self._kept_type(value)}")
 
     def _block(self, body: Sequence[Value]) -> None:
         for value in body:
             if value.dtype is None:
                 getattr(self, f"_{value.op}")(value)
+            elif value.op == "get":
+                cell = self._names[value.args[0].number]
+                self._names[value.number] = self._let(f"load {self._kept_type(value)}, ptr {cell}")
             else:
-                self._names[value.number] = self._let(self._expression(value))
+                name = self._let(self._expression(value))
+                self._names[value.number] = self._kept(name, value.dtype, value.lanes)
 
     def _expression(self, value: Value) -> str:
         op, args, lanes, dtype = value.op, value.args, value.lanes, value.dtype
@@ -85,8 +89,6 @@ class Printer(Transfers):
             return "add i32 %group, 0"
         if op == "iota":
             return f"add {constant_vector(scalar_type(dtype), range(lanes))}, zeroinitializer"
-        if op == "get":
-            return f"load {kind}, ptr {self._names[args[0].number]}"
         if op in self._intrinsics:
             name = f"{self._intrinsics[op]}.{mangled(dtype, lanes)}"
             return self._call(kind, name, *((kind, self._name(arg, lanes)) for arg in args))
@@ -125,7 +127,8 @@ class Printer(Transfers):
 
     def _set(self, value: Value) -> None:
         cell, new = value.args
-        self._lines.append(f"store {self._typed(new, cell.lanes)}, ptr {self._names[cell.number]}")
+        name = self._kept(self._name(new, cell.lanes), cell.dtype, cell.lanes)
+        self._lines.append(f"store {self._kept_type(cell)} {name}, ptr {self._names[cell.number]}")
 
     def _branch(self, condition: Value, yes: str, no: str) -> None:
         rare = ', !prof !{!"branch_weights", i32 1, i32 2000}' if condition.op == "unlikely" else ""

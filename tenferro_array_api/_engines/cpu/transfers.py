@@ -58,8 +58,7 @@ def _stored(dtype: DType, lanes: int = 1) -> str:
 
 class Transfers(Assembly):
     def __init__(self, unit: VectorUnit) -> None:
-        super().__init__()
-        self._unit = unit
+        super().__init__(unit)
         self._allocations: dict[str, None] = {}
 
     def _address(self, memory: Memory, index: str, shift: int = 0) -> str:
@@ -287,7 +286,8 @@ class Transfers(Assembly):
         names = self._loaded_parts(value)
         if value.detail.memory.dtype is bool_:
             kind = _stored(bool_, value.lanes)
-            names = [self._let(f"icmp ne {kind} {name}, zeroinitializer") for name in names]
+            masks = [self._let(f"icmp ne {kind} {name}, zeroinitializer") for name in names]
+            names = [self._kept(mask, bool_, value.lanes) for mask in masks]
         self._parts[value.number] = names
 
     # Stores.
