@@ -3,8 +3,10 @@
 import platform
 import sys
 
+import numpy as np
 import pytest
 
+import tenferro_array_api as xp
 from tenferro_array_api._engines.cpu import features
 
 from .helpers import run_python
@@ -72,3 +74,10 @@ def test_the_setting_narrows_the_vectors(monkeypatch, choice, size):
     found = features.allowed(dict.fromkeys(["sse4.2", "avx", "avx2", "avx512f", "avx512bw"], True))
     assert features.vector_unit(found).size == size
     assert found["sse4.2"]
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("bool", True), ("uint8", 255), ("int8", -128)])
+def test_sums_of_bytes_outgrow_their_narrow_subtotals(dtype, value):
+    x = xp.asarray(np.full((3, 2_000_003), value, dtype), device="cpu")
+    assert xp.sum(x, axis=1).tolist() == [2_000_003 * value] * 3
+    assert int(xp.sum(x)) == x.size * value

@@ -21,6 +21,7 @@ from .loops import Span, Strip, Tiles, Vectors, begin, lanes_before, strips, wal
 _STAGED_TERMS = 512  # a multiple of every block; adding more at once would let the loads fall idle
 NARROW_TILE = 256  # columns, for each of which every chain can have a total in the cache
 _STAGGER = 16  # elements between scratch arrays, lest they compete for the same sets of the cache
+_BYTES_IN_SUBTOTAL = 255  # as many as 16 bits can always add up, or 8 bits count
 _WRITTEN_OUT_ROWS = 16  # a block's
 SEARCHED_TERMS = 512  # few enough to cross again, and enough to hide a look at all the lanes
 
@@ -157,7 +158,8 @@ class _Crossing:
         self._outputs, self._phase = outputs, phase
         self.folds = [body.program.reducers[number] for number in phase.folds] * len(outputs)
         if rounded_dtype(self.folds) is None:
-            self._order = Order(vectors.lanes, kept_apart=True)
+            block = 0 if vectors.subtotal is None else vectors.lanes * _BYTES_IN_SUBTOTAL
+            self._order = Order(vectors.lanes, block, kept_apart=True)
 
     def add_up(self, span: Span, enter: Enter) -> Read:
         order, axes, self._enter = self._order, self._axes, enter
@@ -195,6 +197,8 @@ class _Crossing:
     def _compute(self, rows: list[list[Value]], start: Value, stop: Value | None) -> list[Term]:
         strip = Strip(self._body, self._axes, self._vectors, start, stop)
         operands = [own for row in rows for own in strip.visit(row, self._phase)]
+        if self._vectors.subtotal is not None:
+            return operands  # entering would widen them
         return [self._enter(number, own) for number, own in enumerate(operands)]
 
     def _add_rows(self, rows: list[list[Value]], columns: Span) -> None:
@@ -242,16 +246,18 @@ class _Crossing:
                     filled.set(0)
 
     def _add(self, span: Span, lanes: int, read: _ReadVector, rises: list[bool]) -> None:
-        chains = self._order.chains
+        chains, narrow = self._order.chains, self._vectors.subtotal
+        adders = [f.adds if narrow is None else reducers.reducer("sum", narrow) for f in self.folds]
         with _blocks(span, self._order.block) as block:
-            sums = [Accumulator(fold.adds, chains, plain=True) for fold in self.folds]
+            sums = [Accumulator(adder, chains, plain=True) for adder in adders]
             for start, stop, counts in _vectors_in(block, lanes, self._vectors.tail_apart):
                 for running, term, is_later in zip(sums, read(start, stop), rises):
                     for piece in _pieces(running.reducer.term(term, counts), lanes // chains):
                         running.add(piece, is_later)
                 _leave_if_decided(sums, self._phase)
             for total, running in zip(self._totals, sums):
-                pieces = _pieces(running.total(), 1 if self._order.kept_apart else chains)
+                subtotal = total.reducer.term(running.total())
+                pieces = _pieces(subtotal, 1 if self._order.kept_apart else chains)
                 total.add(functools.reduce(total.reducer.combine, pieces))
 
 

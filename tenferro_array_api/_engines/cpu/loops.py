@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..._dtypes import int32, int64
+from ..._dtypes import DType, int32, int64
 from ..._kernels import element, ir
 from ..._kernels.element import Cell
 from ..._kernels.ir import Lanes, Value
@@ -30,6 +30,7 @@ class Vectors(NamedTuple):
     tail_apart: bool = False  # whole vectors have code of their own, with no test in it
     turned: tuple[int, ...] = ()  # loads whose short rows lie across the lanes
     searched: int = 0  # lanes of a first pass, for the stretch in which an extreme value lies
+    subtotal: DType | None = None  # a narrow integer, in which a block of bytes is added up
 
 
 class Span(NamedTuple):

@@ -56,6 +56,11 @@ _SUMS_ABREAST: Final = (
 )
 _LONG_ROWS_ABREAST: Final = 2  # more are slower, as there is no wait at their ends to fill
 _PEELED_BYTES: Final = 1024  # of a row, for its partial vectors at both ends to matter little
+_SUBTOTALS: Final = {
+    dtypes.bool_: dtypes.uint8,
+    dtypes.uint8: dtypes.uint16,
+    dtypes.int8: dtypes.int16,
+}
 
 
 class Stores:
@@ -157,6 +162,15 @@ def _search_lanes(program: Program, nest: Nest, vector_bytes: int) -> int:
         return 0
     is_long = nest.reduced[0].extent >= 2 * folds.SEARCHED_TERMS
     return 2 * vector_bytes // fold.inputs[0].itemsize if is_long else 0
+
+
+def _subtotal(program: Program) -> dtypes.DType | None:
+    """For a lone sum of bytes, which would spend its time on widening them."""
+    fold, *others = program.reducers
+    is_lone = not others and not program.stores and fold.name == "sum"
+    if not is_lone or fold.dtype.kind not in "iu" or fold.dtype.itemsize < 4:
+        return None
+    return _SUBTOTALS.get(program.dtype_of(program.folds[0][1]))
 
 
 def _can_stream(program: Program, axes: list[Axis], lanes: int, stores: int) -> bool:
@@ -312,7 +326,8 @@ def _rows(
     may_split = all_outputs < _ENOUGH_GROUPS and terms > _MIN_CHUNKS * tile and not is_phased
     chunk, is_brisk = chunk_size(terms, nest.along_rows or order is None), _is_brisk(program, nest)
     searched = _search_lanes(program, nest, vector_bytes) if is_brisk else 0
-    abreast = _rows_abreast(program, nest) if is_brisk and not searched else 1
+    subtotal = _subtotal(program) if is_brisk and terms >= _LONG_ROW else None
+    abreast = _rows_abreast(program, nest) if is_brisk and not searched and subtotal is None else 1
     outputs = _even_size(all_outputs, max(tile // (terms + 32), least_tile // terms), abreast)
     if band is not None:
         may_split = band.is_reduced
@@ -323,6 +338,9 @@ def _rows(
     lanes = _vectors(lanes, inner, not order and all_outputs == 1 and is_flat, False).lanes
     if order is None and is_brisk and terms >= _LONG_ROW and len(program.folds) == 1:
         lanes = _VECTORS_IN_LONG_ROW * vector_bytes // program.widest
+    if subtotal is not None:
+        is_from_bytes = max(program.moved.values(), default=1) == 1
+        lanes = 2 * vector_bytes // subtotal.itemsize if is_from_bytes else vector_bytes
     order = order or Order(lanes, kept_apart=True)
     if order.chains <= _FEW_CHAINS and is_flat and is_phased and program.is_cheap:
         lanes = min(lanes, 2 * _FEW_CHAINS)  # each idle lane of a wider vector costs an addition
@@ -330,7 +348,7 @@ def _rows(
     streams = is_flat and _can_stream(program, axes, lanes, stores)
     fetches = not is_phased and abreast == 1 and _reads_far(program, axes)
     vectors = Vectors(lanes, streaming=streams, ahead=_AHEAD_IN_ROW * fetches, tail_apart=is_brisk)
-    vectors = vectors._replace(searched=searched)
+    vectors = vectors._replace(searched=searched, subtotal=subtotal)
     kept, reduced = pattern(nest.kept), pattern(nest.reduced, SHUFFLED_STRIDES)
     program = program.partial if share.groups > 1 else program
     recipe = folds.fold_rows, program, kept, reduced, vectors, order, share.is_serial, abreast
