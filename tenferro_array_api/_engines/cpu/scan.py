@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ... import _layout
-from ..._dtypes import DType, int64
+from ..._dtypes import DType, bool_, int64
 from ..._kernels import element, ir, scans
 from ..._kernels.element import Element, Elements
 from ..._kernels.scans import Scan, Total, TotalCell, Totals
@@ -24,6 +24,7 @@ _TILE = 1 << 15  # elements that are worth a group of their own
 _COLUMN_LANES = 16
 _ROW_LANES = 8
 _FEW_COLUMNS = 4
+_COSTLY = ("prod", "hypot", "logaddexp", "logaddexp2")  # of floats
 
 
 def _chunk_length(length: int) -> int:
@@ -40,6 +41,21 @@ def _result(rule: Scan, before: Total, own: Total, is_first_chunk: ir.Value) -> 
 def _transposed(rows: list[Element]) -> list[Element]:
     parts = map(ir.transposed, zip(*map(element.parts, rows)))
     return [element.from_parts(column) for column in zip(*parts)]
+
+
+def _in_turn(
+    rule: Scan, step: Callable[[Element, ir.Value | None], Element], columns: list[Element]
+) -> list[Element]:
+    """``step(column, whether it is the first)`` for each. A costly one is compiled only once."""
+    if rule.is_exact or rule.name not in _COSTLY:
+        return [step(x, None if k else ir.constant(True, bool_)) for k, x in enumerate(columns)]
+    square, whole = Elements(rule.dtype, "local", _ROW_LANES**2), ir.Lanes(_ROW_LANES, 1)
+    slots = [ir.constant(k * _ROW_LANES, int64) for k in range(_ROW_LANES)]
+    for slot, x in zip(slots, columns):
+        square.store(slot, [x], whole)
+    with ir.count(0, ir.constant(_ROW_LANES**2, int64), _ROW_LANES) as slot:
+        square.store(slot, [step(square.load(slot, 1, whole)[0], slot == 0)], whole)
+    return [square.load(slot, 1, whole)[0] for slot in slots]
 
 
 def _along_rows(rule: Scan, dtype: DType, contiguous: bool, chunked: bool, finishes: bool) -> None:
@@ -79,14 +95,20 @@ def _along_rows(rule: Scan, dtype: DType, contiguous: bool, chunked: bool, finis
                 source.load(read + start * step, 1, lanes._replace(active=count))[0]
                 for read, start, count in zip(reads, starts, counts)
             ]
-            total, base, results = own.get(), before.get(), []
-            for k, x in enumerate(_transposed([element.cast(x, rule.dtype) for x in loaded])):
-                total = rule.advance(total, x, None if k else at == 0)
-                is_first = own_chunks == 0
-                results.append(
-                    _result(rule, base, total, is_first) if chunked else rule.lower(total)
+
+            def advance(x: Element, is_first: ir.Value | None) -> Element:
+                total = rule.advance(
+                    own.get(), x, None if is_first is None else is_first & (at == 0)
                 )
-            own.set(total)
+                own.set(total)
+                if not finishes:
+                    return x
+                if chunked:
+                    return _result(rule, before.get(), total, own_chunks == 0)
+                return rule.lower(total)
+
+            columns = _transposed([element.cast(x, rule.dtype) for x in loaded])
+            results = _in_turn(rule, advance, columns)
             if result is not None:
                 for write, start, values, count in zip(
                     writes, starts, _transposed(results), counts
