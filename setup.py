@@ -16,7 +16,8 @@ HOT = """
     _core/analysis _core/bind _core/cones _core/constants _core/costs _core/executor _core/fusion
     _core/geometry _core/graph _core/parking _core/planner _core/primitive _core/schedule
     _core/storage _core/tape _core/tensor _core/tiers _core/trace _core/transfer _core/weak_list
-    _engines/cache _engines/engine _engines/fused _engines/parameters _engines/pool
+    _engines/cache _engines/engine _engines/fused _engines/merges
+    _engines/parameters _engines/pool
     _engines/watching _engines/gpu/engine _engines/gpu/schedule _engines/gpu/stencils
     _engines/cuda/launches
     _engines/cpu/engine _engines/cpu/host _engines/cpu/interpreter _engines/cpu/schedule

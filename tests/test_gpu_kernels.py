@@ -62,7 +62,7 @@ def recipes_of_cuda_alone():
     loops = nest([_layout.dense(shape), _layout.strided(shape, (0,))], (0,), 0)
     chunks = schedule.schedule(SUM, loops, 1, ALIGNED, LIMITS)
     merge = Merge(SUM, loops.kept, chunks.chunks, 1, 48)
-    program, layouts = merge.batches[0][:2]
+    program, layouts = merge.batches[0].program, merge.batches[0].layouts
     joining = schedule.schedule(program, nest(layouts, (0,), 0, merge.operand), 1, ALIGNED, LIMITS)
     build, *options = schedule.followed(chunks, joining).recipe
     assert build is folds.followed

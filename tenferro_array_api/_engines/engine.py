@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Final, NamedTuple, TypeAlias
 
 import numpy as np
 from librt.strings import BytesWriter
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from .. import _dtypes as dtypes
@@ -27,7 +27,7 @@ from .cache import Cache
 from .fused import Call, Fused, Kernel, Launch, Launches, Permit, copying
 from .locks import RLock
 from .pairs import Contractor
-from .parameters import packed
+from .parameters import packed, write
 from .pool import Pool
 
 Buffer: TypeAlias = Any  # flat memory; a contiguous ndarray on the CPU, a Lease on a GPU
@@ -56,8 +56,7 @@ class Tiling(NamedTuple):
     arguments: list[int]  # those that follow the scalars and offsets
     chunks: int = 1  # partial results for each output
     threads: int = 1  # in a group
-    # If the kernel goes on to merge its chunks, ``arguments`` are the merge's, and these its own.
-    first_arguments: list[int] | None = None
+    tail_arguments: Sequence[int] = ()  # of the merge of its chunks, if it goes on with that
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,7 @@ class Engine(abc.ABC):
     fft_primes: ClassVar[Sequence[int] | None] = None
     has_64_bits = True
     cached_row = 0  # elements of the longest row that a kernel may cross again
+    prefetched_bytes = 0  # that can wait in a GPU's cache while as many are written
     max_accesses = 24
     max_threads = 1024  # in a group
     max_bytes = _ADDRESSABLE_BYTES  # of one array
@@ -219,14 +219,21 @@ class Engine(abc.ABC):
             return self._start_in_chunks(call, launch, launch.merge, permit)
         return self._start(call, launch, permit)
 
-    def _start(self, call: Call, launch: Launch, permit: Permit | None) -> None:
-        kernel, buffers = launch.kernel, call.buffers
+    def _start(
+        self, call: Call, launch: Launch, permit: Permit | None, tail: Call | None = None
+    ) -> None:
+        """The kernel may go on with a ``tail``, whose parameters and buffers follow its own."""
+        kernel, buffers, parameters = launch.kernel, call.buffers, BytesWriter()
         assert kernel is not None
-        bound = (
-            [buffer for buffer in buffers if buffer is not None] if call.fused.counts else buffers
-        )
-        parameters = packed(kernel.codes, call.scalars, call.offsets, launch.arguments)
-        self.launch(kernel, launch.groups, bound, parameters, permit)
+        count = write(parameters, kernel.codes, 0, call.scalars, call.offsets, launch.arguments)
+        if tail is not None:
+            write(
+                parameters, kernel.codes, count, tail.scalars, tail.offsets, launch.tail_arguments
+            )
+            buffers = buffers + tail.buffers
+        if call.fused.counts:
+            buffers = [buffer for buffer in buffers if buffer is not None]
+        self.launch(kernel, launch.groups, buffers, parameters, permit)
 
     def _unrolled_call(self, call: Call, unrolled: unrolling.Unrolled) -> Call:
         places = [access for access, _ in unrolled.accesses] + unrolled.tables
@@ -252,10 +259,7 @@ class Engine(abc.ABC):
         self, given: Call, launch: Launch, merge: merges.Merge, permit: Permit | None
     ) -> None:
         call, joins = self.in_chunks(given, merge)
-        if launch.first_arguments is not None:
-            call.scalars += [*call.offsets, *launch.first_arguments, *joins[0].scalars]
-            call.buffers, call.offsets = call.buffers + joins[0].buffers, joins.pop().offsets
-        self._start(call, launch, permit)
+        self._start(call, launch, permit, joins.pop() if len(launch.tail_arguments) else None)
         for join in joins:
             self.start(join, None)
 
@@ -270,11 +274,15 @@ class Engine(abc.ABC):
     def _joining(
         self, batch: merges.Batch, operand: Layout, partials: list[Buffer], given: Call
     ) -> Call:
-        program, layouts, planes, accesses, scalars = batch
-        buffers = [partials[array] for array, _ in planes] + [given.buffers[n] for n in accesses]
-        offsets = vec[i64]([offset for _, offset in planes] + [given.offsets[n] for n in accesses])
-        numbers = [given.scalars[place] for place in scalars]
-        return Call(self.fused(program, (0,)), layouts, operand, buffers, offsets, numbers)
+        if not isinstance(fused := batch.fused, Fused):
+            fused = batch.fused = self.fused(batch.program, (0,))
+        buffers = [partials[array] for array, _ in batch.planes]
+        offsets = vec[i64]([offset for _, offset in batch.planes])
+        for access in batch.accesses:
+            buffers.append(given.buffers[access])
+            offsets = append(offsets, given.offsets[access])
+        numbers = [given.scalars[place] for place in batch.scalars]
+        return Call(fused, batch.layouts, operand, buffers, offsets, numbers)
 
     def _unrolled(self, launch: Launch) -> unrolling.Unrolled | None:
         fused, layouts, axis = launch.fused, launch.layouts, None
@@ -311,7 +319,7 @@ class Engine(abc.ABC):
         if tiling.chunks > 1:
             launch.merge = merges.Merge(program, loops.kept, tiling.chunks, span, self.max_accesses)
             tiling = self.with_merge(tiling, launch.merge, launch.placement)
-        launch.first_arguments = tiling.first_arguments
+        launch.tail_arguments = vec[i64](tiling.tail_arguments)
         launch.groups, launch.arguments = tiling.groups, vec[i64](tiling.arguments)
         launch.kernel = self.kernel(*tiling.recipe, threads=tiling.threads)
         return launch

@@ -110,7 +110,7 @@ class Launch:
         # An access, its elements, and their new layout.
         self.repacks: list[tuple[int, Layout, Layout]] = []
         self.merge: Merge | None = None
-        self.first_arguments: list[int] | None = None  # of its `Tiling`
+        self.tail_arguments = NO_INDICES  # of the merge, if the kernel goes on with that
         self.unrolled: Unrolled | None = None
 
     def is_for(self, call: Call, placement: int) -> bool:

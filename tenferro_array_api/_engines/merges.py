@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, final
 
 from .. import _layout
 from .._kernels.folds import Fold, merging
@@ -11,14 +11,16 @@ from .._kernels.operation import Operation
 from .._kernels.program import LOAD, Program
 
 
-class Batch(NamedTuple):
+@final
+class Batch:
     """A program that loads planes, and then has some accesses and scalars of the original."""
 
-    program: Program
-    layouts: list[_layout.Layout]
-    planes: list[tuple[int, int]]  # an array's number, and the offset of a plane in it
-    accesses: list[int]
-    scalars: list[int]
+    def __init__(self, program: Program, layouts: list[_layout.Layout]) -> None:
+        self.program, self.layouts = program, layouts
+        self.planes: list[tuple[int, int]] = []  # an array's number, and a plane's offset in it
+        self.accesses: list[int] = []
+        self.scalars: list[int] = []
+        self.fused: object = None  # the program, once an engine has run it
 
 
 def access_count(fold: Fold) -> int:
@@ -36,6 +38,7 @@ def _fold_numbers(program: Program, max_accesses: int) -> list[list[int]]:
     return batches
 
 
+@final
 class Merge:
     """Each result of ``program`` has an array of planes, and a plane has a row for each chunk."""
 
@@ -75,10 +78,11 @@ class Merge:
         accesses = program.accesses_of(program.finish)
         accesses += [self.first_result + array for array in range(first_array, len(self.arrays))]
         scalars = [place for step in taken for place in program.scalar_places.get(step, ())]
-        return Batch(
+        layouts = [self._layout_of(-1, self._span)] * len(planes)
+        batch = Batch(
             Program(tuple(steps), stores, tuple(folds), tuple(range(len(stores)))),
-            [self._layout_of(-1, self._span)] * len(planes) + [*map(self._layout_of, accesses)],
-            planes,
-            accesses,
-            [*scalars, *range(first_divisor, self._next_divisor)],
+            layouts + [self._layout_of(access) for access in accesses],
         )
+        batch.planes, batch.accesses = planes, accesses
+        batch.scalars = scalars + list(range(first_divisor, self._next_divisor))
+        return batch

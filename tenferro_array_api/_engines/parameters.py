@@ -76,9 +76,21 @@ def packed(
     sizes: vec[i64] = NO_INDICES,
 ) -> BytesWriter:
     """Of these values in turn, with a code for each."""
-    assert len(codes) == len(scalars) + len(offsets) + len(sizes)
     writer = BytesWriter()
-    place: i64 = 0
+    count = write(writer, codes, 0, scalars, offsets, sizes)
+    assert count == len(codes)
+    return writer
+
+
+def write(
+    writer: BytesWriter,
+    codes: vec[u8],
+    place: i64,
+    scalars: list[Any],
+    offsets: vec[i64],
+    sizes: vec[i64],
+) -> i64:
+    """With the codes from ``place`` on. Gives the place after them."""
     for value in scalars:
         _write(writer, codes[place], value)
         place += 1
@@ -88,5 +100,6 @@ def packed(
     for size in sizes:
         _write_integer(writer, codes[place], size)
         place += 1
-    _align(writer)
-    return writer
+    if place == len(codes):
+        _align(writer)
+    return place

@@ -280,12 +280,6 @@ def select(condition: Value, yes: Operand, no: Operand) -> Value:
     return pure("select", typed.dtype, (condition, typed.like(yes), typed.like(no)))
 
 
-def offset(position: Value, by: int) -> Value:
-    """A sum in which all is within 31 bits of 0 if it has 32, so that a load can do the adding."""
-    moved = position.like(by % (1 << 8 * position.dtype.itemsize))
-    return pure("add", position.dtype, (position, moved), by) if by else position
-
-
 def smaller(a: Value, b: Operand) -> Value:
     """``b`` if it is below ``a``, else ``a``, so a NaN in ``a`` stays."""
     return select(a > b, b, a)
@@ -358,7 +352,7 @@ def store(memory: Memory, index: Value, values: Sequence[Value], lanes: Lanes = 
 
 
 def prefetch(memory: Memory, index: Value) -> None:
-    """On the CPU, ask for the cache line of an element that will be needed soon."""
+    """Ask for the cache line of an element that will be needed soon."""
     emit("hint", None, (index,), memory)
 
 

@@ -46,6 +46,8 @@ class Printer(SourcePrinter):
     forever = "while (true)"
     mutable = "{type} {name};"
     immutable = "const {type} {name} = {value};"
+    fence = 'asm volatile("" ::: "memory");'
+    prefetch = 'asm volatile("prefetch.global.L2 [%0];" :: "l"({0} + {1}));'
 
     def source(self) -> str:
         kernel = self.kernel
@@ -130,7 +132,7 @@ class Printer(SourcePrinter):
         }[op].format(*args)
 
     def index(self, value: Value) -> str:
-        """An `ir.offset` is added in 64 bits, where it cannot wrap and so joins the address."""
+        """An `offset` is added in 64 bits, where it cannot wrap and so joins the address."""
         is_scaled = value.op == "mul" and value.args[1].op == "constant"  # for complex parts
         sum_, scale = (value.args[0], value.args[1].detail) if is_scaled else (value, 1)
         if sum_.op != "add" or sum_.detail is None or value.dtype is not dtypes.uint32:

@@ -68,7 +68,7 @@ class GpuEngine(Engine):
     def with_merge(self, tiling: Tiling, merge: Merge, placement: int) -> Tiling:
         if len(merge.batches) > 1 or not self.target().groups_cooperate:
             return tiling
-        program, layouts = merge.batches[0][:2]
+        program, layouts = merge.batches[0].program, merge.batches[0].layouts
         loops, span = nest(layouts, (0,), 0, merge.operand), layouts[-1].high + 1
         return schedule.followed(tiling, self.tile(program, loops, span, placement))
 

@@ -12,6 +12,7 @@ from ..._kernels.ir import Value
 from ..._kernels.nest import Pattern
 from ..._kernels.program import Body, Phase, Program
 from ..._kernels.reducers import Term
+from . import hints
 from .walks import Walk
 
 THREADS = 256
@@ -61,6 +62,10 @@ class Pack:
         self._moves = [ir.smaller(move, left - 1) if packing.is_ragged else move for move in moves]
         self._inputs: dict[int, list[Element]] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._inputs
+
     def load(self, accesses: list[int]) -> None:
         """Those that it does not hold yet."""
         self._inputs |= {a: self._load(a) for a in accesses if a not in self._inputs}
@@ -104,9 +109,11 @@ class Pack:
 
 
 def computed(packs: list[Pack], program: Program, phase: Phase) -> list[Point]:
-    accesses = program.inputs_of(phase)
+    accesses, is_first = program.inputs_of(phase), any(pack.is_empty for pack in packs)
     for pack in packs:
         pack.load(accesses)
+    if is_first:
+        hints.keep_loads_above()
     return [point for pack in packs for point in pack.compute(phase)]
 
 

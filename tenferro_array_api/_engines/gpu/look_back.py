@@ -22,6 +22,7 @@ from ..._kernels.program import SCALAR, single_step
 from ..._kernels.scans import Scan, Total, TotalCell, Totals
 from ..._layout import pieces
 from ..engine import Engine, View
+from . import hints
 from .fused import THREADS
 from .scan_tree import across_threads, are_finite, within_thread
 
@@ -167,7 +168,7 @@ def _scan_chunks(rule: Scan, dtype: DType, index: DType, width: int, steps: int)
     ir.current().is_in_order, ir.current().resident_groups = True, _RESIDENT_GROUPS
     source, result = Elements(dtype), Elements(rule.dtype)
     offset, between, stride, length = (ir.parameter(index) for _ in range(4))
-    chunks, lines = ir.parameter(uint32), ir.parameter(uint32)
+    ahead, chunks, lines = ir.parameter(index), ir.parameter(uint32), ir.parameter(uint32)
     line, thread = ir.group_number(), ir.thread_number()
     slab, number = (line // chunks).to(index), line % chunks
     earlier = _Earlier(rule, line, number, lines)
@@ -175,13 +176,18 @@ def _scan_chunks(rule: Scan, dtype: DType, index: DType, width: int, steps: int)
     first = number.to(index) * (THREADS * steps * width) + within.to(index)
     starts = [first + step * _LANES * width for step in range(steps)]
 
+    def position(start: Value) -> Value:
+        return offset + slab * between + ir.smaller(start, (length - 1) // width * width) * stride
+
     def read() -> list[list[Element]]:
         """Those past the end are junk."""
-        places = [ir.smaller(start, (length - 1) // width * width) for start in starts]
-        return [source.load(offset + slab * between + at * stride, width) for at in places]
+        return [source.load(position(start), width) for start in starts]
 
     packs, quick = read(), rule.quick or rule
     earlier.post(_of_warp(rule, packs))
+    # Waiting keeps the groups in step, so memory would otherwise idle while they all compute.
+    for start in starts:
+        ir.prefetch(source.memory, position(start + ahead) * element.part_count(dtype))
     cells = _within_warp(quick, packs)[0]  # while the totals of others arrive
     earlier.collect()
     earlier.prepend(quick, cells)
@@ -199,11 +205,11 @@ def _scan_chunks(rule: Scan, dtype: DType, index: DType, width: int, steps: int)
             step * _LANES * width,
         )
         with ir.when(is_whole := starts[step] + width <= length):
-            result.store(ir.offset(row, before), pack)
+            result.store(hints.offset(row, before), pack)
         with ir.when(~is_whole):
             for k, total in enumerate(pack[:-1]):
                 with ir.when(starts[step] + k < length):
-                    result[ir.offset(row, before + k)] = total
+                    result[hints.offset(row, before + k)] = total
 
 
 def scan(engine: Engine, rule: Scan, source: View, result: View, index: DType) -> None:
@@ -219,7 +225,8 @@ def scan(engine: Engine, rule: Scan, source: View, result: View, index: DType) -
     with engine.lock:
         zeros = single_step(conversion(uint64), (SCALAR, uint64))
         engine.run(zeros, [posts.layout], None, [posts.buffer], [0], [0])
-    sizes = [n % (1 << 8 * index.itemsize) for n in (source.offset, between, stride, length)]
+    ahead = engine.prefetched_bytes // source.dtype.itemsize
+    sizes = [n % (1 << 8 * index.itemsize) for n in (source.offset, between, stride, length, ahead)]
     recipe = _scan_chunks, rule, source.dtype, index, width, steps
     buffers, lines = [source.buffer, result.buffer, posts.buffer], slabs * chunks
     engine.dispatch(recipe, lines, buffers, *sizes, chunks, lines, threads=THREADS)

@@ -8,6 +8,7 @@ from ..._kernels.element import Elements
 from ..._kernels.ir import Value
 from ..._kernels.nest import Pattern
 from ..._kernels.program import Body, Program
+from . import hints
 from .fused import THREADS, Pack, Packing, begin, computed, read
 from .stencils import Shift
 
@@ -17,7 +18,7 @@ TILE = 32
 def _shift(body: Body, at: list[Value], shift: Shift, in_row: list[Value]) -> None:
     """Load through the source's array, so that a compiler sees which loads are the same."""
     body.arrays[shift.access] = body.arrays[shift.source]
-    at[shift.access] = ir.offset(in_row[shift.source], shift.across)
+    at[shift.access] = hints.offset(in_row[shift.source], shift.across)
 
 
 def map_vector(

@@ -26,6 +26,7 @@ class SourcePrinter(abc.ABC):
     forever: str
     mutable: str  # templates with {name}, {type} and {value}
     immutable: str
+    fence = prefetch = ""  # the latter takes an array and an index
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
@@ -66,6 +67,10 @@ class SourcePrinter(abc.ABC):
                 self.lines.append(f"{args[0]} = {args[1]};")
             elif op == "barrier":
                 self.lines.append(self.barrier(value.detail))
+            elif op == "fence":
+                self.lines.append(self.fence)
+            elif op == "hint":
+                self.lines.append(self.prefetch.format(f"m{value.detail.number}", *args))
             elif op == "load":
                 memory, name = value.detail.memory, self.name(value)
                 index = self.index(value.args[0])

@@ -24,7 +24,7 @@ MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
 _PACK_BYTES = 16
 _WIDEST_PACK = 4  # elements
-_WARP = 32
+_WARP = _ABREAST = 32
 _REPEATS = 4  # of a pack in a thread, at most
 _UNREPEATED_COST = 400  # a program that costs this much is not repeated within a thread
 _STAGED_BYTES = 16
@@ -35,10 +35,13 @@ _MAX_MAPPED = 32  # elements of a map, for one thread
 _SMALL_FOLD = 1 << 12  # so few terms are not worth a kernel for each packing
 _LARGE_FOLD = 1 << 21  # so many are worth one for each number of shares
 _OWN_LOOPS = 2  # iterations of a fold's own loops, for each term
+_REPEATED_FOLDS = 3  # the totals of more take the registers
+_FEW_LOADS = 2
+_STEP_COST = 400  # of all that a thread does in one round of its loop
 _MIN_BLOCK = 8  # terms; a block has at least four runs too
 _FEW_TERMS = 16  # not worth a second thread
 _MIN_OWN_TERMS, MAX_OWN_TERMS = 32, 128  # of one thread in a chunk
-_ROW_TERMS = 32  # for each thread, beside which joining the shares is brief
+_ROW_PACKS = 8  # for each thread, beside which joining the shares is brief
 _UNROLLED_TERMS = 24  # so few of a large fold are taken without a loop
 _CACHED_TERMS = 64  # for each thread, of the longest row that one group takes alone
 _ROW_CHUNKS = 512  # of a longer one, which fill the device
@@ -94,8 +97,8 @@ def followed(chunks: Tiling, merge: Tiling) -> Tiling:
     """Both in one launch, if the merge is brief. Otherwise the first alone."""
     if merge.groups > _TAIL_GROUPS or merge.chunks > 1:
         return chunks
-    recipe, first = (folds.followed, chunks.recipe, merge.recipe), [*chunks.arguments, merge.groups]
-    return chunks._replace(recipe=recipe, arguments=merge.arguments, first_arguments=first)
+    recipe, own = (folds.followed, chunks.recipe, merge.recipe), [*chunks.arguments, merge.groups]
+    return chunks._replace(recipe=recipe, arguments=own, tail_arguments=merge.arguments)
 
 
 def most_iterations(of_element: int, passes: int) -> int:
@@ -250,7 +253,9 @@ def _order(terms: int, item_size: int, along_rows: bool, max_threads: int) -> Or
     run = 1 if terms % width else width
     # Even of a short row, enough threads lie side by side to fill the cache lines that they touch.
     beside = min(_WARP, power_of_two_above(math.isqrt(terms)) // (1 if run == 1 else 2))
-    shares = max(beside, power_of_two_above(pieces(terms, _ROW_TERMS)))
+    # Wide terms fill the registers sooner, but a group of more than the usual size is slower still.
+    usual = min(THREADS, power_of_two_above(pieces(terms, _ROW_PACKS * width)))
+    shares = max(beside, usual, power_of_two_above(pieces(terms, _ROW_PACKS * _WIDEST_PACK)))
     return Order(run, min(max_threads, shares), _CACHED_TERMS)
 
 
@@ -272,12 +277,14 @@ def _fold_packing(
     *others, along = kept + reduced if by_rows else reduced + kept
     may_be_ragged = by_rows and len(reduced) == 1 and along.extent % _WIDEST_PACK != 0
     packing = _packing(program, along, others, placement, index, may_be_ragged)
-    if program.cost * packing.width < _UNREPEATED_COST // 4 and len(program.folds) < 4:
-        # As many loads at once as leave registers for enough threads.
-        loads = sum([along.strides[access] != 0 for access in program.moved])
-        repeats = _REPEATS * (2 if packing.width == 1 else 1) // (2 if loads > 2 else 1)
-        return packing._replace(repeats=max(packing.repeats, repeats))
-    return packing
+    if len(program.folds) > _REPEATED_FOLDS:
+        return packing
+    # As many loads at once as leave registers for enough threads, and a compiler little to do.
+    loads = sum([along.strides[access] != 0 for access in program.moved])
+    repeats = _REPEATS * (2 if packing.width == 1 else 1) // (2 if loads > _FEW_LOADS else 1)
+    while repeats > 1 and program.cost * packing.width * repeats > _STEP_COST:
+        repeats //= 2
+    return packing._replace(repeats=max(packing.repeats, repeats))
 
 
 def _fitted(packing: Packing, order: Order, by_rows: bool) -> tuple[Packing, int]:
@@ -315,9 +322,9 @@ def _sharing(
         packing = packing._replace(repeats=own // packing.width)
         staged = _staged(program, nest, own, limits) if is_large and shares == 1 else ()
         sharing = Sharing(run, order.block, by_rows, shares, True, own - 2 * run, staged)
-    abreast = min(shares, limits.target.shuffle_width)
-    if is_large and by_rows and packing.width == 1 < run < abreast and 1 in row.strides:
-        sharing = sharing._replace(abreast=abreast)
+    is_filled = min(shares, limits.target.shuffle_width) >= _ABREAST
+    if is_large and by_rows and packing.width == 1 < run and is_filled and 1 in row.strides:
+        sharing = sharing._replace(abreast=_WARP)
     return packing, sharing
 
 

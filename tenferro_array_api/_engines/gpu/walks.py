@@ -13,6 +13,7 @@ from ..._dtypes import DType, uint32, uint64
 from ..._kernels import ir, nest
 from ..._kernels.ir import Value
 from ..._kernels.nest import Axes, Axis, Pattern
+from . import hints
 
 
 def pattern(axes: Sequence[Axis], innermost: Sequence[int] = (0, 1)) -> Pattern:
@@ -64,6 +65,6 @@ class Walk:
             return self.moved(positions, self.steps(flat + further))
         moves = zip(self.moved(positions, [flat]), self.strides[0])
         return [
-            ir.offset(at, further * s) if isinstance(s, int) else at + s * further
+            hints.offset(at, further * s) if isinstance(s, int) else at + s * further
             for at, s in moves
         ]
