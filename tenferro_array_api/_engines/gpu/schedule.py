@@ -27,6 +27,7 @@ _WIDEST_PACK = 4  # elements
 _WARP = _ABREAST = 32
 _REPEATS = 4  # of a pack in a thread, at most
 _UNREPEATED_COST = 400  # a program that costs this much is not repeated within a thread
+_UNPACKED_COST = 1000  # one that costs this much gains nothing by packs, but compiles for longer
 _STAGED_BYTES = 16
 _STENCIL_ROWS = 8  # that a thread takes at most
 _LOADED_BYTES = 192  # by a map's thread at once; more would take the registers of other threads
@@ -137,6 +138,7 @@ def _map(program: Program, axes: list[Axis], placement: int, index: dtypes.DType
     *outer, row = axes
     may_be_ragged = not outer or row.extent % _WIDEST_PACK != 0
     packing = _packing(program, row, outer, placement, index, may_be_ragged)
+    packing = Packing(index) if program.cost > _UNPACKED_COST else packing
     packs = Axis(pieces(row.extent, packing.width), row.strides)
     shifts = stencils.shifts(program, neighbours, axes)
     repeats = _repeats(program, packing, shifts, outer[-1].extent if outer else _REPEATS)
