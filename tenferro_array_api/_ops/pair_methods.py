@@ -16,7 +16,9 @@ PLAIN_TERMS = 1 << 16  # that BLAS adds up accurately enough
 _SKINNY_INTERLEAVED = 4  # on a CPU, if its vectors must be sorted out by shuffles
 _MATRIX_LABELS = 3
 _FUSED_AXES = 4  # that a fused kernel crosses well, once neighbours are merged
-_FUSED_TERMS = 1 << 15  # with fewer, recording a product and a sum costs more than fusing saves
+# A skinny or fused kernel takes the host longer than a network's, which so many terms make up for.
+_FUSED_TERMS = 1 << 15
+_FUSED_TERMS_ON_GPU = 1 << 23  # but for dot products, whose operands are often still to be computed
 _SMALL_SIDE = 64  # of matrices for which BLAS has no use for threads, while our kernel has
 _STACK_TERMS = 1 << 22  # of a stack of those that is worth compiling it
 _BLAS_TERMS = 1 << 27  # from here on BLAS is the best for what it can read in place
@@ -49,33 +51,32 @@ class Choice:
     def method(self, is_aligned: bool) -> str:
         """``is_aligned``: the larger operand's fastest axis is the result's too."""
         (batch, m, n, k), engine = self._volumes, self._engine
+        is_free = self._fits_network and not self._is_of_matrices
+        is_dot = m == n == 1 or len(self._extent) < _MATRIX_LABELS
+        fewest = _FUSED_TERMS_ON_GPU if engine.is_gpu and not is_dot else _FUSED_TERMS
+        if is_free and self._terms < fewest:
+            return "network"
         widest = SKINNY if is_aligned or engine.is_gpu else _SKINNY_INTERLEAVED
         if batch == 1 < k and max(min(m, n), k) <= widest and max(m, n) * k >= SKINNY_SIZE:
-            is_brief = self._is_of_matrices and self._is_brief()
-            return "fused" if is_brief else "skinny"
+            return "fused" if self._is_brief() else "skinny"
         is_tiny = max(m, n) <= engine.tiny_matrix
         is_stack = is_tiny and k <= engine.tiny_matrix and batch > 1
         is_covariance = is_tiny and k >= PLAIN_TERMS and not engine.is_gpu
-        is_free = self._fits_network and not self._is_of_matrices
         if min(m, n, k) == 1 or is_stack or is_covariance:
             return "network" if is_free and not self._fuses_well() else "fused"
-        return "fused" if self._is_brief() and not is_free else "matmul"
+        return "fused" if self._is_brief() else "matmul"
 
     def _is_brief(self) -> bool:
         is_product = min(self._volumes[1:]) > 1 and len(self._extent) <= _layout.MAX_RANK
         return is_product and self._terms <= self._engine.brief_product
 
     def _fuses_well(self) -> bool:
-        if self._terms < _FUSED_TERMS:
-            return False
         sides = sorted((self._a, self._b), key=lambda term: -term.layout.size)
         large, small = (term.strides() for term in sides)
         order = sorted(self._extent, key=lambda n: (-abs(large.get(n, 0)), -abs(small.get(n, 0))))
         strides = [tuple(side.get(label, 0) for label in order) for side in (large, small)]
-        return (
-            len(_layout.merge_axes(tuple(map(self._extent.__getitem__, order)), strides))
-            <= _FUSED_AXES
-        )
+        shape = tuple(self._extent[label] for label in order)
+        return len(_layout.merge_axes(shape, strides)) <= _FUSED_AXES
 
     def prefers_network_to_gemm(self, is_in_place: bool) -> bool:
         """Our kernels never transpose an operand, but they would copy one that has gaps."""

@@ -122,6 +122,7 @@ class GpuContractor(Contractor):
         threads = groups * max(_WARP, across * min(THREADS // across, pieces(rows, height)))
         of_y = height * self._waste(bundles[0], Y) ** varies
         loads = 2 + self._words * (width * self._waste(bundles[0], X) + of_y)
+        loads += height * width * self._weight * _LOADED_WORDS / _TERM_RATE
         work = threads * (terms * loads + _THREAD_WORDS + _RESULT_WORDS * height * width)
         moving = self._moving(bundles, bundles[0] + bundles[1])
         waiting = terms * _TERM_LATENCY * math.sqrt(height * width)
