@@ -33,7 +33,7 @@ def packbits(a: Array, /, axis: int | None = None, bitorder: str = "big") -> Arr
     dtypes.require_kind(op, x.dtype, "biu")
     if x._graph.engine.is_gpu and x.size:
         x, axis = _along_last(op, x, axis, bitorder)
-        return views.move_axis(bits.pack_by_gathers(x, bitorder == "big"), -1, axis)
+        return views.move_axis(bits.pack_by_threads(x, bitorder == "big"), -1, axis)
     x, axis = _along_last(op, elementwise.cast(x, dtypes.bool_), axis, bitorder)
     filled = _resized(op, x, x.shape[-1] + -x.shape[-1] % bits.BITS)
     return views.move_axis(bits.pack(filled, bitorder == "big"), -1, axis)

@@ -9,6 +9,8 @@ from .._core import tensor
 from .._core.primitive import Routine
 from .._dtypes import INTEGER_RANGE, DType, bool_, uint8, uint32
 from .._engines.engine import Engine, View
+from .._engines.gpu.fused import THREADS
+from .._engines.gpu.schedule import NARROW_INDICES
 from .._kernels import ir
 from .._kernels.element import Elements
 from .._kernels.ir import Value
@@ -56,6 +58,33 @@ def _pack(engine: Engine, operands: list[View], is_big: object) -> View:
     return result
 
 
+def _gather_bytes(index: DType, dtype: DType, is_big: bool) -> None:
+    """A thread for each."""
+    rows, result = Elements(dtype), Elements(uint8)
+    total, width, length = (ir.parameter(index) for _ in range(3))
+    number = ir.group_number().to(index) * THREADS + ir.thread_number().to(index)
+    with ir.when(number < total):
+        start, first, byte = number // width * length, number % width * BITS, ir.constant(0, uint32)
+        for n in range(BITS):
+            is_set = rows[start + ir.smaller(first + n, length - 1)].to(bool_) & (
+                first + n < length
+            )
+            byte = byte | is_set.to(uint32) << (BITS - 1 - n if is_big else n)
+        result[number] = byte.to(uint8)
+
+
+def _pack_rows(engine: Engine, operands: list[View], is_big: object) -> View:
+    (rows,) = operands
+    count, length = rows.layout.shape
+    width = _layout.pieces(length, BITS)
+    result, total = engine.empty((count, width), uint8), count * width
+    index = uint32 if rows.layout.size < NARROW_INDICES else engine.index_dtype
+    recipe, groups = (_gather_bytes, index, rows.dtype, is_big), _layout.pieces(total, THREADS)
+    buffers = [rows.buffer, result.buffer]
+    engine.dispatch(recipe, groups, buffers, total, width, length, threads=THREADS)
+    return result
+
+
 def _unpack(engine: Engine, operands: list[View], is_big: object) -> View:
     (source,) = operands
     result = engine.empty((source.layout.size * BITS,), uint8)
@@ -66,6 +95,7 @@ def _unpack(engine: Engine, operands: list[View], is_big: object) -> View:
 
 
 _PACK, _UNPACK = Routine("packbits", _pack), Routine("unpackbits", _unpack)
+_PACK_ROWS = Routine("packbits", _pack_rows)
 
 
 def _converted(routine: Routine, x: Tensor, is_big: bool, length: int) -> Tensor:
@@ -80,29 +110,11 @@ def pack(bits: Tensor, is_big: bool) -> Tensor:
     return _converted(_PACK, bits, is_big, bits.shape[-1] // BITS)
 
 
-@functools.cache
-def _gathering(dtype: DType, index: DType, is_big: bool) -> Operation:
-    """(position, position of the row's last element) -> the byte of the elements from there on."""
-
-    def gather(table: Elements, first: Value, last: Value) -> Value:
-        byte = ir.constant(0, uint32)
-        for n in range(BITS):
-            is_set = table[ir.smaller(first + n, last)].to(bool_) & (first + n <= last)
-            byte = byte | is_set.to(uint32) << (BITS - 1 - n if is_big else n)
-        return byte
-
-    return Operation("packbits", gather, (index, index), uint8, 3 * BITS, table=dtype)
-
-
-def pack_by_gathers(x: Tensor, is_big: bool) -> Tensor:
-    """Of any rows of integers, in one kernel. That suits a GPU, whose threads load on their own."""
-    at, x, length = creation.beside(x), views.dense(x), x.shape[-1]
-    shape, steps = (*x.shape[:-1], _layout.pieces(length, BITS)), x._layout.strides[:-1]
-    index = creation.position_dtype(at.graph, x.size + BITS)
-    firsts = creation.counted(at, index, _layout.strided(shape, (*steps, BITS)))
-    lasts = creation.counted(at, index, _layout.strided(shape, (*steps, 0)), length - 1)
-    operation = _gathering(x.dtype, index, is_big)
-    return elementwise.run(operation, (firsts, lasts), *at, _layout.dense(shape), x)
+def pack_by_threads(x: Tensor, is_big: bool) -> Tensor:
+    """Of any rows of integers on a GPU, which are not empty."""
+    shape = (*x.shape[:-1], _layout.pieces(x.shape[-1], BITS))
+    rows = views.reshape(views.dense(x), (-1, x.shape[-1]))
+    return tensor.call(_PACK_ROWS, [rows], is_big, uint8, shape)
 
 
 def _reverse(word: Value) -> Value:
