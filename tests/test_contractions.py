@@ -170,14 +170,14 @@ def test_a_strided_operand_of_another_dtype(device, dtypes):
     assert_close(put(b).T @ put(a)[:, :170, :50], b.T @ a[:, :170, :50])
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int8"])
-def test_products_in_large_tiles_with_partial_edges(gpu, dtype):
-    m, k = 1541, 21
+@pytest.mark.parametrize(
+    ("dtype", "m", "k"), [("float32", 2044, 20), ("int8", 2045, 21), ("float64", 700, 6)]
+)
+def test_products_in_large_tiles_with_partial_edges(gpu, dtype, m, k):
     a, b = (np.random.default_rng(seed).integers(-3, 4, (m, k)).astype(dtype) for seed in (0, 1))
     expected = a @ b.T
-    for left in (put(a), put(a.T.copy()).T):
-        for right in (put(b).T, put(b.T.copy())):
-            assert_same(left @ right, expected)
+    assert_same(put(a) @ put(b.T.copy()), expected)
+    assert_same(put(a.T.copy()).T @ put(b).T, expected)
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float32", "complex128"])

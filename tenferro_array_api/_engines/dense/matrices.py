@@ -74,8 +74,8 @@ class Matrix:
     """One matrix of a stack inside a kernel. Making it declares its array and parameters."""
 
     def __init__(self, dtype: DType) -> None:
-        self.dtype, self._elements = dtype, Elements(dtype)
-        self.origin, self._between, self._down, self._across, self.rows, self.columns = (
+        self.dtype, self.elements = dtype, Elements(dtype)
+        self.origin, self._between, self._down, self.across, self.rows, self.columns = (
             ir.parameter(int32) for _ in range(6)
         )
 
@@ -83,14 +83,14 @@ class Matrix:
         self.origin += number * self._between
         return self
 
-    def _position(self, place: tuple[Operand, Operand]) -> Value:
-        return self.origin + self._down * place[0] + self._across * place[1]
+    def position(self, place: tuple[Operand, Operand]) -> Value:
+        return self.origin + self._down * place[0] + self.across * place[1]
 
     def __getitem__(self, place: tuple[Operand, Operand]) -> Element:
-        return self._elements[self._position(place)]
+        return self.elements[self.position(place)]
 
     def __setitem__(self, place: tuple[Operand, Operand], value: Element) -> None:
-        self._elements[self._position(place)] = value
+        self.elements[self.position(place)] = value
 
 
 def own_matrices(*of: DType) -> list[Matrix]:
