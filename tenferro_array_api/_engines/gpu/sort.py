@@ -22,8 +22,10 @@ from ..engine import Engine, View
 from .fused import THREADS
 from .schedule import NARROW_INDICES
 
-_MAX_ITEMS = 11  # for each thread
-_SHARED_BYTES = 24 << 10
+# For each thread. An odd count keeps the threads' runs in different banks of shared memory.
+_ITEMS = (11, 7, 5, 3)
+_FEW_ITEMS = 5  # or fewer, which are taken only for lack of room
+_OWN_BYTES = 88  # of a thread in a long row; with more, too few groups fit on the device
 _Reader = Callable[[Value], Element]
 
 
@@ -47,10 +49,10 @@ class _Tile:
     """Keys, and perhaps their positions, in shared memory. Each thread owns ``items`` of them."""
 
     def __init__(self, members: Sequence[DType], items: int) -> None:
-        self.items, self.size = items, items * THREADS
+        self.items, self.size = items, items * ir.group_size()
         self._arrays = [Elements(dtype, "shared", self.size + 1) for dtype in members]
         self.first = ir.thread_number() * items
-        self.spread = [ir.thread_number() + k * THREADS for k in range(items)]
+        self.spread = [ir.thread_number() + k * ir.group_size() for k in range(items)]
 
     def read(self, at: Value) -> Term:
         return [array[at] for array in self._arrays]
@@ -98,13 +100,14 @@ def _last(dtype: DType) -> Element:
 def _sort_tiles(members: tuple[DType, ...], items: int) -> None:
     """Short rows share a tile, each in a ``capacity`` that is ``items`` times a power of two."""
     source, targets = Elements(members[0]), [Elements(dtype) for dtype in members]
-    length, capacity, per_row, segments = (ir.parameter(uint32) for _ in range(4))
-    tile, places = _Tile(members, items), []
+    length, doublings, per_row, rows = (ir.parameter(uint32) for _ in range(4))
+    tile, capacity, places = _Tile(members, items), length.like(items) << doublings, []
+    first = ir.group_number() * (length.like(ir.group_size()) >> doublings)
     for slot in tile.spread:
-        segment = ir.group_number() * (tile.size // capacity) + slot // capacity
-        column = segment % per_row * capacity + slot % capacity
-        exists = (segment < segments) & (column < length)
-        places.append((exists, select(exists, segment // per_row * length + column, 0), column))
+        local = slot // items >> doublings  # which is 0 if a row takes several tiles
+        row, column = first // per_row + local, (first % per_row - local) * capacity + slot
+        exists = (row < rows) & (column < length)
+        places.append((exists, select(exists, row * length + column, 0), column))
     padded = [
         [element.choose(e, source[at], _last(members[0])), column] for e, at, column in places
     ]
@@ -174,6 +177,28 @@ def _merge_tiles(members: tuple[DType, ...], items: int) -> None:
                 target[runs.row + runs.column + slot] = member
 
 
+def _capacity(length: int, items: int) -> int:
+    return items * power_of_two_above(pieces(length, items))
+
+
+def _tile_shape(engine: Engine, members: tuple[DType, ...], length: int) -> tuple[int, int]:
+    """Its threads, and their items. It holds whole rows if it can, with little padding."""
+    item_bytes, room = sum(max(4, d.itemsize) for d in members), engine.target().shared_bytes
+    fitting = [
+        (threads, items)
+        for threads in (THREADS, 2 * THREADS)
+        for items in _ITEMS
+        if threads <= engine.max_threads and (threads * items + 1) * item_bytes <= room
+    ]
+    usual = next(shape for shape in fitting if shape[1] * item_bytes <= _OWN_BYTES)
+    whole = [
+        shape
+        for shape in fitting
+        if math.prod(shape) >= length and (shape[1] > _FEW_ITEMS or shape == usual)
+    ]
+    return min(whole, key=lambda shape: _capacity(length, shape[1]), default=usual)
+
+
 def sort(engine: Engine, source: View, positions: bool) -> View:
     rows, length = shape = source.layout.shape
     if source.layout.size >= 2 * NARROW_INDICES:
@@ -181,18 +206,15 @@ def sort(engine: Engine, source: View, positions: bool) -> View:
             "sort", "a GPU sorts fewer than 2**31 elements", device=engine.name
         )
     members = (source.dtype, uint32)[: 1 + positions]
-    # An odd count keeps the threads' runs in different banks of shared memory.
-    items = min(
-        _MAX_ITEMS, _SHARED_BYTES // THREADS // sum(max(4, d.itemsize) for d in members) - 1 | 1
-    )
-    size = items * THREADS
-    capacity = min(size, items * power_of_two_above(pieces(length, items)))
+    threads, items = _tile_shape(engine, members, length)
+    size = items * threads
+    capacity = min(size, _capacity(length, items))
     per_row = pieces(length, capacity)
     tiles = pieces(rows * per_row * capacity, size)
     current = [engine.empty(shape, dtype) for dtype in members]
     buffers = [view.buffer for view in (source, *current)]
-    arguments = length, capacity, per_row, rows * per_row
-    engine.dispatch((_sort_tiles, members, items), tiles, buffers, *arguments, threads=THREADS)
+    arguments = length, (capacity // items).bit_length() - 1, per_row, rows
+    engine.dispatch((_sort_tiles, members, items), tiles, buffers, *arguments, threads=threads)
     if per_row > 1:
         spare, splits = (
             [engine.empty(shape, d) for d in members],
@@ -206,7 +228,7 @@ def sort(engine: Engine, source: View, positions: bool) -> View:
             )
             buffers = [view.buffer for view in (*current, *spare, splits)]
             engine.dispatch(
-                (_merge_tiles, members, items), tiles, buffers, *round_, threads=THREADS
+                (_merge_tiles, members, items), tiles, buffers, *round_, threads=threads
             )
             current, spare = spare, current
     if not positions:
