@@ -89,3 +89,17 @@ def test_an_orthonormal_transform_does_not_overflow_between_its_axes(device, nam
     expected = getattr(np.fft, name)(host, norm="ortho")
     found = np.asarray(getattr(xp.fft, name)(put(host * unit), norm="ortho"))
     assert_close(found / unit, expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 2), (3, 34), (1100, 128), (16_384, 200)])
+def test_real_rows_of_even_length(gpu, shape):
+    """cuFFT would not ignore the imaginary parts at the ends of many of them."""
+    shape = shape if gpu == "cuda" else (min(shape[0], 150), shape[1])
+    host = random(shape, "float32")
+    spectrum = np.fft.rfft(host)
+    assert_close(found := xp.fft.rfft(put(host)), spectrum)
+    assert not np.asarray(found)[:, [0, -1]].imag.any()
+    given = put(spectrum + 1j)
+    for norm in ("backward", "forward"):
+        assert_close(xp.fft.irfft(given, norm=norm), np.fft.irfft(spectrum + 1j, norm=norm))
+    assert_close(given, spectrum + 1j)

@@ -30,7 +30,7 @@ def roots(turns: Any, of: int) -> Any:
     return near * np.array([1, -1j, -1, 1j])[quarters % 4]
 
 
-def _turned(x: Complex, turns: int, of: int) -> Complex:
+def turned(x: Complex, turns: int, of: int) -> Complex:
     if 4 * turns % of:
         return x * element.constant(roots(turns, of), x.dtype)
     return (x, Complex(x.imag, -x.real), -x, Complex(-x.imag, x.real))[4 * turns // of % 4]
@@ -51,7 +51,7 @@ def _prime_transform(xs: list[Complex]) -> list[Complex]:
     for k in half:
         factors = [roots(j * k, n) for j in half]
         even = xs[0] + _total(x * float(root.real) for x, root in zip(sums, factors))
-        odd = _turned(_total(x * float(root.imag) for x, root in zip(differences, factors)), 1, 4)
+        odd = turned(_total(x * float(root.imag) for x, root in zip(differences, factors)), 1, 4)
         results[k], results[-k] = even - odd, even + odd
     return results
 
@@ -63,7 +63,7 @@ def small_transform(xs: list[Complex]) -> list[Complex]:
     prime = next(p for p in range(2, n + 1) if n % p == 0)
     parts, results = [small_transform(xs[j::prime]) for j in range(prime)], list(xs)
     for low in range(n // prime):
-        terms = [_turned(part[low], j * low, n) for j, part in enumerate(parts)]
+        terms = [turned(part[low], j * low, n) for j, part in enumerate(parts)]
         results[low :: n // prime] = _prime_transform(terms)
     return results
 

@@ -27,13 +27,9 @@ _ROUTINES = {
 }
 
 
-def _result(name: str, x: Tensor, n: int, axis: int) -> tuple[dtypes.DType, _layout.Shape]:
-    shape = (*x.shape[:axis], n // 2 + 1 if name == "rfft" else n, *x.shape[axis + 1 :])
-    return dtypes.component(x.dtype) if name == "irfft" else dtypes.complex_of(x.dtype), shape
-
-
 def _bind(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
-    return tensor.call(_ROUTINES[name], [x], (n, axis, norm), *_result(name, x, n, axis))
+    result = fft.result_of(name, x.dtype, x.shape, n, axis)
+    return tensor.call(_ROUTINES[name], [x], (n, axis, norm), *result)
 
 
 def resized(x: Tensor, length: int, axis: int = 1) -> Tensor:
@@ -63,7 +59,7 @@ def _complex_transform(x: Tensor, name: str = "fft", norm: str | float = "backwa
 def transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
     """NumPy's fft, ifft, rfft or irfft."""
     if not x.size:
-        dtype, shape = _result(name, x, n, axis)
+        dtype, shape = fft.result_of(name, x.dtype, x.shape, n, axis)
         return creation.full(creation.beside(x), shape, 0, dtype)
     if tracking.follows(x):
         compute = functools.partial(transform, name, x, n, axis, norm)
@@ -72,7 +68,7 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Ten
     if primes is None or butterflies.factors(n, primes) is not None:
         return _transform(name, x, n, axis, norm)
     # The steps of a convolution are far larger than its result, so each line is brought near 1.
-    x = views.narrow(x, axis, 0, min(x.shape[axis], n // 2 + 1 if name == "irfft" else n))
+    x = views.narrow(x, axis, 0, min(x.shape[axis], fft.read_extent(name, n)))
     scale = scaling.unit(x, axis)
     return views.dense(
         scaling.times(_transform(name, scaling.over(x, scale), n, axis, norm), scale)
@@ -80,13 +76,14 @@ def transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Ten
 
 
 def _transform(name: str, x: Tensor, n: int, axis: int, norm: str | float) -> Tensor:
-    if x._graph.engine.transforms(name, x.shape, n, axis):
+    engine, extent = x._graph.engine, fft.read_extent(name, n)
+    if engine.transforms(name, x.shape, n, axis):
         return _bind(name, x, n, axis, norm)
+    if engine.transforms(name, (*x.shape[:axis], extent, *x.shape[axis + 1 :]), n, axis):
+        return _bind(name, resized(x, extent, axis), n, axis, norm)
     before, after, inverse = x.shape[:axis], x.shape[axis + 1 :], name.startswith("i")
     x = views.reshape(x, (math.prod(before), x.shape[axis], math.prod(after)))
-    x = resized(
-        elementwise.cast(x, dtypes.complex_of(x.dtype)), n // 2 + 1 if name == "irfft" else n
-    )
+    x = resized(elementwise.cast(x, dtypes.complex_of(x.dtype)), extent)
     if name == "irfft":
         x = creation.concatenate(name, [x, conjugate(x[:, (n - 1) // 2 : 0 : -1])], 1)
     x = _complex_transform(x, "ifft" if inverse else "fft", norm)

@@ -18,7 +18,7 @@ from ... import _dtypes as dtypes
 from ... import _layout
 from ..._dtypes import DType
 from ..._kernels import butterflies, functions, ir
-from ..._kernels.operation import Operation
+from ..._kernels.operation import Operation, conversion
 from ..._kernels.program import LOAD, SCALAR, Program, single_step
 from ...errors import ExchangeError, InvalidArgumentError, LinAlgError, ProviderError
 from ..cache import Cache
@@ -44,6 +44,8 @@ _LIBRARIES = {"CUBLASError": "cuBLAS", "CUSOLVERError": "cuSOLVER", "CuFFTError"
 _LIBRARIES |= {"CUDARuntimeError": "CUDA runtime", "CUDADriverError": "CUDA driver"}
 _LONG_SORT = 1 << 15  # from here on a radix sort beats our merge sort
 _LONG_FFT = 1 << 16  # elements
+_HUGE_FFT = 1 << 20  # elements, which are worth kernels for one length
+_QUICK_FFT_PRIMES = (2, 3, 5, 7, 11, 13)
 _MAX_FFT_PLANS = 16
 _LONGEST_SVD_SIDE = 1 << 20  # cuSOLVER refuses a side of 10**7, however short the other
 _MANY_MATRICES = 8  # CuPy loops over a stack in Python for some routines; our own take it whole
@@ -311,15 +313,23 @@ class CudaEngine(GpuEngine):
         return view
 
     def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
-        return True
+        return shape[axis] == fft.read_extent(name, length)
+
+    def _is_our_fft_faster(self, name: str, source: View, length: int, axis: int) -> bool:
+        shape, size = source.layout.shape, source.layout.size
+        if not (_LONG_FFT <= size < NARROW_INDICES and fft.suits(name, shape, length, axis)):
+            return False
+        # It is as fast for short powers of two, starts sooner, and scales without another pass.
+        tile = fft.largest_tile(self, dtypes.complex_of(source.dtype))
+        if 64 <= fft.complex_length(name, length) <= tile and not length & length - 1:
+            return True
+        # cuFFT needs columns turned into rows, and takes several passes for a larger prime.
+        is_awkward = butterflies.factors(length, _QUICK_FFT_PRIMES) is None
+        return size >= _HUGE_FFT and (is_awkward or math.prod(shape[axis + 1 :]) > 1)
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
-        is_suited = 64 <= length <= fft.tile(source.dtype) and not length & length - 1
-        # Ours is then as fast, starts sooner, and scales without another pass.
-        if is_suited and _LONG_FFT <= source.layout.size < NARROW_INDICES:
-            if fft.suits(name, source.layout.shape[axis], length):
-                return super().fft(name, source, length, axis, norm)
-        # CuPy would move the axis and scale in passes of its own, and slower ones.
+        if self._is_our_fft_faster(name, source, length, axis):
+            return super().fft(name, source, length, axis, norm)
         order = (*(n for n in range(len(source.layout.shape)) if n != axis), axis)
         rows = source._replace(layout=_layout.permuted(source.layout, order))
         # Scaling comes first, since the unscaled result may not fit.
@@ -329,10 +339,26 @@ class CudaEngine(GpuEngine):
                 buffers, layouts = [rows.buffer, scaled.buffer], (rows.layout, scaled.layout)
                 self.run(_scaling(rows.dtype), layouts, None, buffers, [rows.offset, 0], [scale])
             rows = scaled
-        transform = functools.partial(routines.unscaled_fft, self._fft_plans, name, length)
-        (found,) = self.call(name, transform, rows)
+        else:
+            rows = self.tidy(rows, is_copied=name == "irfft")  # which overwrites its operand
+        if name == "irfft":
+            self._make_ends_real(rows, length)
+        dtype, shape = fft.result_of(name, rows.dtype, rows.layout.shape, length, len(order) - 1)
+        found = self.empty(shape, dtype)
+        with self._cupy(name):
+            routines.unscaled_fft(self._fft_plans, name, length, *map(self._as_cupy, (rows, found)))
         layout = _layout.permuted(found.layout, tuple(map(order.index, range(len(order)))))
         return self.tidy(found._replace(layout=layout))
+
+    def _make_ends_real(self, spectra: View, length: int) -> None:
+        """NumPy ignores their imaginary parts, and cuFFT does so only for some shapes."""
+        extent, real = spectra.layout.shape[-1], dtypes.component(spectra.dtype)
+        ends = _layout.strided(
+            (spectra.layout.size // extent, 2 - length % 2), (2 * extent, 2 * (extent - 1))
+        )
+        program = single_step(conversion(real), (SCALAR, real))
+        with self.lock:
+            self.run(program, (ends,), None, [spectra.buffer], [1], [0.0])
 
     def sort(self, source: View, positions: bool) -> View:
         rows, length = source.layout.shape

@@ -73,10 +73,8 @@ _FFT_TYPES = {  # in single and double precision
 }
 
 
-def unscaled_fft(plans: Cache, name: str, length: int, rows: Any) -> Any:
+def unscaled_fft(plans: Cache, name: str, length: int, rows: Any, target: Any) -> None:
     """With a plan from our cache: CuPy's is the user's, and there is one for each thread."""
     kind = _FFT_TYPES[name][rows.dtype.char in "dD"]
-    with plans.get(cufft.Plan1d, length, kind, rows.size // rows.shape[-1]):
-        return getattr(cupy.fft, name)(
-            rows, length, -1, "forward" if name[0] == "i" else "backward"
-        )
+    plan = plans.get(cufft.Plan1d, length, kind, rows.size // rows.shape[-1])
+    plan.fft(rows, target, cufft.CUFFT_INVERSE if name[0] == "i" else cufft.CUFFT_FORWARD)

@@ -11,7 +11,6 @@ from mypy_extensions import mypyc_attr
 
 from ... import _layout
 from ..._dtypes import DType
-from ..._kernels import butterflies
 from ..._kernels.nest import Nest, nest
 from ..._kernels.operation import Operation
 from ..._kernels.program import Program
@@ -89,16 +88,10 @@ class GpuEngine(Engine):
         scatter.combine(self, operation, slab, positions, values)
 
     def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
-        return fft.suits(name, shape[axis], length)
+        return fft.suits(name, shape, length, axis)
 
     def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
-        shape, factors = source.layout.shape, fft.radices(length)
-        assert factors is not None
-        slabs = _layout.dense((math.prod(shape[:axis]), length, math.prod(shape[axis + 1 :])))
-        source = View(self.tidy(source).buffer, source.dtype, slabs)
-        scale = butterflies.scale(name, length, norm)
-        result = fft.transform(self, source, factors, name == "ifft", scale)
-        return View(result.buffer, result.dtype, _layout.dense(shape))
+        return fft.transform(self, name, self.tidy(source), length, axis, norm)
 
     def tidy(self, view: View, is_copied: bool = False) -> View:
         """Dense from the start of its buffer."""
