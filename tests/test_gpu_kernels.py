@@ -1,5 +1,7 @@
 """What can be checked of the GPU engines without an NVIDIA card."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ import tenferro_array_api as xp
 from tenferro_array_api import _layout
 from tenferro_array_api._core import devices
 from tenferro_array_api._dtypes import float32, int64, uint64
+from tenferro_array_api._engines.cache import Cache
 from tenferro_array_api._engines.engine import copying
 from tenferro_array_api._engines.gpu import folds, fused, look_back, schedule
 from tenferro_array_api._engines.merges import Merge
@@ -16,7 +19,7 @@ from tenferro_array_api._kernels import ir, reducers, scans
 from tenferro_array_api._kernels.nest import nest
 from tenferro_array_api._kernels.program import LOAD, Program
 
-from .helpers import put, random, run_python
+from .helpers import assert_close, assert_same, put, random, run_python
 
 ALIGNED = 0
 LIMITS = schedule.Limits(ir.Target(fused_multiply_add=True), max_threads=1024)
@@ -200,3 +203,18 @@ def test_a_lost_device_is_a_typed_error(device):
                 print(type(error).__name__)
     """
     assert run_python(source, TENFERRO_DEVICE="webgpu").split() == ["DeviceUnavailableError"] * 2
+
+
+def test_routines_fit_the_least_workgroup_memory(device, monkeypatch):
+    if device != "webgpu":
+        pytest.skip("about WebGPU")
+    engine, least = devices.graph_for(device).engine, 16 << 10
+    monkeypatch.setattr(engine, "_shared_bytes", least)
+    monkeypatch.setattr(engine, "_target", dataclasses.replace(engine.target(), shared_bytes=least))
+    monkeypatch.setattr(engine, "kernels", Cache(16))
+    rows, tall = random((2, 2048), "complex128"), random((1100, 8))
+    assert_close(xp.fft.fft(put(rows)), np.fft.fft(rows))
+    assert_same(xp.argsort(put(rows.real)), np.argsort(rows.real))
+    assert_close(put(tall) @ put(tall).T, tall @ tall.T)
+    with pytest.raises(xp.errors.ResourceLimitError, match="16,384"):
+        engine.kernel(ir.memory, "shared", float32, least)

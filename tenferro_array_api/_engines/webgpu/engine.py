@@ -36,7 +36,7 @@ from ..parameters import byte_count, codes_of
 from ..pool import Lease, Pool
 from ..threads import started
 from .native import Device, DeviceError, Pipeline
-from .printer import HEADER, Printer, subgroup_place
+from .printer import HEADER, Printer, shared_bytes, subgroup_place
 from .queue import Queue
 
 REQUIREMENT = (
@@ -220,6 +220,10 @@ class WebGpuEngine(GpuEngine):
             raise ResourceLimitError(
                 "compile", f"{self.name} binds only {self.max_accesses} arrays at once"
             )
+        # wgpu does not check this, and a device that is given too much can stop for good.
+        if (shared := shared_bytes(kernel)) > self._shared_bytes:
+            message = f"{self.name} has only {self._shared_bytes:,} of {shared:,} bytes for a group"
+            raise ResourceLimitError("compile", message)
         size = HEADER.size + byte_count(codes_of(kernel))
         is_immediate = size <= self._immediate_bytes
         source = Printer(kernel, is_immediate).source()

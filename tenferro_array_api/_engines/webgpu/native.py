@@ -235,10 +235,10 @@ class Device:
         sound = itertools.compress(finished, are_sound)
         return map(lib.wgpuQueueSubmit, [self._queue], [1], zip(sound))
 
-    def poll(self, waits: bool = False) -> bool:
+    def poll(self) -> bool:
         """Whether all that was submitted has ended."""
         # Rust sets only the lowest byte of what the header declares as a word.
-        return bool(lib.wgpuDevicePoll(self._device, waits, _NULL) & 1)
+        return bool(lib.wgpuDevicePoll(self._device, False, _NULL) & 1)
 
     def destroy(self) -> None:
         lib.wgpuDeviceDestroy(self._device)

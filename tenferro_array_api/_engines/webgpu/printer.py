@@ -61,6 +61,11 @@ def _bits(dtype: DType) -> int:
     return max(32, 8 * dtype.itemsize)
 
 
+def shared_bytes(kernel: Kernel) -> int:
+    shared = [memory for memory in kernel.memories if memory.space == "shared"]
+    return sum(memory.size * _bits(memory.dtype) // 8 for memory in shared)
+
+
 def _word(number: int, dtype: DType) -> str:
     return f"{number % 2 ** _bits(dtype)}{'lu' if dtype.itemsize == 8 else 'u'}"
 

@@ -7,6 +7,7 @@ and they leave that list in the same breath as they are submitted, with no call 
 from __future__ import annotations
 
 import atexit
+import contextlib
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,7 +25,7 @@ from .native import Copy, Device, DeviceError, Dispatch, Pipeline, Stage
 _WINDOW_ALIGNMENT = 256
 _WINDOWS_BYTES = 1 << 18  # in one submission; their buffer has as much again to spare
 _BATCH = 64  # dispatches in one submission
-_BATCH_WORK = 1 << 21  # instructions times groups, which take longer than submitting them does
+_BATCH_WORK = 1 << 19  # instructions times groups, which take longer than submitting them does
 _UNFINISHED_SUBMISSIONS = 64
 _MAX_BIND_GROUPS = 4096
 _STAGE_BYTES = 16 << 20
@@ -142,7 +143,8 @@ class Queue:
     def _wait_at_exit(self) -> None:
         """A driver may crash if the process ends under its running work."""
         if self.is_usable:
-            self._device.poll(waits=True)
+            with contextlib.suppress(DeviceError):
+                self._wait_until(self._device.poll)
 
     def upload(self, buffer: Any, host: np.ndarray) -> None:
         """Of bytes. They overtake the noted dispatches, which may still need what it held."""
