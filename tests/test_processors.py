@@ -1,7 +1,6 @@
 """Processors with narrower vectors and fewer masked transfers than this one may have."""
 
 import platform
-import sys
 
 import numpy as np
 import pytest
@@ -11,17 +10,21 @@ from tenferro_array_api._engines.cpu import features
 
 from .helpers import run_python
 
-on_x86 = pytest.mark.skipif(
-    platform.machine().lower() not in ("x86_64", "amd64"), reason="the choices are x86's"
-)
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+on_x86 = pytest.mark.skipif(not IS_X86, reason="the choices are x86's")
 
 # Arrays that start and end at the edge of what may be touched, so a stray lane ends the process.
 _FENCED = """
-    import ctypes, mmap
+    import ctypes, mmap, sys
     page = mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, 4 * page), np.uint8)
     for fence in (0, 3 * page):
-        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + fence), page, 0)
+        where = ctypes.c_void_p(memory.ctypes.data + fence), ctypes.c_size_t(page)
+        if sys.platform == "win32":
+            no_access, earlier = 1, ctypes.c_uint32()
+            assert ctypes.windll.kernel32.VirtualProtect(*where, no_access, ctypes.byref(earlier))
+        else:
+            assert not ctypes.CDLL(None).mprotect(*where, 0)
 
     def check(dtype, keys):
         host = memory[page : 3 * page].view(dtype)
@@ -50,9 +53,7 @@ _FENCED = """
 """
 
 
-@on_x86
-@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
-@pytest.mark.parametrize("choice", ["all", "avx2", "sse4"])
+@pytest.mark.parametrize("choice", ["all", "avx2", "sse4"] if IS_X86 else ["all"])
 def test_partial_and_strided_vectors_stay_inside_their_array(choice):
     assert run_python(_FENCED, TENFERRO_CPU_FEATURES=choice, TENFERRO_FUSION="always") == "intact"
 

@@ -21,8 +21,13 @@ VECTOR_UNIT = features.vector_unit(_FEATURES)
 VECTOR_BYTES = VECTOR_UNIT.size
 # LLVM's loader is dependable on Windows only with ELF objects. Calls still go by Windows' rules.
 _TRIPLE = llvm.get_default_triple() + ("-elf" if sys.platform == "win32" else "")
-IS_X86 = _TRIPLE.startswith("x86_64")  # the process, which the machine may only emulate
-HAS_FUSED_MULTIPLY_ADD = not IS_X86 or bool(_FEATURES.get("fma"))
+_ARCHITECTURE = _TRIPLE.partition("-")[0].replace("arm64", "aarch64")  # even if it is emulated
+HAS_FUSED_MULTIPLY_ADD = _ARCHITECTURE != "x86_64" or bool(_FEATURES.get("fma"))
+# What a waiting thread does between looks. On ARM `yield` takes no time, and a barrier does.
+PAUSE = {
+    "x86_64": ("declare void @llvm.x86.sse2.pause()", "call void @llvm.x86.sse2.pause()"),
+    "aarch64": ("declare void @llvm.aarch64.isb(i32)", "call void @llvm.aarch64.isb(i32 15)"),
+}.get(_ARCHITECTURE, ("", ""))
 _PROCESSOR = llvm.get_host_cpu_name(), _FEATURES.flatten()
 # A loader that misses one function, such as a helper that LLVM calls, silently links none at all.
 # This pointer then stays null.

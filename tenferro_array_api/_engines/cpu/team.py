@@ -310,10 +310,10 @@ def _system_yield() -> Any:
 def _native() -> tuple[Any, Any, Any]:
     """The `PyMethodDef` of `enter`, and `serve` and `rouse`."""
     compiler = imported(f"{__package__}.compiler")
-    pause = "void @llvm.x86.sse2.pause()" if compiler.IS_X86 else "void @llvm.donothing()"
+    declaration, call = compiler.PAUSE
     source = _SOURCE.format(
-        declare_pause=f"declare {pause}",
-        pause=f"call {pause}",
+        declare_pause=declaration,
+        pause=call,
         spins=_SPINS,
         spins_per_yield=_SPINS_PER_YIELD,
     )
