@@ -1,5 +1,6 @@
 """Single operations, where fusion has nothing to add, and the cost of a call on small arrays."""
 
+import itertools
 import math
 
 import numpy as np
@@ -41,6 +42,7 @@ def cases(size):
         ("take", lambda xp, x, i: xp.take(x, i), with_indices),
         ("fft", lambda xp, x: xp.fft.fft(x), uniform("complex64", size // 4)),
         ("fft of rows", lambda xp, x: xp.fft.fft(x), uniform("complex64", (size // 4096, 1024))),
+        ("rfft of rows", lambda xp, x: xp.fft.rfft(x), uniform("float32", (size // 2048, 1024))),
         ("rfft of 3 columns", lambda xp, x: xp.fft.rfft(x, None, 0), columns),
         ("max of uint8", lambda xp, x: xp.max(x), pixels),
         ("argmax of uint8", lambda xp, x: xp.argmax(x), pixels),
@@ -61,9 +63,12 @@ def cases(size):
             lambda xp, a, x, y: a.T @ (a @ x - y),
             with_vectors("float64", size // 50, 50),
         ),
-        (f"matmul {n}", lambda xp, x, y: x @ y, uniform("float32", (n, n), (n, n))),
     ):
         yield Case(name, function, inputs, 1e-2, jittable=False)
+    odd = n * 3 // 4 - 1
+    for dtype, m in itertools.product(("float32", "float64", "complex64"), (n, odd)):
+        inputs = uniform(dtype, (m, m), (m, m))
+        yield Case(f"matmul {m} {dtype}", lambda xp, x, y: x @ y, inputs, jittable=False)
 
 
 def update_loop(xp, position, velocity):
