@@ -34,7 +34,7 @@ def schedule_copy(size):
 @given(st.integers(2, 2**36))
 def test_a_map_covers_its_elements_with_no_spare_group(size):
     chosen = schedule_copy(size)
-    packing = chosen.recipe[-1]
+    *_, packing, _ = chosen.recipe
     per_group = fused.THREADS * packing.width * packing.repeats
     assert (chosen.groups - 1) * per_group < size <= chosen.groups * per_group
     assert packing.index_dtype is uint64 or size <= 2**31

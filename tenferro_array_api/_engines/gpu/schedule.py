@@ -24,7 +24,7 @@ MAX_GROUPS = 2**31 - 1
 NARROW_INDICES = 2**30  # below this, positions fit 32 bits even when counted in complex parts
 _PACK_BYTES = 16
 _WIDEST_PACK = 4  # elements
-_WARP = _ABREAST = 32
+_WARP = 32  # threads whose loads are served together
 _REPEATS = 4  # of a pack in a thread, at most
 _UNREPEATED_COST = 400  # a program that costs this much is not repeated within a thread
 _UNPACKED_COST = 1000  # one that costs this much gains nothing by packs, but compiles for longer
@@ -324,7 +324,7 @@ def _sharing(
         packing = packing._replace(repeats=own // packing.width)
         staged = _staged(program, nest, own, limits) if is_large and shares == 1 else ()
         sharing = Sharing(run, order.block, by_rows, shares, True, own - 2 * run, staged)
-    is_filled = min(shares, limits.target.shuffle_width) >= _ABREAST
+    is_filled = min(shares, limits.target.shuffle_width) >= _WARP
     if is_large and by_rows and packing.width == 1 < run and is_filled and 1 in row.strides:
         sharing = sharing._replace(abreast=_WARP)
     return packing, sharing
