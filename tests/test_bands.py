@@ -1,5 +1,7 @@
 """On the CPU, kernels that read one large matrix cross it together, and that does not show."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -85,3 +87,10 @@ def test_both_products_share_a_pass(program, monkeypatch):
     for _ in range(3):
         xp.synchronize(*program(xp, lambda x: x, *given))
     assert len(plans[-1].stages) >= 2
+
+
+def test_a_gpu_crosses_its_largest_arrays_by_itself(gpu):
+    side = math.isqrt(min(xp.ones(1)._graph.engine.max_bytes, 1 << 31) // 4)
+    a = stored(xp.ones((side, side), dtype=xp.float32))
+    across, down = xp.sum(a, axis=0), xp.sum(a, axis=1)
+    assert xp.all(across == down) and down[0] == side

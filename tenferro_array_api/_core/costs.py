@@ -64,7 +64,8 @@ class Costs:
         self.boxed_bytes = 4 * self.rebuilt_bytes
         self.may_stop_early: Callable[[int, int], bool] = engine.may_stop_early
         # From here on, a CPU's kernels that read one array had better take turns on its parts.
-        self.banded_bytes = self.max_bytes + 1 if engine.is_gpu else 4 * self.cached_bytes
+        self.banded_bytes = 4 * self.cached_bytes
+        self.has_bands = not engine.is_gpu
         self.cached_row: int = engine.cached_row
         self._is_gpu = engine.is_gpu
         # Work that is broadcast along so short an axis is done once, as the engine unrolls that.

@@ -262,7 +262,8 @@ class _Planner:
             task.released = [slot for slot in dict.fromkeys(read) if slot not in kept]
             kept.update(read, [trace.target_of(node) for node in task.completed if node.is_write])
             self._find_donors(group, task)
-        find_companions(schedule, self.costs)
+        if self.costs.has_bands:
+            find_companions(schedule, self.costs)
         return schedule
 
     def _find_donors(self, group: Group, task: Task) -> None:

@@ -347,11 +347,13 @@ class CudaEngine(GpuEngine):
         found = self.empty(shape, dtype)
         with self._cupy(name):
             routines.unscaled_fft(self._fft_plans, name, length, *map(self._as_cupy, (rows, found)))
+        if name == "rfft":
+            self._make_ends_real(found, length)
         layout = _layout.permuted(found.layout, tuple(map(order.index, range(len(order)))))
         return self.tidy(found._replace(layout=layout))
 
     def _make_ends_real(self, spectra: View, length: int) -> None:
-        """NumPy ignores their imaginary parts, and cuFFT does so only for some shapes."""
+        """NumPy gives and reads their imaginary parts as zeros; cuFFT only for some shapes."""
         extent, real = spectra.layout.shape[-1], dtypes.component(spectra.dtype)
         ends = _layout.strided(
             (spectra.layout.size // extent, 2 - length % 2), (2 * extent, 2 * (extent - 1))
