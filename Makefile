@@ -12,7 +12,7 @@ COMPILED := .venv-test/compiled
 # What differs when interpreted: reference counts, and where a signal handler can run.
 SAMPLE := build deferral errors indexing interchange profile runtime signals values
 
-.PHONY: demo test test-compiled test-interpreted test-neighbours compiled lint clean
+.PHONY: demo test test-compiled test-interpreted test-neighbours test-wheel compiled lint clean
 
 demo: .venv-demo/compiled/built
 	PYTHONPATH=.venv-demo/compiled .venv-demo/bin/python examples/demo.py
@@ -36,6 +36,14 @@ test-neighbours: compiled
 			--modules sklearn.metrics sklearn.preprocessing sklearn.decomposition || exit; \
 	done && ../bin/python -m conformance extra --sample 10
 
+# The README's example, away from the clone and with only what the wheel itself asks for.
+test-wheel: $(COMPILED)/built
+	away=$$(mktemp -d) && trap 'rm -rf $$away' EXIT && $(PYTHON) -m venv $$away && \
+		$$away/bin/pip install --quiet $(COMPILED)/dist/*.whl && \
+		sed -n '/^```python/,/^```$$/{/^```/!p;}' README.md > $$away/example.py && \
+		echo 'assert np.runtime.is_compiled()' >> $$away/example.py && \
+		cd $$away && bin/python example.py
+
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
@@ -53,7 +61,8 @@ compiled: $(COMPILED)/built
 
 .venv-%/compiled/built: .venv-%/installed $(SOURCES)
 	rm -rf build $(@D)
-	.venv-$*/bin/python -m pip install --quiet --no-deps --target $(@D) .
+	.venv-$*/bin/python -m pip wheel --quiet --no-deps --wheel-dir $(@D)/dist .
+	.venv-$*/bin/python -m pip install --quiet --no-deps --target $(@D) $(@D)/dist/*.whl
 	touch $@
 
 .venv-%/installed: pyproject.toml

@@ -53,14 +53,16 @@ CORRECTIONS = {
     # memory. Every long chain of our objects passes through a list, which puts them off itself.
     r"CPy_TRASHCAN_\w+\(self.*\)": "",
     # It leaves out the table that Python fills when the array class gets `__buffer__`.
-    r'(\.tp_name = "Operators",)(?! \.tp_as_buffer)': r"\1 .tp_as_buffer = &(PyBufferProcs){0},",
+    r'(static PyTypeObject .*\n.*\n *\.tp_name = "Operators",)(?! \.tp_as_buffer)': (
+        r"static PyBufferProcs buffer_table;\n\1 .tp_as_buffer = &buffer_table,"
+    ),
 }
 
 
 def corrected(extensions: list[Extension]) -> list[Extension]:
     for source in [Path(name) for extension in extensions for name in extension.sources]:
         for pattern, replacement in CORRECTIONS.items():
-            source.write_text(re.sub(pattern, replacement, source.read_text()))
+            source.write_text(re.sub(pattern, replacement, source.read_text("utf-8")), "utf-8")
     return extensions
 
 
