@@ -47,6 +47,12 @@ def test_statistics_and_scans_along_each_axis(device, shape):
         )
 
 
+def test_two_sums_down_one_repeated_row(device):
+    rows = xp.broadcast_to(put(np.float32([2, 3])), (3_000_001, 2))
+    totals = xp.sum(rows, axis=0), xp.sum(rows, axis=0)
+    assert [total.tolist() for total in totals] == [[6_000_002, 9_000_003]] * 2
+
+
 def test_long_float32_sums_keep_their_digits(device):
     ones = xp.broadcast_to(xp.ones((), dtype=xp.float32), (2**24 + 4096, 2))
     assert xp.mean(ones, axis=0).tolist() == [1, 1]

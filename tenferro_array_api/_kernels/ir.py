@@ -455,8 +455,8 @@ def lane_numbers(dtype: DType, lanes: int) -> Value:
 
 
 def half(x: Value, which: int) -> Value:
-    """The lower (0) or upper (1) lanes of a vector."""
-    return pure("half", x.dtype, (x,), which, x.lanes // 2)
+    """The lower (0) or upper (1) lanes of a vector. A scalar stands for any number of them."""
+    return x if x.lanes == 1 else pure("half", x.dtype, (x,), which, x.lanes // 2)
 
 
 def interleaved(a: Value, b: Value, lanes: int = 0) -> list[Value]:
