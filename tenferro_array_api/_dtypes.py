@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, Final, TypeAlias, final
+from typing import Any, Final, NamedTuple, TypeAlias, final
 
 import numpy as np
 from mypy_extensions import i64
@@ -27,10 +27,32 @@ float64: Final[DType] = np.dtype("float64")
 complex64: Final[DType] = np.dtype("complex64")
 complex128: Final[DType] = np.dtype("complex128")
 
-ALL = (
-    *(bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64),
-    *(float32, float64, complex64, complex128),
-)
+
+class Roles(NamedTuple):
+    """The dtypes that stand for one dtype in a kernel."""
+
+    stored: DType  # in memory; a complex number is two of them
+    passed: DType  # as a parameter; likewise
+    computed: DType  # in an operation, whose result is rounded to the dtype again
+    summed: DType  # in a total or a product of arrays, which is rounded once at the end
+
+
+ROLES: Final = {
+    bool_: Roles(uint8, uint32, bool_, int64),
+    int8: Roles(int8, int32, int8, int64),
+    int16: Roles(int16, int32, int16, int64),
+    int32: Roles(int32, int32, int32, int64),
+    int64: Roles(int64, int64, int64, int64),
+    uint8: Roles(uint8, uint32, uint8, uint64),
+    uint16: Roles(uint16, uint32, uint16, uint64),
+    uint32: Roles(uint32, uint32, uint32, uint64),
+    uint64: Roles(uint64, uint64, uint64, uint64),
+    float32: Roles(float32, float32, float32, float32),
+    float64: Roles(float64, float64, float64, float64),
+    complex64: Roles(float32, float32, complex64, complex64),
+    complex128: Roles(float64, float64, complex128, complex128),
+}
+ALL = tuple(ROLES)
 # Maps every dtype that equals one of ours to that very object, so that `is` compares dtypes.
 CANONICAL = {dtype: dtype for dtype in ALL}
 # What stands in for each 64-bit dtype on a device that has none.
@@ -123,6 +145,18 @@ def promote(*operands: DType | type) -> DType:
 def component(dtype: DType) -> DType:
     """The dtype of the real part."""
     return float32 if dtype is complex64 else float64 if dtype is complex128 else dtype
+
+
+def stored(dtype: DType) -> DType:
+    return ROLES[dtype].stored
+
+
+def computed(dtype: DType) -> DType:
+    return ROLES[dtype].computed
+
+
+def summed(dtype: DType) -> DType:
+    return ROLES[dtype].summed
 
 
 def complex_of(dtype: DType) -> DType:

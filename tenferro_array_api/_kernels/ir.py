@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._dtypes import DType, bool_, int32, uint32, uint64
+from .._dtypes import ROLES, DType, bool_, uint32, uint64
 
 Operand: TypeAlias = "Value | int | float"
 
@@ -258,8 +258,7 @@ def constant(number: int | float, dtype: DType) -> Value:
 
 def parameter(dtype: DType) -> Value:
     """The next scalar argument. Narrow ones travel as 32 bits."""
-    carried = dtype if dtype.itemsize >= 4 else int32 if dtype.kind == "i" else uint32
-    value = Value("parameter", carried, ())
+    value = Value("parameter", ROLES[dtype].passed, ())
     _kernel.get().parameters.append(value)
     return value.to(dtype)
 

@@ -157,7 +157,7 @@ def _operation(function: Function, operands: tuple[DType, ...]) -> Operation:
 
 
 def _as_numbers(body: Callable[..., Element], *values: ir.Value) -> Element:
-    return body(*(value.to(dtypes.uint8) for value in values))
+    return body(*(value.to(dtypes.stored(value.dtype)) for value in values))
 
 
 def _compare_mixed_signs(body: Callable[..., Element], *values: ir.Value) -> Element:

@@ -170,7 +170,7 @@ def any_true(x: Tensor) -> bool:
 def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
     """Of a sum or product: integers widen to the default size."""
     own = x._dtype
-    default = own if own.kind in "fc" else dtypes.uint64 if own.kind == "u" else dtypes.int64
+    default = own if own.kind in "fc" else dtypes.summed(own)
     if dtype is None:
         return x._graph.engine.fitting(default)
     chosen = creation.beside(x).dtype(op, dtype, default)

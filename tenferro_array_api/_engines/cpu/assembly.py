@@ -6,15 +6,17 @@ import itertools
 import struct
 from collections.abc import Iterable
 
+from ... import _dtypes as dtypes
 from ..._dtypes import DType, bool_
 from ..._kernels.ir import Value
 from .features import VectorUnit
 
 
 def scalar_type(dtype: DType, stored: bool = False) -> str:
+    dtype = dtypes.stored(dtype) if stored else dtype
     if dtype.kind == "f":
         return "float" if dtype.itemsize == 4 else "double"
-    return "i1" if dtype is bool_ and not stored else f"i{8 * dtype.itemsize}"
+    return "i1" if dtype is bool_ else f"i{8 * dtype.itemsize}"
 
 
 def vector_type(dtype: DType, lanes: int, stored: bool = False) -> str:

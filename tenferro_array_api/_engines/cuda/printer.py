@@ -83,7 +83,7 @@ class Printer(SourcePrinter):
         return {"b1": "bool", "f4": "float", "f8": "double"}[dtype.str[1:]]
 
     def _stored(self, memory: Memory) -> str:
-        return self.type(dtypes.uint8 if memory.dtype.kind == "b" else memory.dtype)
+        return self.type(dtypes.stored(memory.dtype))
 
     def constant(self, value: Value) -> str:
         number, kind = value.detail, self.type(value.dtype)
