@@ -1,9 +1,10 @@
-"""The thirteen dtypes, their kinds and their promotion."""
+"""The standard's thirteen dtypes and float16: their kinds, their roles and their promotion."""
 
 from __future__ import annotations
 
 import functools
 import math
+import struct
 from typing import Any, Final, NamedTuple, TypeAlias, final
 
 import numpy as np
@@ -22,6 +23,7 @@ uint8: Final[DType] = np.dtype("uint8")
 uint16: Final[DType] = np.dtype("uint16")
 uint32: Final[DType] = np.dtype("uint32")
 uint64: Final[DType] = np.dtype("uint64")
+float16: Final[DType] = np.dtype("float16")
 float32: Final[DType] = np.dtype("float32")
 float64: Final[DType] = np.dtype("float64")
 complex64: Final[DType] = np.dtype("complex64")
@@ -47,12 +49,14 @@ ROLES: Final = {
     uint16: Roles(uint16, uint32, uint16, uint64),
     uint32: Roles(uint32, uint32, uint32, uint64),
     uint64: Roles(uint64, uint64, uint64, uint64),
+    float16: Roles(uint16, float32, float32, float32),
     float32: Roles(float32, float32, float32, float32),
     float64: Roles(float64, float64, float64, float64),
     complex64: Roles(float32, float32, complex64, complex64),
     complex128: Roles(float64, float64, complex128, complex128),
 }
 ALL = tuple(ROLES)
+STANDARD = tuple([dtype for dtype in ALL if dtype is not float16])
 # Maps every dtype that equals one of ours to that very object, so that `is` compares dtypes.
 CANONICAL = {dtype: dtype for dtype in ALL}
 # What stands in for each 64-bit dtype on a device that has none.
@@ -78,8 +82,11 @@ KINDS = {
 INTEGER_RANGE: Final = {
     d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in ALL if d.kind in "iu"
 }
-LARGEST = {d: float(np.finfo(d).max) for d in (float32, float64)}
+LARGEST = {d: float(np.finfo(d).max) for d in ALL if d.kind == "f"}
+# Halfway from the largest number to the next power of two.
 _FLOAT32_OVERFLOW: Final = 2.0**128 - 2.0**103
+_FLOAT16_OVERFLOW: Final = 2.0**16 - 2.0**4
+_HALF: Final = struct.Struct("e")
 
 
 _EXACT_TYPES: Final = {bool_: bool, float64: float, complex128: complex}
@@ -164,13 +171,20 @@ def complex_of(dtype: DType) -> DType:
 
 
 def floating(dtype: DType) -> DType:
-    """The smallest floating dtype that NumPy would compute ``dtype`` in."""
-    return promote(dtype, float32)
+    """The smallest that holds ``dtype``. Unlike NumPy, it does not leave bytes only 11 bits."""
+    return dtype if dtype is float16 else promote(dtype, float32)
 
 
 @functools.cache
 def integer(kind: str, itemsize: int) -> DType:
     return CANONICAL[np.dtype(f"{kind}{itemsize}")]
+
+
+def nearest_half(number: float) -> float:
+    """A kernel takes it as a float32, on the way to which it would be rounded twice."""
+    if abs(number) >= _FLOAT16_OVERFLOW:
+        return math.copysign(math.inf, number)
+    return float(_HALF.unpack(_HALF.pack(number))[0])
 
 
 def convert_scalar(op: str, value: Any, dtype: DType) -> Any:
@@ -192,6 +206,8 @@ def as_number(op: str, value: Any, format: Format) -> Any:
     try:
         if format.is_real_float:
             real = float(value)
+            if dtype is float16:
+                return nearest_half(real)
             overflows = dtype is float32 and abs(real) >= _FLOAT32_OVERFLOW
             return math.copysign(math.inf, real) if overflows else real
         number = int(value)

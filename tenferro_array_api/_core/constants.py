@@ -60,7 +60,7 @@ _OF_INTEGERS: Final[dict[object, Callable[..., object]]] = {
     np.minimum: min,
 }
 # By the kind of the operands, and by the NumPy function that has the operation's bits.
-# Each is rounded once in float64, and rounding that to float32 gives the correct float32.
+# Each is rounded once in float64, and rounding that again gives the correct narrower float.
 _IN_PYTHON: Final[dict[str, dict[object, Callable[..., object]]]] = {
     "b": _COMPARISONS | _BITWISE | _LOGICAL,
     "i": _COMPARISONS | _BITWISE | _ARITHMETIC | _OF_INTEGERS,
@@ -83,6 +83,8 @@ def _held(number: object, format: Format) -> object:
             if int(exact := float(number)) != number:
                 raise OverflowError
             number = exact
+        if format.dtype is dtypes.float16 and isinstance(number, float):
+            return dtypes.nearest_half(number)
         is_single = format.dtype is dtypes.float32
         return _SINGLE.unpack(_SINGLE.pack(number))[0] if is_single else number
     if not isinstance(number, int) or not format.lowest <= number <= format.highest:

@@ -15,7 +15,7 @@ from mypy_extensions import i64, mypyc_attr
 from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import DType
-from .._kernels import ir
+from .._kernels import halves, ir
 from .._kernels.nest import Nest, nest
 from .._kernels.operation import Operation
 from .._kernels.program import Program
@@ -146,14 +146,24 @@ class Engine(abc.ABC):
             program = copying(source.dtype, target.dtype)
             self.run(program, (source.layout, target.layout), None, buffers, offsets, [])
 
-    def duplicate(self, source: View) -> View:
+    def converted(self, source: View, dtype: DType) -> View:
         """The distinct elements in a new buffer, in their memory order, and broadcast as before."""
         distinct = _layout.unbroadcast(source.layout)
-        own, dtype = _layout.like(distinct), source.dtype
-        buffer = self.allocate(own.size, dtype)
-        self.copy(View(source.buffer, dtype, distinct, source.offset), View(buffer, dtype, own))
+        own = _layout.like(distinct)
+        target = View(self.allocate(own.size, dtype), dtype, own)
+        self.copy(View(source.buffer, source.dtype, distinct, source.offset), target)
+        return View(target.buffer, dtype, _layout.spread("", own, source.layout))
+
+    def duplicate(self, source: View) -> View:
+        copy = self.converted(source, source.dtype)
         self.submit()  # outside code may write the source next
-        return View(buffer, dtype, _layout.spread("", own, source.layout))
+        return copy
+
+    def matmul_of_halves(self, left: View, right: View) -> View:
+        """`matmul` for float16, whose sums are rounded only at the end."""
+        wide = dtypes.summed(left.dtype)
+        product = self.matmul(self.converted(left, wide), self.converted(right, wide))
+        return self.converted(product, left.dtype)
 
     def may_share(self, a: Buffer, b: Buffer) -> bool:
         """Whether two buffers that outside code knows could be the same memory."""
@@ -179,7 +189,7 @@ class Engine(abc.ABC):
 
     def _build_kernel(self, build: Callable[..., None], options: Any, threads: int) -> Kernel:
         with watching.timing("compile", self.name):
-            kernel = self.compile(ir.trace(build, options, self.target(), threads))
+            kernel = self.compile(halves.lowered(ir.trace(build, options, self.target(), threads)))
         self.kernels_compiled += 1
         return kernel
 

@@ -139,7 +139,7 @@ def cast(x: Element, dtype: DType) -> Element:
     if isinstance(x, Complex):
         return (x.real != 0) | (x.imag != 0) if dtype.kind == "b" else cast(x.real, dtype)
     if x.dtype.kind == "f" and dtype.kind in "iu":
-        return _truncate(x, dtype)
+        return _truncate(x.to(dtypes.computed(x.dtype)), dtype)
     return x.to(dtype)
 
 

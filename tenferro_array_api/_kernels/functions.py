@@ -102,10 +102,10 @@ def _of_reals(name: str, body: Any, host: Any = None, **options: Any) -> Functio
 
 
 def _rescaling(name: str, factor: float) -> Function:
-    def rescale(x: Any) -> Any:
-        return x * factor
+    def on_host(x: Any) -> Any:
+        return np.multiply(x, factor, dtype=dtypes.computed(x.dtype)).astype(x.dtype, copy=False)
 
-    return _of_reals(name, rescale, rescale, slopes=(factor,))
+    return _of_reals(name, lambda x: x * factor, on_host, slopes=(factor,))
 
 
 def _decimal(of_floats: Callable[[Value, Value], Value]) -> Function:
@@ -200,9 +200,23 @@ divide = _arithmetic(
     "divide", operator.truediv, np.divide, Rule.QUOTIENT, cost=6, slopes=_OF_QUOTIENT
 )
 negative = _exact(
-    "negative", operator.neg, np.negative, kinds="iufc", host_kinds=_ALL, slopes=(lambda t: -t,)
+    "negative",
+    operator.neg,
+    np.negative,
+    kinds="iufc",
+    host_kinds=_ALL,
+    keeps_half=True,
+    slopes=(lambda t: -t,),
 )
-positive = _exact("positive", lambda x: x, np.positive, kinds="iufc", host_kinds=_ALL, slopes=(1,))
+positive = _exact(
+    "positive",
+    lambda x: x,
+    np.positive,
+    kinds="iufc",
+    host_kinds=_ALL,
+    keeps_half=True,
+    slopes=(1,),
+)
 square = _arithmetic("square", lambda x: x * x, np.square, Rule.COUNTING, slopes=(lambda x: x + x,))
 reciprocal: Function = Function(
     "reciprocal",
@@ -230,6 +244,7 @@ abs = _exact(
     np.abs,
     Rule.COMPONENT,
     complex_body=complex_functions.magnitude,
+    keeps_half=True,
     slopes=(lambda x: sign(x),),
     complex_slopes=(lambda x: conj(sign(x)),),
 )
@@ -274,10 +289,18 @@ copysign = _exact(
     np.copysign,
     Rule.FLOATING,
     kinds=_REAL,
+    keeps_half=True,
     slopes=(lambda a, y: sign(a) * sign(y), 0),
 )
 nextafter = _exact(
-    "nextafter", floats.nextafter, np.nextafter, Rule.FLOATING, kinds=_REAL, cost=9, slopes=(1, 0)
+    "nextafter",
+    floats.nextafter,
+    np.nextafter,
+    Rule.FLOATING,
+    kinds=_REAL,
+    cost=9,
+    keeps_half=True,
+    slopes=(1, 0),
 )
 where: Function = _exact(
     "where",
@@ -286,6 +309,7 @@ where: Function = _exact(
     Rule.CHOICE,
     host_kinds=_ALL,
     keeps_bool=True,
+    keeps_half=True,
     slopes=(0, lambda t, a: where(a, t, 0), lambda t, a: where(a, 0, t)),
 )
 
@@ -441,7 +465,7 @@ rad2deg = _rescaling("rad2deg", 180 / math.pi)
 rint = dataclasses.replace(round, name="rint", rule=Rule.FLOATING)
 round_to_fraction = _decimal(digits.round_to_fraction)
 round_to_unit = _decimal(digits.round_to_unit)
-spacing = _of_reals("spacing", digits.spacing, cost=10, slopes=(0,))
+spacing = _of_reals("spacing", digits.spacing, cost=10, keeps_half=True, slopes=(0,))
 
 # Not in the standard; other operations are built from these.
 magnitude_squared = Function(
@@ -452,7 +476,7 @@ magnitude_squared = Function(
     slopes=(lambda x: 2 * x,),
     complex_slopes=(lambda x: conj(x + x),),
 )
-binade = Function("binade", floats.binade, kinds="f", slopes=(0,))
+binade = Function("binade", floats.binade, kinds="f", keeps_half=True, slopes=(0,))
 midpoint = Function("median", interpolation.midpoint, kinds="f", cost=6, slopes=(0.5, 0.5))
 interpolate = Function(
     "quantile",
@@ -473,6 +497,7 @@ multiply_parts = Function(
 overwrite = Function(
     "assignment",
     lambda old, mask, new: choose(element.cast(mask, dtypes.bool_), new, old),
+    keeps_half=True,
     slopes=(lambda t, b: where(b, 0, t), 0, lambda t, b: where(b, t, 0)),
 )
 

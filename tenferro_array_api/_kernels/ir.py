@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._dtypes import ROLES, DType, bool_, uint32, uint64
+from .._dtypes import ROLES, DType, bool_, float16, uint32, uint64
 
 Operand: TypeAlias = "Value | int | float"
 
@@ -29,6 +29,7 @@ class Target:
     drops_negations: bool = False  # when it joins two 32-bit minima or maxima into one instruction
     shared_bytes: int = 48 << 10  # of one workgroup
     has_votes: bool = False
+    converts_halves: bool = False  # to float32 and back by an instruction, rounding to nearest even
     groups_cooperate: bool = False  # one may see what another wrote, and wait for an earlier one
 
 
@@ -47,6 +48,7 @@ class Value:
         self.detail = detail
         self.lanes = lanes
         self.number = kernel.value_count = kernel.value_count + 1
+        kernel.has_halves |= dtype is float16
 
     def __bool__(self) -> bool:
         raise TypeError("a traced value has no truth value; use select() or when()")
@@ -193,6 +195,7 @@ class Kernel:
     body: list[Value] = field(default_factory=list)
     value_count: int = 0
     loose: set[int] = field(default_factory=set)  # values that a compiler is free to rewrite
+    has_halves: bool = False  # float16 values, which `halves.lowered` must rewrite
     is_trusted: bool = False
     is_in_order: bool = False  # no group starts before those with lower numbers
     resident_groups: int = 0  # that must fit in one processor, even if a rare path then spills
@@ -214,12 +217,18 @@ def trace(
     """Record ``build(*options)`` as a kernel that runs in workgroups of ``threads``."""
     kernel = Kernel(target, threads)
     kernel.scopes.append((kernel.body, {}))
+    with recording(kernel):
+        build(*options)
+    return kernel
+
+
+@contextlib.contextmanager
+def recording(kernel: Kernel) -> Iterator[None]:
     token = _kernel.set(kernel)
     try:
-        build(*options)
+        yield
     finally:
         _kernel.reset(token)
-    return kernel
 
 
 def current() -> Kernel:

@@ -6,7 +6,7 @@ import functools
 import math
 from typing import Any
 
-from .._dtypes import DType, int32, int64, uint64
+from .._dtypes import DType, int32, int64, summed, uint64
 from . import element, ir
 from .element import Element, Elements
 from .ir import Value, select
@@ -130,12 +130,14 @@ def row_product(dtype: DType, length: int) -> Operation:
     """(position, *values) -> the dot product of the values and the table from that position on."""
 
     def multiply(table: Elements, position: Value, *values: Element) -> Element:
-        total = table[position] * values[0]
-        for k in range(1, length):
-            total = element.mad(table[position + k], values[k], total)
+        row = (element.cast(table[position + k], wide) for k in range(length))
+        total = next(row) * values[0]
+        for factor, value in zip(row, values[1:]):
+            total = element.mad(factor, value, total)
         return total
 
-    return Operation("dot", multiply, (int32, *[dtype] * length), dtype, 2 * length, table=dtype)
+    wide = summed(dtype) if dtype.kind == "f" else dtype
+    return Operation("dot", multiply, (int32, *[wide] * length), dtype, 2 * length, table=dtype)
 
 
 @functools.cache

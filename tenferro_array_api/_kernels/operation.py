@@ -18,6 +18,7 @@ from .element import Element
 
 RESULT: Final = -1
 TANGENT: Final = -2
+_ROUNDING_COST: Final = 2  # of float16 operands and a result
 _PLACES: Final = {"x": 0, "a": 0, "b": 1, "c": 2, "d": 3, "y": RESULT, "t": TANGENT}
 
 
@@ -92,6 +93,7 @@ class Function:
     host: Any = None
     host_kinds: str = "biuf"
     keeps_bool: bool = False  # else bool operands are computed as 0 and 1
+    keeps_half: bool = False  # else float16 operands are computed as float32
     iterations: Callable[[DType], int] = lambda _: 0  # of its operation for this dtype
     result: DType | None = None  # if it is the same for all operands
     slopes: Formulas = ()  # its `Partial` derivatives
@@ -151,9 +153,16 @@ def _operation(function: Function, operands: tuple[DType, ...]) -> Operation:
         body = functools.partial(_compare_mixed_signs, body)
     cost = function.cost * max(1, common.itemsize // 4) * (2 if common.kind == "c" else 1)
     host = function.host if common.kind in function.host_kinds else None
+    if (wide := dtypes.computed(common)) is not common:
+        cost += _ROUNDING_COST
+        body = body if function.keeps_half else functools.partial(_computed_as, wide, body)
     slopes = (common.kind == "c" and function.complex_slopes) or function.slopes
-    iterations, partials = function.iterations(common), partials_of(slopes)
+    iterations, partials = function.iterations(wide), partials_of(slopes)
     return Operation(function.name, body, operands, result, cost, host, None, iterations, partials)
+
+
+def _computed_as(dtype: DType, body: Callable[..., Element], *values: ir.Value) -> Element:
+    return body(*(value.to(dtype) for value in values))
 
 
 def _as_numbers(body: Callable[..., Element], *values: ir.Value) -> Element:

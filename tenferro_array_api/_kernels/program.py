@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from .._dtypes import DType, component
+from .._dtypes import DType, component, computed
 from . import element, ir
 from .element import Element, Elements
 from .folds import Fold, Total, as_fold, finished
@@ -64,7 +64,7 @@ class Program:
         """The bytes of the widest real number that it computes on."""
         used = [self.dtype_of(n) for n in range(len(self.steps))] + self.result_dtypes
         used += [dtype for operation in self.operations for dtype in operation.operands]
-        return max(component(dtype).itemsize for dtype in used)
+        return max(component(computed(dtype)).itemsize for dtype in used)
 
     def dtype_of(self, number: int) -> DType:
         head = self.steps[number][0]

@@ -114,7 +114,7 @@ def common_type(*arrays: Array) -> type:
     for one in found:
         _dtypes.require_kind("common_type", one, "iufc")
     floats = [one if one.kind in "fc" else _dtypes.float64 for one in found]
-    return _dtypes.promote(_dtypes.float32, *floats).type
+    return _dtypes.promote(_dtypes.float16, *floats).type
 
 
 def iscomplexobj(x: Any) -> bool:
@@ -135,13 +135,12 @@ def isscalar(element: Any) -> bool:
 
 
 def min_scalar_type(a: Any, /) -> DType:
-    """The smallest dtype of its kind that holds a number, or an array's own. It is never float16."""
+    """The smallest dtype of its kind that holds a number, or an array's own."""
     if isinstance(a, Array):
         if a.ndim:
             return a.dtype
         a = transfer.observed(a)
-    found = np.min_scalar_type(a)
-    return _dtypes.float32 if found == np.float16 else found
+    return np.min_scalar_type(a)
 
 
 def promote_types(type1: Any, type2: Any, /) -> DType:

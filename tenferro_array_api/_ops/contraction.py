@@ -23,6 +23,7 @@ from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
 from ..errors import ShapeError
 from . import creation, elementwise, networks, reductions, views
+from .elementwise import rounded, widened
 from .overloads import overloads_of
 from .pair_methods import PLAIN_TERMS, SKINNY, SKINNY_SIZE, Choice
 from .terms import Labels, Term
@@ -255,6 +256,8 @@ def _carry_out(plan: Plan, a: Tensor, b: Tensor) -> Result:
 
 
 def _multiply(engine: Engine, stacks: list[View], _: object) -> View:
+    if stacks[0].dtype is dtypes.float16:
+        return engine.matmul_of_halves(stacks[0], stacks[1])
     return engine.matmul(stacks[0], stacks[1])
 
 
@@ -279,20 +282,24 @@ def _suits_blas(matrix: Layout, vector: Layout) -> bool:
 def times_vector(x: Tensor, vector: Tensor) -> Result:
     """Of a matrix or a vector, and a vector like it that is as long as its rows."""
     layout, engine = x._layout, x._graph.engine
+    if x._dtype is dtypes.float16:
+        return _sum_of_products(x, vector, (layout.rank - 1,))
     is_blas = layout.rank == 2 and not engine.is_gpu and _suits_blas(layout, vector._layout)
     if is_blas and x._dtype.kind in engine.matmul_kinds and vector._layout.size < PLAIN_TERMS:
         column = tensor.alias(vector, _layout.with_axis(vector._layout, 1), vector._offset)
         return tensor.call(_MATMUL, [x, column], None, x._dtype, layout.shape[:1])
-    products = elementwise.apply_to(_MULTIPLY, [x, vector])
-    return reductions.fold("sum", products, (layout.rank - 1,), False, x._dtype)
+    return _sum_of_products(x, vector, (layout.rank - 1,))
+
+
+def _sum_of_products(a: Tensor, b: Tensor, axes: Shape) -> Result:
+    products: Tensor = elementwise.apply_to(_MULTIPLY, [widened(a), widened(b)])
+    return rounded(reductions.fold("sum", products, axes, False, products._dtype), a._dtype)
 
 
 @tensor.composite
 def _fused(left: Tensor, right: Tensor, kept: int) -> Result:
     """The axes after the first ``kept`` are summed."""
-    products: Tensor = elementwise.apply_to(_MULTIPLY, [left, right])
-    summed = tuple([axis for axis in range(kept, products._layout.rank)])
-    return reductions.fold("sum", products, summed, False, left._dtype)
+    return _sum_of_products(left, right, tuple([axis for axis in range(kept, left._layout.rank)]))
 
 
 class _Columns(NamedTuple):

@@ -214,8 +214,6 @@ def from_host(op: str, value: Any, dtype: Any, device: Any, copy: object) -> Res
     wanted = None if dtype is None else dtype_on(at.graph, op, dtype, dtypes.bool_)
     array = host_data(op, value, wanted)
     is_fresh = isinstance(value, (*arguments.PYTHON_DATA, np.generic))
-    if array.dtype == np.float16 and wanted is not None:
-        array, is_fresh = array.astype(np.float32), True
     own = dtypes.as_dtype(op, array.dtype)
     shares = at.graph is HOST and transfer.is_shareable(array)
     if copy is False and (is_fresh or not shares):

@@ -148,6 +148,17 @@ def cast(x: Tensor, dtype: DType) -> Result:
     return x if x._dtype is dtype else copy(x, dtype)
 
 
+def widened(x: Tensor) -> Result:
+    """float16 as float32, for work of several steps that is `rounded` once."""
+    return copy(x, dtypes.computed(x._dtype)) if x._dtype is dtypes.float16 else x
+
+
+def rounded(result: Tensor, dtype: DType) -> Result:
+    """The result of `widened` operands, whose common ``dtype`` was this."""
+    is_widened = dtype is dtypes.float16 and result._dtype is dtypes.computed(dtype)
+    return copy(result, dtype) if is_widened else result
+
+
 def copy(x: Tensor, dtype: DType | None = None, layout: Layout | None = None) -> Result:
     """It is a value only if ``x`` is. A ``layout`` has the shape of ``x``."""
     primitive = copy_as(x._dtype if dtype is None else dtype)

@@ -35,13 +35,13 @@ _ITERATIVE = _HERMITIAN | _GENERAL | {"svd", "svdvals"}
 
 
 def matrices(op: str, value: Any, square: bool = False) -> Tensor:
-    """A stack of floating matrices."""
+    """A stack of matrices in a dtype that LAPACK has."""
     x = arguments.as_tensor(op, value)
     if x.ndim < 2:
         raise MatrixShapeError(op, f"expected at least 2 dimensions, got shape {x.shape}")
     if square and x.shape[-1] != x.shape[-2]:
         raise MatrixShapeError(op, f"expected square matrices, got shape {x.shape}")
-    return reductions.as_floating(x)
+    return elementwise.widened(reductions.as_floating(x))
 
 
 def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:

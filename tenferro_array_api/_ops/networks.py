@@ -9,7 +9,7 @@ from .. import _layout
 from .._core import tensor
 from .._core.primitive import Routine
 from .._core.tensor import Result, Tensor
-from .._dtypes import DType
+from .._dtypes import DType, float16
 from .._engines.engine import Engine, View
 from .._engines.pairs import Axis
 from .._engines.stages import Network
@@ -95,6 +95,11 @@ def _run(engine: Engine, operands: list[View], network: object) -> View:
 
 
 _NETWORK: Final = Routine("matmul", _run, is_prompt=True)
+
+
+def take(dtype: DType) -> bool:
+    """Their kernels add up floats in the dtype that they load."""
+    return dtype.kind in "fc" and dtype is not float16
 
 
 def contract(network: Network, operands: list[Tensor]) -> Result:

@@ -44,7 +44,7 @@ class Choice:
         batch, m, n, _ = volumes
         self._extent = dict(zip(a.labels + b.labels, a.layout.shape + b.layout.shape))
         self._terms, sizes = math.prod(volumes), (a.layout.size, b.layout.size, batch * m * n)
-        self._fits_network = dtype.kind in "fc" and 0 < min(sizes) <= max(sizes) <= MAX_SIZE
+        self._fits_network = networks.take(dtype) and 0 < min(sizes) <= max(sizes) <= MAX_SIZE
         has_few_labels = len(self._extent) <= _MATRIX_LABELS + (batch > 1)
         self._is_of_matrices = op in ("matmul", "vecdot") or (op == "gradient" and has_few_labels)
 

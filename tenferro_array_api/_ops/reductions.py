@@ -21,6 +21,7 @@ from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from ..errors import DTypeError, ShapeError
 from . import arguments, creation, elementwise, views
+from .elementwise import rounded
 
 EXPANDED_TERMS: Final = 4  # so few are combined elementwise, which fuses with what follows
 _SAMPLED_SHARE: Final = 8
@@ -134,6 +135,9 @@ def _total(
 def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None = None) -> Result:
     """sum, prod, max, min, any or all over sorted axes, computed in ``dtype``."""
     dtype = x._dtype if dtype is None else dtype
+    if dtype is dtypes.float16 and name in reducers.ROUNDING:
+        total = fold(name, elementwise.cast(x, dtype), axes, keepdims, dtypes.summed(dtype))
+        return rounded(total, dtype)
     if dtype.kind in "fc" and name in ("sum", "prod"):
         return _total(totals.fold(name, dtype), x, axes, keepdims)
     if tracking.follows(x) and dtype.kind in "fc":
@@ -201,6 +205,9 @@ def as_floating(x: Tensor) -> Result:
 
 
 def _float_dtype(x: Tensor) -> DType:
+    """In which its moments are taken."""
+    if x._dtype is dtypes.float16:
+        return dtypes.summed(x._dtype)
     return x._dtype if x._dtype.kind in "fc" else x._graph.engine.fitting(dtypes.float64)
 
 
@@ -213,12 +220,12 @@ def mean(x: Tensor, axes: Shape, keepdims: object) -> Result:
     dtype = _float_dtype(x)
     is_split = _is_rounded_as(x, dtype)
     fold = totals.integer_mean(x._dtype, dtype) if is_split else totals.fold("mean", dtype)
-    return _total(fold, x, axes, keepdims, float(term_count(x, axes)))
+    return rounded(_total(fold, x, axes, keepdims, float(term_count(x, axes))), x._dtype)
 
 
 def norm(x: Tensor, axes: Shape, keepdims: bool) -> Result:
     """The root of the sum of the squared magnitudes."""
-    return _total(totals.fold("norm", _float_dtype(x)), x, axes, keepdims)
+    return rounded(_total(totals.fold("norm", _float_dtype(x)), x, axes, keepdims), x._dtype)
 
 
 def _sample(x: Tensor, axes: Shape) -> Result:
@@ -252,13 +259,12 @@ def variance(op: str, x: Any, axis: Any, correction: Any, keepdims: object) -> R
     x = arguments.as_tensor(op, x)
     axes = sorted_axes(op, x, axis)
     correction = arguments.real(op, "correction", correction)
-    x, terms = _floats_to_spread(x, axes), term_count(x, axes)
+    given, x, terms = x._dtype, _floats_to_spread(x, axes), term_count(x, axes)
     freedom = terms - correction if terms > correction else math.nan
     divisor = dtypes.convert_scalar(op, freedom, dtypes.component(x._dtype)).real
     centre = mean(_sample(x, axes), axes, keepdims=True)
-    return _total(
-        totals.fold(op, x._dtype), x, axes, keepdims, float(terms), divisor, centre=centre
-    )
+    fold = totals.fold(op, x._dtype)
+    return rounded(_total(fold, x, axes, keepdims, float(terms), divisor, centre=centre), given)
 
 
 @tensor.composite
@@ -268,11 +274,12 @@ def moment_without_nan(op: str, x: Tensor, axis: Any, correction: Any, keepdims:
     if op == "nanmean":
         if x._dtype.kind not in "fc":
             return mean(x, axes, keepdims)
-        return _total(totals.fold(op, x._dtype), x, axes, keepdims)
-    x = _floats_to_spread(x, axes)
+        return rounded(_total(totals.fold(op, _float_dtype(x)), x, axes, keepdims), x._dtype)
+    given, x = x._dtype, _floats_to_spread(x, axes)
     divisor = dtypes.convert_scalar(op, correction, dtypes.component(x._dtype)).real
     centre = _total(totals.fold("nanmean", x._dtype), x, axes, keepdims=True)
-    return _total(totals.fold(op, x._dtype), x, axes, keepdims, divisor, centre=centre)
+    found = _total(totals.fold(op, x._dtype), x, axes, keepdims, divisor, centre=centre)
+    return rounded(found, given)
 
 
 def _running_totals(engine: Engine, slabs: list[View], rule: Any) -> View:

@@ -90,12 +90,20 @@ def _tidy(x: Tensor, given: Labels, wanted: Labels, summed: int, dtype: DType) -
     return reductions.fold("sum", elementwise.cast(x, dtype), lonely, False) if summed else x
 
 
+def _has_partial_results(plan: Expression) -> bool:
+    sums = [tidied for tidied in plan.tidied if tidied is not None and tidied[1]]
+    return len(plan.steps) + len(sums) > 1
+
+
 def _carried_out(plan: Expression, tensors: list[Tensor], dtype: DType) -> Result:
+    if dtype is dtypes.float16 and _has_partial_results(plan):
+        halves = [elementwise.cast(x, dtype) for x in tensors]
+        return elementwise.rounded(_carried_out(plan, halves, dtypes.summed(dtype)), dtype)
     operands: list[Tensor] = []
     for x, given, tidied in zip(tensors, plan.given, plan.tidied):
         x = x if tidied is None else _tidy(x, given, tidied[0], tidied[1], dtype)
         operands.append(x if x._dtype is dtype else elementwise.cast(x, dtype))
-    is_whole = plan.is_network and dtype.kind in "fc"
+    is_whole = plan.is_network and networks.take(dtype)
     result, labels = _as_a_whole(plan, operands) if is_whole else _in_pairs(plan, operands)
     if labels == plan.output and plan.steps:
         return result

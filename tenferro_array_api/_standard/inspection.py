@@ -10,7 +10,7 @@ from .._core.devices import Device, DeviceLike
 from .._dtypes import DType
 from .._layout import MAX_RANK
 
-_NAMED = {dtype.name: dtype for dtype in _dtypes.ALL}
+_NAMED = {dtype.name: dtype for dtype in _dtypes.STANDARD}
 
 
 class Info:

@@ -23,6 +23,7 @@ VECTOR_BYTES = VECTOR_UNIT.size
 _TRIPLE = llvm.get_default_triple() + ("-elf" if sys.platform == "win32" else "")
 _ARCHITECTURE = _TRIPLE.partition("-")[0].replace("arm64", "aarch64")  # even if it is emulated
 HAS_FUSED_MULTIPLY_ADD = _ARCHITECTURE != "x86_64" or bool(_FEATURES.get("fma"))
+CONVERTS_HALVES = _ARCHITECTURE == "aarch64" or bool(_FEATURES.get("f16c"))
 # What a waiting thread does between looks. On ARM `yield` takes no time, and a barrier does.
 PAUSE = {
     "x86_64": ("declare void @llvm.x86.sse2.pause()", "call void @llvm.x86.sse2.pause()"),

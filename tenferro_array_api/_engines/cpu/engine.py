@@ -46,6 +46,7 @@ from .team import Team
 
 _POOLED_BYTES: Final = 1 << 17  # the C library reuses smaller blocks well by itself
 _SLOW_SCAN: Final = 1 << 11  # floats, on which NumPy takes longer than a kernel with its launch
+_SLOW_CAST: Final = 1 << 11  # likewise, if NumPy converts them to or from float16
 _SCANS_WORTH_A_KERNEL: Final = 1 << 24  # elements of those
 _MAX_FFT_TABLES: Final = 32
 _MAX_BAND_PLANS: Final = 256
@@ -88,7 +89,8 @@ class CpuEngine(Engine):
         self.pool.lock, self._team = RLock(), None
 
     def target(self) -> ir.Target:
-        return ir.Target(_compiler().HAS_FUSED_MULTIPLY_ADD)
+        compiler = _compiler()
+        return ir.Target(compiler.HAS_FUSED_MULTIPLY_ADD, converts_halves=compiler.CONVERTS_HALVES)
 
     def set_thread_count(self, count: int) -> None:
         import threadpoolctl
@@ -126,6 +128,8 @@ class CpuEngine(Engine):
     def copy(self, source: View, target: View) -> None:
         if source.dtype is target.dtype and source.layout.size < routines.PARALLEL_SIZE:
             as_numpy(target)[...] = as_numpy(source)
+        elif source.layout.size < _SLOW_CAST and source.dtype.kind == target.dtype.kind == "f":
+            quiet().run(np.copyto, as_numpy(target), as_numpy(source))
         else:
             super().copy(source, target)
 

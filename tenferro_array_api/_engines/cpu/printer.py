@@ -115,6 +115,10 @@ class Printer(Transfers):
         if op == "bits":
             packed = f"i{source.lanes} {self._let(f'bitcast {first} to i{source.lanes}')}"
             return f"{'zext' if source.lanes < 64 else 'bitcast'} {packed} to i64"
+        if op in ("widen", "narrow"):
+            halves = "half" if lanes == 1 else f"<{lanes} x half>"
+            before, after = ("bitcast", "fpext") if op == "widen" else ("fptrunc", "bitcast")
+            return f"{after} {halves} {self._let(f'{before} {first} to {halves}')} to {kind}"
         if op == "not":
             ones = f"{scalar_type(dtype)} -1"
             return f"xor {first}, {'-1' if lanes == 1 else f'splat ({ones})'}"

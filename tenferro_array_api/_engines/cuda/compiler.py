@@ -16,6 +16,7 @@ TARGET = ir.Target(
     shuffle_width=32,
     drops_negations=True,
     has_votes=True,
+    converts_halves=True,
     groups_cooperate=True,
 )
 # The user's products and sums keep their own roundings, and subnormals are kept.

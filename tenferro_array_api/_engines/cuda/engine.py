@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import cupy
 import cupyx
 import numpy as np
-from cupy_backends.cuda.libs import cublas
 from librt.strings import BytesWriter
 
 from ... import _dtypes as dtypes
@@ -364,7 +363,9 @@ class CudaEngine(GpuEngine):
 
     def sort(self, source: View, positions: bool) -> View:
         rows, length = source.layout.shape
-        if positions or rows > 1 or length < _LONG_SORT or source.dtype.kind not in "iuf":
+        # CuPy sorts float16 by comparing, as we do.
+        has_radix = source.dtype.kind in "iuf" and source.dtype is not dtypes.float16
+        if positions or rows > 1 or length < _LONG_SORT or not has_radix:
             return super().sort(source, positions)
         result = self.empty((length,), source.dtype)
         with self._cupy("sort"):
@@ -372,6 +373,11 @@ class CudaEngine(GpuEngine):
             self.run(_radix_keys(source.dtype), layouts, None, buffers, [source.offset, 0], [])
             self._as_cupy(result).sort()
         return result
+
+    def matmul_of_halves(self, left: View, right: View) -> View:
+        left, right = self.stack_of(left), self.stack_of(right)
+        fit = routines.fit(left.layout, right.layout)
+        return self.matmul(left, right) if fit else super().matmul_of_halves(left, right)
 
     def multiply(self, target: View, left: View, right: View) -> None:
         layouts = left.layout, right.layout, target.layout
@@ -387,7 +393,7 @@ class CudaEngine(GpuEngine):
     @functools.cached_property
     def _blas(self) -> int:
         """A handle of our own, so that nobody else's TF32 setting applies."""
-        return int(cublas.create())
+        return routines.new_handle()
 
     def factorizes(self, name: str, shape: _layout.Shape) -> bool:
         if name in solvers.IN_PLACE:

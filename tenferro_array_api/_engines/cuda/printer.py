@@ -24,6 +24,16 @@ _BITCASTS = {
 _PACK = """template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
 T at[N];
 };"""
+_HALVES = """__device__ float widen(unsigned short bits) {
+float x;
+asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+return x;
+}
+__device__ unsigned short narrow(float x) {
+unsigned short bits;
+asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+return bits;
+}"""
 # Each count goes back to zero by itself, and an engine's kernels run one at a time.
 _LAST_GROUP = """__device__ unsigned arrivals[2];
 __device__ bool is_last_group(int count) {
@@ -75,7 +85,8 @@ class Printer(SourcePrinter):
         backward = "" if kernel.is_in_order else "p.backward ? gridDim.x - 1 - blockIdx.x : "
         numbers = f"const unsigned thread = threadIdx.x, group = {backward}blockIdx.x;"
         body = [head, numbers, *memories, *self.lines, _REPORT, "}"]
-        return "\n".join([_PACK, _LAST_GROUP, "struct Arguments {", *fields, "};", *body])
+        helpers = [_PACK, _LAST_GROUP, *[_HALVES] * kernel.has_halves]
+        return "\n".join([*helpers, "struct Arguments {", *fields, "};", *body])
 
     def type(self, dtype: DType) -> str:
         if dtype.kind in "iu":
@@ -123,6 +134,8 @@ class Printer(SourcePrinter):
             "neg": "-{0}",
             "not": "!{0}" if dtype.kind == "b" else "~{0}",
             "convert": f"({kind}){{0}}",
+            "widen": "widen({0})",
+            "narrow": "narrow({0})",
             "select": "{0} ? {1} : {2}",
             "hidden": f"{{0}} ^ ({kind})blockIdx.z",  # which is 0
             "vote": "__syncthreads_or({0})" if value.detail == "group" else "__any_sync(~0u, {0})",

@@ -11,12 +11,23 @@ import numpy as np
 from cupy.cuda import cufft
 from cupy_backends.cuda.libs import cublas
 
-from ..._dtypes import DType
+from ..._dtypes import DType, float16, summed
 from ..._layout import Layout
 from ..cache import Cache
 from ..engine import View
 
 PREFIX = {"f": "s", "d": "d", "F": "c", "D": "z"}  # of a BLAS or LAPACK routine, by dtype
+
+# CUDA_R_16F, CUBLAS_COMPUTE_32F and CUBLAS_GEMM_DEFAULT.
+_HALF_TYPE, _SINGLE_SUMS, _ANY_ALGORITHM = 2, 68, -1
+_NO_NARROW_SUMS = 16  # CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+
+
+def new_handle() -> int:
+    """By default cuBLAS may add up the parts of a long float16 product in float16."""
+    handle = int(cublas.create())
+    cublas.setMathMode(handle, _NO_NARROW_SUMS)
+    return handle
 
 
 def address_of(view: View) -> int:
@@ -38,18 +49,28 @@ def _factors(dtype: DType) -> tuple[np.ndarray, int, int]:
     return factors, factors.ctypes.data, factors.ctypes.data + dtype.itemsize
 
 
+def fit(*stacks: Layout) -> bool:
+    """Whether cuBLAS can count their extents and strides."""
+    return all(max(*stack.shape, *stack.strides[1:]) < 2**31 for stack in stacks)
+
+
 def product(
     dtype: DType, left: Layout, right: Layout, target: Layout
 ) -> Callable[[int, int, int, int], None] | None:
     """It takes a handle and the three stacks' addresses. None if cuBLAS cannot multiply them."""
     (batch, m, n), k = target.shape, left.shape[2]
-    if (
-        dtype.kind not in "fc"
-        or max(batch, m, n, k, *left.strides[1:], *right.strides[1:]) >= 2**31
-    ):
+    if dtype.kind not in "fc" or not fit(left, right):
         return None
     (a_way, of_a), (b_way, of_b), (_, of_c) = map(_for_blas, (left, right, target))
-    one, zero = _factors(dtype)[1:]
+    one, zero = _factors(summed(dtype))[1:]
+
+    def multiply_halves(handle: int, a: int, b: int, c: int) -> None:
+        factors = b, _HALF_TYPE, *of_b, a, _HALF_TYPE, *of_a
+        result = c, _HALF_TYPE, *of_c, batch, _SINGLE_SUMS, _ANY_ALGORITHM
+        cublas.gemmStridedBatchedEx(handle, b_way, a_way, n, m, k, one, *factors, zero, *result)
+
+    if dtype is float16:
+        return multiply_halves
     gemm = getattr(cublas, f"{PREFIX[dtype.char]}gemmStridedBatched")
 
     def multiply(handle: int, a: int, b: int, c: int) -> None:

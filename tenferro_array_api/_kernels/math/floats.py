@@ -34,6 +34,7 @@ class Format(NamedTuple):
 
 
 _FORMATS = {
+    dtypes.float16: Format(10, 15, dtypes.int16, dtypes.uint16),
     dtypes.float32: Format(23, 127, dtypes.int32, dtypes.uint32),
     dtypes.float64: Format(52, 1023, dtypes.int64, dtypes.uint64),
 }
