@@ -123,7 +123,7 @@ def as_dtype(op: str, value: Any) -> DType:
     dtype = value if isinstance(value, np.dtype) else any_numpy_dtype(op, value)
     found = CANONICAL.get(dtype) or CANONICAL.get(dtype.newbyteorder("="))
     if found is None:
-        message = f"{dtype} is left out, since it is not a dtype of the standard"
+        message = f"{dtype} is left out; the dtypes are those of the standard, and float16"
         raise UnsupportedDTypeError(op, message, dtype=dtype)
     return found
 

@@ -35,14 +35,7 @@ def test_what_is_left_out_says_so(name):
         getattr(xp, name)
 
 
-def test_float16_can_be_named_but_makes_no_array():
-    assert xp.float16 is xp.half is np.float16
-    assert xp.ones(2).dtype != xp.float16
-    with pytest.raises(errors.UnsupportedDTypeError, match="left out"):
-        xp.ones(2).astype(xp.float16)
-
-
-@pytest.mark.parametrize("dtype", ["f2", "M8[s]", str, object, [("a", "f8")]])
+@pytest.mark.parametrize("dtype", ["M8[s]", str, object, [("a", "f8")]])
 def test_dtypes_that_are_left_out_say_so(dtype):
     with pytest.raises(errors.UnsupportedDTypeError, match="left out"):
         xp.zeros(2, dtype=dtype)

@@ -33,7 +33,7 @@ BAD_CALLS = [
     (errors.InvalidArgumentError, lambda x: xp.asarray([1], copy=False)),
     (errors.UnsupportedDTypeError, lambda x: xp.asarray(["a"])),
     (errors.UnsupportedDTypeError, lambda x: xp.asarray([object()])),
-    (errors.UnsupportedDTypeError, lambda x: xp.asarray(np.ones(2, np.float16))),
+    (errors.UnsupportedDTypeError, lambda x: xp.asarray(np.ones(2, "m8[s]"))),
     (errors.ResourceLimitError, lambda x: xp.zeros((2**40, 2**40))),
     (errors.ResourceLimitError, lambda x: xp.zeros((1,) * 65)),
     (errors.DivisionByZeroError, lambda x: x.__ifloordiv__(x)),

@@ -24,7 +24,19 @@ def edges(dtype):
         numbers = [0, 1, 2, 7, 64, -1, -7, info.min, info.min + 1, info.max, rounded_twice]
         return np.array([x for x in numbers if x >= info.min], dtype)
     info = np.finfo(dtype)
-    sizes = [0, info.smallest_subnormal, info.tiny, 0.1, 0.5, 1, 2.5, 3, 1e9, info.max, np.inf]
+    sizes = [
+        0,
+        info.smallest_subnormal,
+        info.tiny,
+        0.1,
+        0.5,
+        1,
+        2.5,
+        3,
+        min(1e9, float(info.max) / 3),
+        info.max,
+        np.inf,
+    ]
     reals = np.array([*sizes, *(-float(x) for x in sizes), np.nan], info.dtype)
     return reals if dtype.kind == "f" else np.stack([reals, np.roll(reals, 5)], 1).view(dtype)[:, 0]
 
@@ -36,7 +48,7 @@ def by_kernel(operation, operands):
 @pytest.mark.parametrize("name", ON_HOST)
 def test_functions(name):
     function = ON_HOST[name]
-    for dtype in map(np.dtype, ["int32", "int64", "uint64", *FLOATS]):
+    for dtype in map(np.dtype, ["int32", "int64", "uint64", "float16", *FLOATS]):
         if dtype.kind not in function.kinds or dtype.kind not in function.host_kinds:
             continue
         count = getattr(function.host, "nin", None) or function.host.__code__.co_argcount
@@ -49,9 +61,9 @@ def test_functions(name):
                 assert have_same_bits(operation.host(*operands), expected), dtype
 
 
-@pytest.mark.parametrize("source", DTYPES)
+@pytest.mark.parametrize("source", [*DTYPES, "float16"])
 def test_casts_to_floats(source):
     x = edges(np.dtype(source))
-    for target in map(np.dtype, ["float32", "float64"]):
+    for target in map(np.dtype, ["float16", "float32", "float64"]):
         with np.errstate(all="ignore"):
             assert have_same_bits(x.real.astype(target), by_kernel(conversion(target), [x]))

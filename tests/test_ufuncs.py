@@ -27,7 +27,7 @@ def test_each_of_numpys_ufuncs_is_one_of_ours():
         assert list(inspect.signature(ours).parameters)[ours.nin] == "out"
         assert pickle.loads(pickle.dumps(ours)) is copy.deepcopy(ours) is ours
     whole = np.dtype("int32").char
-    assert xp.frexp.types == [f"f->f{whole}", f"d->d{whole}"]
+    assert xp.frexp.types == [f"e->e{whole}", f"f->f{whole}", f"d->d{whole}"]
     assert set(xp.add.types) < set(np.add.types)
     assert pickle.loads(pickle.dumps(xp.special.digamma)) is xp.special.psi
 

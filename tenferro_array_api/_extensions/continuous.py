@@ -75,7 +75,7 @@ class Continuous:
         op = "standard_exponential"
         arguments.choice(op, "method", method, "zig", "inv")
         draw = Sample(self._stream, op, self._size_for(op, size, dtype, out), dtype)
-        return outputs.stored(op, draw.exponential(), out)
+        return outputs.stored(op, draw.rounded(draw.exponential()), out)
 
     def standard_gamma(
         self, shape: Parameter, size: Size = None, dtype: Any = None, out: Array | None = None
@@ -89,7 +89,7 @@ class Continuous:
             dtype,
             shape=(shape, NOT_NEGATIVE),
         )
-        return outputs.stored(op, draw.gamma(*draw.parameters), out)
+        return outputs.stored(op, draw.rounded(draw.gamma(*draw.parameters)), out)
 
     def uniform(
         self, low: Parameter = 0.0, high: Parameter = 1.0, size: Size = None, *, dtype: Any = None

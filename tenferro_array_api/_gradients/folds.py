@@ -44,7 +44,7 @@ def _weighted(*names: str, needs_result: bool = True) -> Callable[[_Weights], _W
 
 
 def _count(mask: Tensor, axes: Shape, like: Tensor) -> Any:
-    return reductions.fold("sum", mask, axes, True, dtypes.component(like._dtype))
+    return reductions.fold("sum", mask, axes, True, dtypes.summed(dtypes.component(like._dtype)))
 
 
 def _over(x: Any, length: Any) -> Any:

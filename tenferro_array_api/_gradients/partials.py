@@ -72,12 +72,14 @@ class Elementwise(Linear):
         return partials[place] if place < len(partials) else None
 
     def _value(self, need: int) -> object:
-        """As the operation saw it."""
+        """As the operation saw it. A slope may leave the range of float16 where a derivative does not."""
         x = self._kept[need]
-        if need == RESULT or not isinstance(x, Tensor):
+        if not isinstance(x, Tensor):
             return x
+        if need == RESULT:
+            return elementwise.as_computed(x)
         dtype: DType = self._primitive.scalar_formats[need].dtype
-        return elementwise.cast(x, dtype)
+        return elementwise.as_computed(elementwise.cast(x, dtype))
 
     def _through(self, place: int, derivative: Tensor, is_adjoint: bool) -> Result:
         partial = self._partial(place)

@@ -97,6 +97,12 @@ def _heaviside(x: Value, at_zero: Value) -> Value:
     return select(x == 0, at_zero, select(ir.isnan(x), x, (x > 0).to(x.dtype)))
 
 
+def _nextafter_on_host(x: Any, towards: Any) -> Any:
+    """From one float16 zero towards the other, NumPy's stays where it is."""
+    found = np.nextafter(x, towards)
+    return np.where(x == towards, towards, found) if found.dtype == dtypes.float16 else found
+
+
 def _of_reals(name: str, body: Any, host: Any = None, **options: Any) -> Function:
     return Function(name, body, Rule.FLOATING, _REAL, host=host, **options)
 
@@ -295,7 +301,7 @@ copysign = _exact(
 nextafter = _exact(
     "nextafter",
     floats.nextafter,
-    np.nextafter,
+    _nextafter_on_host,
     Rule.FLOATING,
     kinds=_REAL,
     cost=9,

@@ -6,7 +6,7 @@ import functools
 import math
 from typing import Any
 
-from .._dtypes import DType, int32, int64, summed, uint64
+from .._dtypes import DType, computed, int32, int64, summed, uint64
 from . import element, ir
 from .element import Element, Elements
 from .ir import Value, select
@@ -70,13 +70,15 @@ def gather(dtype: DType, finder: Operation) -> Operation:
 
 
 def _mean_gap(table: Elements, length: Value) -> Value:
-    return (table[length - 1] - table[length.like(0)]) / (length - 1).to(table.dtype)
+    first, last = (table[at].to(computed(table.dtype)) for at in (length.like(0), length - 1))
+    return (last - first) / (length - 1).to(first.dtype)
 
 
 def _even_guess(table: Elements, value: Value, length: Value) -> Value:
     """Where a float belongs if the table is evenly spaced."""
-    steps = (value - table[length.like(0)]) * (1 / _mean_gap(table, length)) + 1
-    count = length.to(value.dtype)
+    gap = _mean_gap(table, length)
+    steps = (value - table[length.like(0)]).to(gap.dtype) * (1 / gap) + 1
+    count = length.to(gap.dtype)
     return ir.smaller(select(steps < count, ir.larger(steps, 0), count).to(length.dtype), length)
 
 
@@ -114,7 +116,8 @@ def search(dtype: DType, index: DType, right: bool, guesses: bool = False) -> Op
         if value.lanes == 1:
             return bisect(table, value, length)
         first, at = ir.first_lane(value), ir.Variable(length)
-        with ir.when(~ir.any_lane(abs(value - first) > _mean_gap(table, length))):
+        gap = _mean_gap(table, length)
+        with ir.when(~ir.any_lane(abs(value - first).to(gap.dtype) > gap)):
             at.set(bisect(table, first, length))
         return checked(table, value, length, at.get(), bisect)
 

@@ -109,8 +109,9 @@ def uniform(index: DType, dtype: DType) -> Operation:
 
     def body(draw: Draw) -> Value:
         high, low = draw.words()
-        if dtype is dtypes.float32:
-            return (high >> 8).to(dtypes.int32).to(dtype) * 2.0**-24
+        if dtype is not dtypes.float64:
+            digits = format_of(ir.constant(0, dtype)).mantissa + 1
+            return (high >> 32 - digits).to(dtypes.int32).to(dtypes.float32) * 2.0**-digits
         return high.to(dtype) * 2.0**-32 + (low >> 11).to(dtypes.int32).to(dtype) * 2.0**-53
 
     return drawing(body, index, dtype, 6)

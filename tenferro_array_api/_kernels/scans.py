@@ -138,7 +138,7 @@ class _ScaledProduct(Scan):
 def scan(name: str, dtype: DType, integer: DType, widens: bool) -> Scan:
     """``integer`` is the device's widest. One that ``widens`` carries float32 in float64."""
     if dtype.kind not in "fc" or name not in ("sum", "prod"):
-        return Scan(name, dtype, (dtype,))
+        return Scan(name, dtype, (dtypes.computed(dtype),))
     carrier = dtypes.promote(dtype, dtypes.float64) if widens else dtypes.summed(dtype)
     if name == "prod":
         return _ScaledProduct(name, dtype, (carrier, integer))

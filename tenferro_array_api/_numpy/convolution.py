@@ -11,7 +11,7 @@ from .._core import tensor, tracking
 from .._core.primitive import Routine
 from .._engines.gpu import sliding
 from .._ops import arguments, creation, reductions
-from .._ops.elementwise import cast, where
+from .._ops.elementwise import as_computed, cast, rounded, where
 from .._standard.composites import composite
 from ..errors import ShapeError
 from .operands import common_dtype, gathered, vector
@@ -93,8 +93,13 @@ def _correlation(op: str, a: Any, v: Any, mode: str | int) -> Array:
     if mode == "same":
         before = outside // 2 if is_swapped and op == "correlate" else taps.size // 2
         after = outside - before
+    found = _sums(as_computed(x), as_computed(taps), before, after)
+    return rounded(found, common_dtype(x, taps))
+
+
+def _sums(x: Array, taps: Array, before: int, after: int) -> Array:
     engine, dtype = x._graph.engine, common_dtype(x, taps)
-    is_brief = not outside and taps.size <= _FUSED_TAPS
+    is_brief = not (before or after) and taps.size <= _FUSED_TAPS
     if engine.is_gpu and not is_brief and sliding.suits(engine, dtype, taps.size):
         return _slide_on_gpu(cast(x, dtype), cast(taps, dtype), before, after)
     return _slide(x, taps, before, after)

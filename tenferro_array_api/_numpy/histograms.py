@@ -18,7 +18,7 @@ from .._engines.cpu.host import quiet
 from .._kernels import functions
 from .._ops import arguments, counting, creation, ordering, ranges, reductions, views
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply, cast, where
+from .._ops.elementwise import apply, as_computed, cast, where
 from .._standard.sorting import sort
 from .._standard.statistics import std
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
@@ -181,7 +181,9 @@ _WIDTHS: dict[str, Callable[[Array], float]] = {
 
 
 def _estimated_count(x: Array, rule: str, ends: tuple[Any, Any]) -> int:
-    if not x.size or not (width := _stone(x, ends) if rule == "stone" else _WIDTHS[rule](x)):
+    if not x.size or not (
+        width := _stone(x, ends) if rule == "stone" else _WIDTHS[rule](as_computed(x))
+    ):
         return 1
     first, last = (arguments.real("histogram", "an end", end) for end in ends)
     return math.ceil((last - first) / (max(width, 1) if x.dtype.kind in "iu" else width))

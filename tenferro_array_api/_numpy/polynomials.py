@@ -15,7 +15,7 @@ from .._extensions.linalg import lstsq
 from .._kernels import functions
 from .._ops import arguments, creation, elementwise, printing, reductions, views
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply, cast
+from .._ops.elementwise import apply, as_computed, cast
 from .._standard import linalg
 from .._standard.sorting import sort
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
@@ -162,7 +162,7 @@ def poly(seq_of_zeros: Array) -> Any:
     zeros = as_tensor("poly", seq_of_zeros)
     if zeros.ndim == 2 and 0 < zeros.shape[0] == zeros.shape[1]:
         zeros = linalg.eigvals(zeros)
-    zeros = reductions.as_floating(vector("poly", zeros))
+    zeros = as_computed(reductions.as_floating(vector("poly", zeros)))
     if not zeros.size:
         return 1.0
     found = _zeros(zeros, zeros.size + 1)
@@ -175,7 +175,7 @@ def poly(seq_of_zeros: Array) -> Any:
 def roots(p: Array | poly1d) -> Array:
     """The roots, as the eigenvalues of the companion matrix. They are real if all of them are."""
     p = _coefficients("roots", p)
-    terms, p = flatnonzero(p).tolist(), reductions.as_floating(p)
+    terms, p = flatnonzero(p).tolist(), as_computed(reductions.as_floating(p))
     if not terms:
         return _zeros(p, 0)
     degree, at_zero = terms[-1] - terms[0], _zeros(p, p.size - 1 - terms[-1])
@@ -194,7 +194,7 @@ def _samples(x: Any, y: Any, w: Any) -> tuple[Array, Array, Array | None]:
         raise DTypeError(op, f"y must have a row for each point, got {x.shape} and {y.shape}")
     if w is not None and w.shape != x.shape:
         raise DTypeError(op, f"w must have shape {x.shape}, got {w.shape}")
-    return reductions.as_floating(x), reductions.as_floating(y), w
+    return as_computed(reductions.as_floating(x)), reductions.as_floating(y), w
 
 
 def polyfit(

@@ -22,7 +22,7 @@ from .._ops import (
     views,
 )
 from .._ops.arguments import as_tensor
-from .._ops.elementwise import apply, cast, copy, where
+from .._ops.elementwise import apply, as_computed, cast, copy, where
 from .._standard.statistics import Axes
 from ..errors import InvalidArgumentError
 from .operands import common_dtype, gathered, spread_weights, widened, widest_float
@@ -120,10 +120,10 @@ def _between(op: str, below: Array, above: Array, position: Any) -> Array:
 
 def _unweighted(op: str, rows: Array, fractions: Any, method: str, dtype: DType) -> Array:
     """A column for each fraction. Only the terms that are picked need the result's ``dtype``."""
-    rows = cast(rows, dtype) if rows.itemsize < _QUICKLY_SORTED_BYTES else rows
+    rows = cast(rows, dtypes.computed(dtype)) if rows.itemsize < _QUICKLY_SORTED_BYTES else rows
     count: Any = rows.shape[1]
-    if isinstance(fractions, Array) and count > _FLOAT32_COUNT:
-        fractions = widened(fractions)
+    if isinstance(fractions, Array):
+        fractions = widened(fractions) if count > _FLOAT32_COUNT else as_computed(fractions)
     if op.startswith("nan") and rows.dtype.kind in "fc":
         real = getattr(fractions, "dtype", widest_float(rows))
         count = cast((~is_nan(rows)).sum(1, keepdims=True), real)

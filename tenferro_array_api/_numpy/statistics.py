@@ -10,7 +10,7 @@ from .._array import Array
 from .._dtypes import DType
 from .._kernels import functions
 from .._ops import arguments, arithmetic, creation, manipulation, reductions, views
-from .._ops.elementwise import apply, cast
+from .._ops.elementwise import apply, as_computed, cast, rounded
 from .._standard.statistics import Axes, mean, sum
 from ..errors import (
     DivisionByZeroError,
@@ -42,11 +42,11 @@ def average(
     else:
         weights = spread_weights(op, weights, x, axis)
         dtype = common_dtype(reductions.as_floating(x), weights)
-        totals = sum(weights, axis, dtype, keepdims=keepdims)
-        weighted = sum(cast(x, dtype) * weights, axis, keepdims=keepdims)
+        totals = sum(weights, axis, dtypes.summed(dtype), keepdims=keepdims)
+        weighted = sum(as_computed(cast(x, dtype)) * weights, axis, keepdims=keepdims)
         if reductions.any_true(totals == 0):
             raise DivisionByZeroError(op, "the weights add up to zero")
-        result = weighted / totals
+        result, totals = rounded(weighted / totals, dtype), rounded(totals, dtype)
     return (result, totals) if arguments.flag(op, "returned", returned) else result
 
 
@@ -105,7 +105,8 @@ def cov(
         lost = ddof if aweights is None else ddof * (weights * aweights).sum() / total
         weighted, freedom = offsets * weights, apply(functions.maximum, total - lost, 0)
     weighted = weighted.conj() if x.dtype.kind == "c" else weighted
-    return (offsets @ weighted.T / freedom).squeeze()
+    covariances = as_computed(offsets) @ as_computed(weighted).T / freedom
+    return rounded(covariances, x.dtype).squeeze()
 
 
 def corrcoef(

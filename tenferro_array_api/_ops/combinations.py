@@ -67,6 +67,10 @@ def _terms(op: str, function: Function, given: Any, dtype: Any, out: Any) -> Ten
     return elementwise.cast(x, wanted)
 
 
+def _for_totals(function: Function, terms: Tensor) -> Tensor:
+    return terms if function.keeps_half else elementwise.as_computed(terms)
+
+
 def _check_second_operands(function: Function, dtype: DType, terms: Any) -> None:
     if is_checked(overloads_of(function)):
         arithmetic.binary(function, dtype.type(1), terms)
@@ -125,10 +129,11 @@ def reduce(
         return statistics.fold_as(name, x, axes, x.dtype, out, keeps, initial, where)
     if len(axes) > 1 and identity is None:
         raise InvalidArgumentError(op, "the order of the terms matters, so name only one axis")
-    at = creation.beside(x)
+    at, terms = creation.beside(x), _for_totals(function, x)
     first = None if initial is None else creation.filled(op, at, (), initial, x.dtype, x.dtype)
+    first = None if first is None else _for_totals(function, first)
     mask = None if where is True else views.broadcast(op, outputs.mask(op, where), x.shape)
-    totals = _reduced_in_turn(function, x, axes, first, mask)
+    totals = elementwise.rounded(_reduced_in_turn(function, terms, axes, first, mask), x.dtype)
     totals = views.reshape(totals, reductions.result_shape(x, axes, keeps))
     return statistics.into(op, tensor.as_value(totals), out)
 
@@ -228,6 +233,7 @@ def reduceat(
         return statistics.into(op, creation.empty(at, shape, x.dtype), out)
     end = creation.full(at, (1,), x.shape[axis], start.dtype)
     stop = creation.concatenate(op, [start[1:], end], 0)
+    slabs = _for_totals(function, slabs)
     if name is None:
         totals = _segments_in_turn(function, slabs, start, stop)
     elif tracking.follows(slabs):
@@ -236,7 +242,7 @@ def reduceat(
         totals = tracking.derived("equivalent", compute, [slabs], plainly)
     else:
         totals = _segments_by_blocks(name, slabs, start, stop)
-    return statistics.into(op, views.reshape(totals, shape), out)
+    return statistics.into(op, views.reshape(elementwise.rounded(totals, x.dtype), shape), out)
 
 
 @functools.cache

@@ -23,7 +23,7 @@ from .._kernels.program import LOAD, SCALAR, Program
 from .._layout import Layout, Shape
 from ..errors import ShapeError
 from . import creation, elementwise, networks, reductions, views
-from .elementwise import rounded, widened
+from .elementwise import as_computed, rounded
 from .overloads import overloads_of
 from .pair_methods import PLAIN_TERMS, SKINNY, SKINNY_SIZE, Choice
 from .terms import Labels, Term
@@ -292,7 +292,7 @@ def times_vector(x: Tensor, vector: Tensor) -> Result:
 
 
 def _sum_of_products(a: Tensor, b: Tensor, axes: Shape) -> Result:
-    products: Tensor = elementwise.apply_to(_MULTIPLY, [widened(a), widened(b)])
+    products: Tensor = elementwise.apply_to(_MULTIPLY, [as_computed(a), as_computed(b)])
     return rounded(reductions.fold("sum", products, axes, False, products._dtype), a._dtype)
 
 

@@ -62,11 +62,15 @@ class Floats:
         values = [_parameter(op, x) for x in given]
         tensors = [x for x in values if isinstance(x, Tensor)]
         self.at = stream.meeting_place(op, tensors)
-        self.dtype = creation.dtype_on(self.at.graph, op, dtype, dtypes.float64)
-        dtypes.require_kind(op, self.dtype, "f")
+        self.result_dtype = creation.dtype_on(self.at.graph, op, dtype, dtypes.float64)
+        dtypes.require_kind(op, self.result_dtype, "f")
+        self.dtype = dtypes.computed(self.result_dtype)
         self.layout = _joint_layout(op, size, tensors)
         self.given = values
         self.parameters = [self._suited(op, value) for value in values]
+
+    def rounded(self, drawn: Tensor) -> Result:
+        return elementwise.rounded(drawn, self.result_dtype)
 
     def _suited(self, op: str, x: object) -> Any:
         if isinstance(x, Tensor):
@@ -144,10 +148,13 @@ class Stream:
         return _draw(at, layout, kernel(_index(at), wanted.dtype), operands)
 
     def random(self, size: object, dtype: object) -> Result:
-        return self.floats(kernels.uniform, Floats("random", self, size, dtype, []))
+        wanted = Floats("random", self, size, dtype, [])
+        wanted.dtype = wanted.result_dtype  # since rounding could give 1
+        return self.floats(kernels.uniform, wanted)
 
     def standard_normal(self, size: object, dtype: object) -> Result:
-        return self.floats(kernels.normal, Floats("standard_normal", self, size, dtype, []))
+        wanted = Floats("standard_normal", self, size, dtype, [])
+        return wanted.rounded(self.floats(kernels.normal, wanted))
 
     def uniform(
         self, low: Any, high: Any, size: object, dtype: object, any_order: bool = False
@@ -160,14 +167,14 @@ class Stream:
             if anywhere((span < 0) & (span >= -largest)):
                 raise InvalidArgumentError("uniform", "high must not be below low")
             raise ScalarOverflowError("uniform", "high - low must be finite", dtype=wanted.dtype)
-        return self.floats(kernels.uniform, wanted) * width + low
+        return wanted.rounded(self.floats(kernels.uniform, wanted) * width + low)
 
     def normal(self, loc: Any, scale: Any, size: object, dtype: object) -> Result:
         wanted = Floats("normal", self, size, dtype, [loc, scale])
         loc, scale = wanted.parameters
         if anywhere(scale < 0):
             raise InvalidArgumentError("normal", "scale must not be negative")
-        return self.floats(kernels.normal, wanted) * scale + loc
+        return wanted.rounded(self.floats(kernels.normal, wanted) * scale + loc)
 
     def integers(
         self, low: object, high: object, size: object, given: object, endpoint: object

@@ -148,13 +148,13 @@ def cast(x: Tensor, dtype: DType) -> Result:
     return x if x._dtype is dtype else copy(x, dtype)
 
 
-def widened(x: Tensor) -> Result:
+def as_computed(x: Tensor) -> Result:
     """float16 as float32, for work of several steps that is `rounded` once."""
     return copy(x, dtypes.computed(x._dtype)) if x._dtype is dtypes.float16 else x
 
 
 def rounded(result: Tensor, dtype: DType) -> Result:
-    """The result of `widened` operands, whose common ``dtype`` was this."""
+    """The result of such work, if the common dtype of its operands was ``dtype``."""
     is_widened = dtype is dtypes.float16 and result._dtype is dtypes.computed(dtype)
     return copy(result, dtype) if is_widened else result
 

@@ -41,7 +41,7 @@ def matrices(op: str, value: Any, square: bool = False) -> Tensor:
         raise MatrixShapeError(op, f"expected at least 2 dimensions, got shape {x.shape}")
     if square and x.shape[-1] != x.shape[-2]:
         raise MatrixShapeError(op, f"expected square matrices, got shape {x.shape}")
-    return elementwise.widened(reductions.as_floating(x))
+    return elementwise.as_computed(reductions.as_floating(x))
 
 
 def routine(name: str, *operands: Tensor, **options: Any) -> list[Tensor]:

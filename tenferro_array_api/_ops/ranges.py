@@ -159,7 +159,7 @@ def linspace(
     num = arguments.count(op, "num", num)
     intervals = max(1, num - arguments.flag(op, "endpoint", endpoint))
     inexact, engine = inexact_dtype(op, *ends), at.graph.engine
-    dtype = at.dtype(op, dtype, inexact)
+    dtype, inexact = at.dtype(op, dtype, inexact), dtypes.computed(inexact)
     shape = _layout.broadcast_shapes(op, [_shape(op, end) for end in ends])
     engine.require_room(op, num * math.prod(shape), dtype)
     steps = creation.iota(at, num)

@@ -21,7 +21,7 @@ from .._kernels.reducers import Reducer
 from .._layout import Layout, Shape
 from ..errors import DTypeError, ShapeError
 from . import arguments, creation, elementwise, views
-from .elementwise import rounded
+from .elementwise import as_computed, rounded
 
 EXPANDED_TERMS: Final = 4  # so few are combined elementwise, which fuses with what follows
 _SAMPLED_SHARE: Final = 8
@@ -119,6 +119,7 @@ def _total(
         [] if centre is None else [centre],
     )
     if tracking.follows(x):
+        x = as_computed(x)  # since a rule works in the dtype of the terms
         compute = functools.partial(_total, fold, x, axes, keeps, *divisors, centre=centre)
         return tracking.derived(fold.name, compute, [x], axes, keeps, divisors)
     if not x._layout.size:
@@ -141,6 +142,7 @@ def fold(name: str, x: Tensor, axes: Shape, keepdims: bool, dtype: DType | None 
     if dtype.kind in "fc" and name in ("sum", "prod"):
         return _total(totals.fold(name, dtype), x, axes, keepdims)
     if tracking.follows(x) and dtype.kind in "fc":
+        x = x if x._dtype is dtype else as_computed(x)
         compute = functools.partial(fold, name, x, axes, keepdims, dtype)
         return tracking.derived(name, compute, [x], axes, keepdims, ())
     reducer = reducers.reducer(name, dtype)

@@ -46,6 +46,7 @@ class Sample:
         self._stream, self._op = stream, op
         self._wanted = draws.Floats(op, stream, size, dtype, [x for x, _ in parameters.values()])
         self.at, self.dtype = self._wanted.at, self._wanted.dtype
+        self.rounded = self._wanted.rounded
         self.index_dtype = self.at.graph.engine.index_dtype
         self.largest_count = np.iinfo(self.index_dtype).max * (1 - float(np.finfo(self.dtype).eps))
         self.given = self._wanted.given  # numbers are still numbers

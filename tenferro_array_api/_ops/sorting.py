@@ -7,6 +7,7 @@ from typing import Any
 from .._core import tensor, tracking, transfer
 from .._core.levels import Hiding
 from .._core.primitive import Routine
+from .._dtypes import float16
 from .._engines.cpu import sort as cpu_sort
 from .._engines.cpu.host import with_room
 from .._engines.engine import View
@@ -36,6 +37,9 @@ def _gathered(routine: Routine, matrix: Tensor, *more: Tensor) -> Tensor:
 
 
 def _by_rows(routine: Routine, x: Tensor, axis: int, positions: bool, *more: Tensor) -> Tensor:
+    if x._dtype is float16:  # which NumPy and CuPy sort far more slowly
+        found = _by_rows(routine, elementwise.as_computed(x), axis, positions, *more)
+        return elementwise.rounded(found, x._dtype)
     dtype = x._graph.engine.index_dtype if positions else x._dtype
     if not x._layout.size:
         return creation.empty(creation.beside(x), x.shape, dtype)

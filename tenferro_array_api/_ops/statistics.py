@@ -167,6 +167,7 @@ def _spread_about(
     """The variance or its root, with a ``centre`` that is taken for the mean."""
     x = reductions.as_floating(x)
     offsets = apply(functions.subtract, x, centre)
+    dtype, offsets = offsets._dtype, elementwise.as_computed(offsets)
     counts = _mask(op, offsets, where)
     if op.startswith("nan"):
         counts = elementwise.where(apply(functions.isnan, x), False, counts)
@@ -176,7 +177,7 @@ def _spread_about(
     freedom = elementwise.where(apply(functions.greater, freedom, 0), freedom, math.nan)
     summed = fold("sum", squares, axis, None, None, keepdims, None, counts)
     found = apply(functions.divide, summed, freedom)
-    return apply(functions.sqrt, found) if op.endswith("std") else found
+    return elementwise.rounded(apply(functions.sqrt, found) if op.endswith("std") else found, dtype)
 
 
 def variance(

@@ -12,7 +12,7 @@ from .._kernels.operation import Function
 from .._ops import arguments, arithmetic, outputs
 from .._ops.arguments import as_tensor
 from .._ops.calls import Call
-from .._ops.elementwise import apply, cast, copy
+from .._ops.elementwise import apply, as_computed, cast, copy, rounded
 from ..errors import InvalidArgumentError
 from .ufuncs import ufunc
 
@@ -229,9 +229,8 @@ def _rounded(x: Array, places: int) -> Array:
     dtypes.require_kind("round", x.dtype, "iufc")
     factor = float(f"1e{-places if places < 0 else places}")
     if x.dtype.kind in "fc":
-        return apply(
-            functions.round_to_unit if places < 0 else functions.round_to_fraction, x, factor
-        )
+        function = functions.round_to_unit if places < 0 else functions.round_to_fraction
+        return rounded(apply(function, as_computed(x), factor), x.dtype)
     if places > 0:
         return copy(x)
     fits = factor <= dtypes.INTEGER_RANGE[x.dtype][1]

@@ -24,7 +24,7 @@ _OPPOSITE: dict[Any, Norm] = {"backward": "forward", None: "forward", "forward":
 
 def _operand(op: str, x: Array, norm: Any) -> Array:
     arguments.choice(op, "norm", norm, "backward", "ortho", "forward", None)
-    return reductions.as_floating(as_tensor(op, x))
+    return elementwise.as_computed(reductions.as_floating(as_tensor(op, x)))
 
 
 def _length(op: str, name: str, extent: int, n: Any) -> int:

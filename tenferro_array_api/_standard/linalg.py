@@ -153,11 +153,12 @@ def matrix_norm(
     x: Array, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
 ) -> Array:
     """The Frobenius or nuclear norm, or the one of order 1, 2 or inf or their negatives."""
-    x = matrices("matrix_norm", x)
+    given = as_tensor("matrix_norm", x)
+    x = matrices("matrix_norm", given)
     keepdims = arguments.flag("matrix_norm", "keepdims", keepdims)
     ord = ord if isinstance(ord, str | None) else arguments.real("matrix_norm", "ord", ord)
     if ord in (None, "fro", "f"):
-        return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
+        return vector_norm(given, axis=(-2, -1), keepdims=keepdims)
     if ord == "nuc":
         norm = svdvals(x).sum(axis=-1)
     elif not isinstance(ord, str) and abs(ord) in (1, 2, math.inf):
@@ -165,6 +166,7 @@ def matrix_norm(
         norm = _largest(sizes, (sizes.ndim - 1,)) if ord > 0 else sizes.min(axis=-1)
     else:
         raise InvalidArgumentError("matrix_norm", f"{ord!r} is not an order of a matrix norm")
+    norm = elementwise.rounded(norm, given.dtype)
     return norm[..., None, None] if keepdims else norm
 
 
@@ -359,8 +361,13 @@ def vector_norm(
         )
     if ord == 2:
         return reductions.norm(x, axes, keepdims)
-    sizes = abs(x)
-    if 0 < ord < 1 or not x.size:
+    return elementwise.rounded(
+        _power_norm(elementwise.as_computed(abs(x)), axes, keepdims, ord), x.dtype
+    )
+
+
+def _power_norm(sizes: Array, axes: tuple[int, ...], keepdims: bool, ord: float) -> Array:
+    if 0 < ord < 1 or not sizes.size:
         return reductions.fold("sum", sizes**ord, axes, keepdims) ** (1 / ord)
     # Measured by the element that counts most, no power is above 1 and one of them is 1.
     with Hiding():  # any unit gives the same norm

@@ -363,9 +363,7 @@ class CudaEngine(GpuEngine):
 
     def sort(self, source: View, positions: bool) -> View:
         rows, length = source.layout.shape
-        # CuPy sorts float16 by comparing, as we do.
-        has_radix = source.dtype.kind in "iuf" and source.dtype is not dtypes.float16
-        if positions or rows > 1 or length < _LONG_SORT or not has_radix:
+        if positions or rows > 1 or length < _LONG_SORT or source.dtype.kind not in "iuf":
             return super().sort(source, positions)
         result = self.empty((length,), source.dtype)
         with self._cupy("sort"):

@@ -38,6 +38,8 @@ def fraction(x: Value) -> Value:
 
 
 def spacing(x: Value) -> Value:
+    if x.dtype is dtypes.float16:  # for which NumPy's is always the step upwards
+        return select(isfinite(x), floats.nextafter(x, x.like(math.inf)) - x, math.nan)
     return floats.nextafter(x, select(x < 0, -math.inf, x.like(math.inf))) - x
 
 
