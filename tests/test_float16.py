@@ -244,6 +244,7 @@ def test_transforms_and_factorizations_are_in_single_precision(device):
     host = halves_of((8, 8)) + 4 * np.eye(8, dtype="e")
     x, single = put(host), host.astype(np.float32)
     assert_close(xp.fft.rfft(x), np.fft.rfft(single))
+    assert_rounded_once(xp.fft.irfft(x), np.fft.irfft(single))
     assert_close(xp.linalg.solve(x, x[0]), np.linalg.solve(single, single[0]))
 
 

@@ -24,7 +24,7 @@ _OPPOSITE: dict[Any, Norm] = {"backward": "forward", None: "forward", "forward":
 
 def _operand(op: str, x: Array, norm: Any) -> Array:
     arguments.choice(op, "norm", norm, "backward", "ortho", "forward", None)
-    return elementwise.as_computed(reductions.as_floating(as_tensor(op, x)))
+    return elementwise.as_computed(reductions.as_floating(x))
 
 
 def _length(op: str, name: str, extent: int, n: Any) -> int:
@@ -33,9 +33,10 @@ def _length(op: str, name: str, extent: int, n: Any) -> int:
 
 
 def _transform(op: str, name: str, x: Array, n: Any, axis: Any, norm: Any) -> Array:
-    x = _operand(op, x, norm)
+    x = _operand(op, given := as_tensor(op, x), norm)
     axis = arguments.axis(op, axis, x.ndim)
-    return _step(op, name, x, _length(op, name, x.shape[axis], n), axis, norm)
+    found = _step(op, name, x, _length(op, name, x.shape[axis], n), axis, norm)
+    return elementwise.rounded(found, given.dtype)
 
 
 def _step(op: str, name: str, x: Array, n: int, axis: int, norm: str | float | None) -> Array:
