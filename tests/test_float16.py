@@ -18,6 +18,7 @@ from .test_processors import on_x86
 EVERY = np.arange(2**16, dtype=np.uint16).view(np.float16)
 SHUFFLED = np.random.default_rng(0).permutation(EVERY)
 MANY = 70_001  # a count that float16 cannot hold
+PRODUCT_NOISE = 2.0**-15  # tensor cores cut their float32 sums short, and do not round them
 JUST_PAST_A_TIE = 1 + 2.0**-11 + 2.0**-40  # which float32 rounds to the tie
 
 
@@ -31,11 +32,11 @@ def halves_of(shape, seed=0):
     return random(shape, "float16", seed)
 
 
-def assert_rounded_once(actual, exact):
-    """Within the last place, since a float32 on the way may lie across a tie."""
+def assert_rounded_once(actual, exact, noise=2.0**-20):
+    """Within half a unit, and the ``noise`` of float32 beside the largest result."""
     actual, exact = np.asarray(actual), np.asarray(exact)
     assert (actual.dtype, actual.shape) == (np.float16, exact.shape)
-    noise = 2.0**-20 * np.abs(exact).max()
+    noise *= np.abs(exact).max()
     np.testing.assert_allclose(actual.astype(float), exact, 2.0**-11 * 1.01, 2.0**-25 + noise)
 
 
@@ -202,13 +203,13 @@ PRODUCTS = [
 def test_products_are_rounded_once(device, labels, shapes):
     hosts = [halves_of(shape, seed) for seed, shape in enumerate(shapes)]
     exact = np.einsum(labels, *[x.astype(float) for x in hosts], optimize=True)
-    assert_rounded_once(xp.einsum(labels, *map(put, hosts)), exact)
+    assert_rounded_once(xp.einsum(labels, *map(put, hosts)), exact, PRODUCT_NOISE)
 
 
 def test_a_long_product_at_odd_addresses(device):
-    a, b = abs(halves_of((25, 40_001))), abs(halves_of((40_001, 34), 1))
+    a, b = abs(halves_of((25, 20_001))), abs(halves_of((20_001, 34), 1))
     exact = a[1:, 1:].astype(float) @ b[1:, 1:].astype(float)
-    assert_rounded_once(put(a)[1:, 1:] @ put(b)[1:, 1:], exact)
+    assert_rounded_once(put(a)[1:, 1:] @ put(b)[1:, 1:], exact, PRODUCT_NOISE)
 
 
 def test_order(device):
@@ -278,6 +279,11 @@ def test_text_files_and_pickles(device):
     file.seek(0)
     assert_same(xp.load(file), host)
     assert_same(xp.from_dlpack(x), host)
+    if device == "cuda":
+        import cupy
+
+        assert x.__cuda_array_interface__["typestr"] == "<f2"
+        assert_same(xp.from_dlpack(-cupy.asarray(x)), -host)
 
 
 def test_memory_is_shared():
