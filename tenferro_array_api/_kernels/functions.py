@@ -370,6 +370,7 @@ signbit = Function(
     Rule.PREDICATE,
     _REAL,
     host=np.signbit,
+    keeps_half=True,  # CUDA's conversions drop the sign of a NaN
 )
 
 equal = _exact("equal", operator.eq, np.equal, Rule.COMPARISON, host_kinds=_ALL)
