@@ -370,7 +370,7 @@ def _unpickle(version: int, *fields: Any) -> Array:
         graph, placed = devices.destination(device)
     except DeviceUnavailableError:
         graph, placed = HOST, False
-    if graph.engine.fitting(dtype) is not dtype or len(contents) > graph.engine.max_bytes:
+    if len(contents) > graph.engine.max_bytes:
         graph, placed = HOST, False
     host = np.frombuffer(contents, dtype.newbyteorder("<")).reshape(shape)
     return tensor.variable(transfer.upload("unpickle", host, graph, placed))

@@ -59,8 +59,8 @@ ALL = tuple(ROLES)
 STANDARD = tuple([dtype for dtype in ALL if dtype is not float16])
 # Maps every dtype that equals one of ours to that very object, so that `is` compares dtypes.
 CANONICAL = {dtype: dtype for dtype in ALL}
-# What stands in for each 64-bit dtype on a device that has none.
-NARROWED = {int64: int32, uint64: uint32, float64: float32, complex128: complex64}
+# The default floats of a device that emulates float64.
+NARROWED = {float64: float32, complex128: complex64}
 OF_PYTHON_TYPE: Final[dict[type, DType]] = {
     bool: bool_,
     int: int64,
@@ -147,6 +147,11 @@ def require_kind(op: str, dtype: DType, kinds: str) -> None:
 def promote(*operands: DType | type) -> DType:
     """The common dtype. A Python type stands for a scalar, which has a kind but no precision."""
     return CANONICAL[np.result_type(*(o() if isinstance(o, type) else o for o in operands))]
+
+
+def take_default_float(operands: tuple[DType | type, ...]) -> bool:
+    """Whether none asks for a precision: they are Python's scalars and integers below 64 bits."""
+    return all(isinstance(o, type) or (o.kind in "biu" and o.itemsize < 8) for o in operands)
 
 
 def component(dtype: DType) -> DType:

@@ -24,8 +24,8 @@ def default_device_name() -> str:
     return os.environ.get("TENFERRO_DEVICE") or "cpu"
 
 
-def webgpu_core_only() -> bool:
-    return _choice("TENFERRO_WEBGPU_FEATURES", "all", "core") == "core"
+def webgpu_features() -> str:
+    return _choice("TENFERRO_WEBGPU_FEATURES", "all", "core", "no-float64", "no-int64")
 
 
 def cpu_features() -> str:

@@ -24,7 +24,7 @@ def _in_domain(
     x: Array = as_tensor(op, given)
     if x.dtype.kind == "c" or not reductions.any_true(is_outside(x)):
         return x
-    return cast(x, x._graph.engine.fitting(dtypes.complex_of(x.dtype)))
+    return cast(x, dtypes.complex_of(x.dtype))
 
 
 def _exceeds_one(x: Array) -> Array:

@@ -1,16 +1,18 @@
 """One fixture runs each test on every device.
 
 TENFERRO_TEST_DEVICES lists the devices that must be present, as in "cpu,webgpu". Without it the
-tests use those that are found.
+tests use those that are found. With TENFERRO_WEBGPU_FEATURES set they test the emulated dtypes.
 """
 
 import collections
 import os
 
 import hypothesis
+import numpy as np
 import pytest
 
 import tenferro_array_api as xp
+from tenferro_array_api._core import devices
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -53,6 +55,9 @@ def device(request):
     """The device's name. It is the default one during the test."""
     with xp.session(request.param):
         xp.synchronize(xp.ones(1))  # an engine probes its device with a kernel when first used
+        graph = devices.graph_for(request.param)  # tests expect the 64-bit defaults, even emulated
+        graph.has_float64 = graph.engine.has_float64 = True
+        graph.engine.index_dtype = np.dtype("int64")
         yield request.param
 
 

@@ -8,7 +8,7 @@ from tenferro_array_api import errors
 from tenferro_array_api.testing import assert_allclose, assert_equal
 from tenferro_array_api.typing import NDArray
 
-from .helpers import DTYPES, put, run_python
+from .helpers import DTYPES, put
 
 
 @pytest.mark.parametrize("name", DTYPES)
@@ -18,14 +18,6 @@ def test_scalar_types_name_dtypes(device, name):
     assert kind is getattr(np, name) and isinstance(x.dtype, xp.dtype) and x.dtype == kind
     assert (x * kind(1)).dtype == kind and xp.isdtype(kind, x.dtype) and xp.isdtype(x.dtype, kind)
     assert x.dtype in set(xp.__array_namespace_info__().dtypes().values())
-
-
-def test_python_types_are_the_defaults_of_a_narrow_device(device):
-    if device != "webgpu":
-        pytest.skip("only WebGPU can lack 64-bit types")
-    source = "print(*[xp.sqrt(xp.ones(1, int), dtype=t).dtype for t in (float, complex)])"
-    found = run_python(source, TENFERRO_DEVICE=device, TENFERRO_WEBGPU_FEATURES="core")
-    assert found == "float32 complex64"
 
 
 @pytest.mark.parametrize("name", ["longdouble", "datetime64", "matrix", "ma", "str_", "recarray"])

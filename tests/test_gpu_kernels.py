@@ -143,29 +143,6 @@ def test_every_kind_of_kernel_compiles_for_cuda(device, monkeypatch):
         assert compiler.cubin(source, "sm_80").startswith(b"\x7fELF")
 
 
-def test_an_adapter_without_64_bit_types(device):
-    if device != "webgpu":
-        pytest.skip("about WebGPU")
-    source = """
-        x = xp.asarray([[1.5, 2.0], [0.5, 4.0]])
-        print(len(xp.__array_namespace_info__().dtypes()), x.dtype, xp.arange(3).dtype, xp.argsort(x).dtype)
-        print(abs(xp.round(xp.linalg.solve(x, x))).tolist(), (xp.arange(3) / 2).tolist(), xp.sum(x > 1).dtype)
-        for call in (lambda: xp.asarray([2**40]), lambda: xp.ones(1, dtype=xp.float64)):
-            try:
-                call()
-            except xp.errors.TenferroError as error:
-                print(type(error).__name__)
-    """
-    assert run_python(
-        source, TENFERRO_DEVICE="webgpu", TENFERRO_WEBGPU_FEATURES="core"
-    ).splitlines() == [
-        "9 float32 int32 int32",
-        "[[1.0, 0.0], [0.0, 1.0]] [0.0, 0.5, 1.0] int32",
-        "ScalarOverflowError",
-        "UnsupportedDTypeError",
-    ]
-
-
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16"])
 def test_neighbouring_narrow_writes_are_not_lost(gpu, dtype):
     host = random(100_003, dtype)

@@ -8,7 +8,7 @@ from tenferro_array_api import errors
 from tenferro_array_api._engines.gpu import tally
 from tenferro_array_api._kernels import ir
 
-from .helpers import INTEGERS, assert_close, assert_same, put, random, run_python, stats
+from .helpers import INTEGERS, assert_close, assert_same, put, random, stats
 
 BAD_CALLS = """
 np.max(x, where=x > 0); np.sum(x, where=x); np.sum(x, where=[True] * 5); np.sum(x, 0, out=x)
@@ -135,23 +135,6 @@ def test_the_data_stays_on_a_gpu(gpu):
     found = xp.median(x), *xp.histogram(x), xp.unique(x), xp.interp(x, x[:1], x[:1]), xp.cov(x)
     xp.synchronize(*found)
     assert stats().bytes_to_host - before < 1000
-
-
-def test_a_device_without_64_bits_uses_its_own_dtypes(gpu):
-    if gpu != "webgpu":
-        pytest.skip("only WebGPU may lack them")
-    source = """
-import numpy, tenferro_array_api as xp
-def results(np):
-    x = np.arange(50.0) ** 2 % 17
-    return [np.percentile(x, [10, 80]), *np.histogram(x, 4, weights=x), np.cov(x, x[::-1]),
-            np.interp(x, [0, 20], [1, 2]), np.bincount(x.astype(np.int32)), np.kaiser(5, 2)]
-for ours, theirs in zip(results(xp), results(numpy)):
-    assert ours.dtype.itemsize == 4
-    numpy.testing.assert_allclose(numpy.asarray(ours), theirs, 1e-5)
-print("done")
-"""
-    assert "done" in run_python(source, TENFERRO_DEVICE="webgpu", TENFERRO_WEBGPU_FEATURES="core")
 
 
 def test_a_poor_fit_warns(device):

@@ -40,7 +40,7 @@ class Graph:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.costs, self.is_host = engine, Costs(engine), not engine.is_gpu
-        self.has_64_bits = engine.has_64_bits
+        self.has_float64 = engine.has_float64
         self._trie = Trie()
         self.tape = Tape(self._trie)
         self.parked = Parked()

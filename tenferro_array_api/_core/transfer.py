@@ -12,9 +12,9 @@ from .. import _dtypes as dtypes
 from .. import _layout
 from .._dtypes import FORMATS, DType
 from .._engines import watching
-from .._engines.cpu.host import as_numpy, layout_of, quiet, spanned, with_room
+from .._engines.cpu.host import as_numpy, layout_of, spanned, with_room
 from .._engines.engine import View
-from ..errors import DeviceMismatchError, ScalarOverflowError, ShapeError, UnsupportedDTypeError
+from ..errors import DeviceMismatchError, ShapeError
 from . import bind, tensor, tracking
 from .devices import HOST
 from .graph import Graph
@@ -24,13 +24,6 @@ from .tensor import Result, Tensor
 
 _SPARSE_BYTES = 1 << 16  # downloading so many takes as long as a kernel that gathers a view first
 _WIDEST_ITEM = dtypes.complex128.itemsize
-
-
-def require_dtype(op: str, graph: Graph, dtype: DType) -> DType:
-    if graph.engine.fitting(dtype) is not dtype:
-        name = graph.engine.name
-        raise UnsupportedDTypeError(op, f"{name} has no {dtype}", device=name, dtype=dtype)
-    return dtype
 
 
 def is_shareable(array: np.ndarray) -> bool:
@@ -64,22 +57,10 @@ def share(array: np.ndarray, dtype: DType, placed: bool) -> Result:
     return x
 
 
-def narrow(op: str, array: np.ndarray, dtype: DType) -> np.ndarray:
-    """Host data in the dtype that stands in for its own on a device without 64-bit types."""
-    if dtype.kind in "iu" and array.size:
-        lowest, highest = dtypes.INTEGER_RANGE[dtype]
-        if int(array.min()) < lowest or int(array.max()) > highest:
-            raise ScalarOverflowError(op, f"the values do not fit {dtype}", dtype=dtype)
-    return with_room(op, quiet().run, array.astype, dtype)
-
-
 def upload(op: str, array: np.ndarray, graph: Graph, placed: bool) -> Result:
     """A copy of host data on any device."""
     engine, dtype = graph.engine, dtypes.as_dtype(op, array.dtype)
-    engine.require_room(op, array.size, engine.fitting(dtype))
-    if engine.fitting(dtype) is not dtype:
-        dtype = engine.fitting(dtype)
-        array = narrow(op, array, dtype)
+    engine.require_room(op, array.size, dtype)
     if array.dtype != dtype or not (array.flags.c_contiguous or array.flags.f_contiguous):
         array = with_room(op, np.array, array, dtype, order="K")
     with engine.lock, watching.timing("to device", engine.name, array.nbytes):
@@ -208,7 +189,6 @@ def reinterpret(x: Tensor, dtype: DType) -> Result:
 def _reinterpreted(x: Tensor, dtype: DType) -> Result:
     shape, strides, old, new = x._layout.shape, x._layout.strides, x._dtype.itemsize, dtype.itemsize
     graph = x._graph
-    require_dtype("view", graph, dtype)
     if old != new:
         starts = (*shape[-1:], *strides[:-1], x._offset)
         if (

@@ -82,7 +82,7 @@ class Engine(abc.ABC):
     launch_cost: ClassVar[int] = 0  # in float32 additions
     # A length with another factor can overflow inside `fft`.
     fft_primes: ClassVar[Sequence[int] | None] = None
-    has_64_bits = True
+    has_float64 = True  # in hardware
     cached_row = 0  # elements of the longest row that a kernel may cross again
     prefetched_bytes = 0  # that can wait in a GPU's cache while as many are written
     max_accesses = 24
@@ -98,16 +98,16 @@ class Engine(abc.ABC):
         self.kernels = Cache(MAX_KERNELS, lambda kernel: kernel.size)
         self.kernels_compiled = self.kernels_launched = 0
         self.bytes_to_host = self.bytes_to_device = 0
-        self.index_dtype = self.fitting(dtypes.int64)
+        self.index_dtype: DType = dtypes.int64
 
     def renew_lock(self) -> None:
         self.lock: Any = RLock()
         self.acquire: Callable[[], object] = self.lock.acquire
         self.release: Callable[[], object] = self.lock.release
 
-    def fitting(self, dtype: DType) -> DType:
-        """``dtype``, or its stand-in if the device lacks it."""
-        return dtype if self.has_64_bits else dtypes.NARROWED.get(dtype, dtype)
+    def default_dtype(self, usual: DType) -> DType:
+        """Where other devices default to ``usual``."""
+        return usual if self.has_float64 else dtypes.NARROWED.get(usual, usual)
 
     def stats(self) -> EngineStats:
         counted = self.kernels_compiled, self.kernels_launched

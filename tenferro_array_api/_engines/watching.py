@@ -18,6 +18,7 @@ class Event(NamedTuple):
     device: str
     operations: tuple[str, ...]
     line: str
+    emulated: tuple[str, ...] = ()  # the dtypes that a kernel computed as pairs of words
 
 
 @dataclass
@@ -36,6 +37,7 @@ class _Place:
     def __init__(self) -> None:
         self.counted = 0.0  # seconds so far, so that an event can leave out those inside it
         self.kernel: Event | None = None
+        self.emulated: set[str] = set()  # by the launches of that kernel
 
 
 class Watcher:
@@ -58,11 +60,17 @@ class Watcher:
 
     @contextlib.contextmanager
     def timing(
-        self, event: Event, byte_count: int = 0, wait: Callable[[], None] = lambda: None
+        self,
+        event: Event,
+        byte_count: int = 0,
+        wait: Callable[[], None] = lambda: None,
+        calls: int = 1,
     ) -> Iterator[Total]:
         """The block may amend what it adds. Only a wait's time includes the events inside it."""
-        place: _Place = self._thread.__dict__.setdefault("place", _Place())
-        outer, added = place.kernel, Total(1, 0.0, byte_count)
+        place = self._place()
+        outer, added = place.kernel, Total(calls, 0.0, byte_count)
+        if event.kind == "kernel":
+            place.emulated = set()
         if event.kind == "compile" and outer is not None:
             event = Event(event.kind, event.device, outer.operations, outer.line)
         start, counted = time.perf_counter(), place.counted
@@ -75,7 +83,16 @@ class Watcher:
         if event.kind != "wait":
             added.seconds -= place.counted - counted
             place.counted += added.seconds
+        if event.kind == "kernel":
+            event = event._replace(emulated=tuple(sorted(place.emulated)))
         self._add(event, added)
+
+    def note_emulated(self, names: tuple[str, ...]) -> None:
+        self._place().emulated.update(names)
+
+    def _place(self) -> _Place:
+        place: _Place = self._thread.__dict__.setdefault("place", _Place())
+        return place
 
     def _add(self, event: Event, added: Total) -> None:
         with self.lock:
@@ -108,8 +125,8 @@ def calling_line() -> str:
 
 
 def timing(
-    kind: str, device: str, byte_count: int = 0
+    kind: str, device: str, byte_count: int = 0, calls: int = 1
 ) -> contextlib.AbstractContextManager[object]:
     if (watcher := WATCH.watcher) is None:
         return _UNWATCHED
-    return watcher.timing(Event(kind, device, (), calling_line()), byte_count)
+    return watcher.timing(Event(kind, device, (), calling_line()), byte_count, calls=calls)

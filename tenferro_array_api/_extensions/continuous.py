@@ -46,9 +46,7 @@ class Continuous:
             return size
         if size is not None and arguments.shape(op, size) != target.shape:
             raise ShapeError(op, f"size {size} is not the shape of out, {target.shape}")
-        outputs.require_cast(
-            op, self._stream.at.dtype(op, dtype, dtypes.float64), target.dtype, "no"
-        )
+        outputs.require_cast(op, self._stream.at.dtype(op, dtype, float), target.dtype, "no")
         return target.shape
 
     def _located(self, op: str, loc: Parameter, scale: Parameter, size: Size) -> Sample:

@@ -84,8 +84,8 @@ def dot_general(
     on_a, on_b, order = planned(a._graph.engine, products.paired_labels, _OP, ranks, summed, batch)
     moved = 0 if config.batch_first else len(batch[0])
     axes = (*range(moved, len(order)), *range(moved))
-    graph = transfer.meeting_place(_OP, (a, b, out))[0]
-    dtype = graph.engine.fitting(dtypes.promote(a._dtype, b._dtype))
+    transfer.meeting_place(_OP, (a, b, out))  # which raises if there is none
+    dtype = dtypes.promote(a._dtype, b._dtype)
     if out is not None:
         extents = dict(zip(on_a + on_b, a.shape + b.shape))
         _check_out(out, tuple(extents[order[axis]] for axis in axes), dtype)

@@ -33,13 +33,14 @@ class ProfileRow(NamedTuple):
     calls: int
     seconds: float
     bytes: int  # read and written, or transferred
+    emulated: tuple[str, ...]  # the dtypes that a kernel computed as pairs of 32-bit words
 
     @classmethod
     def of(cls, event: Event, total: Total) -> ProfileRow:
         file, _, line = event.line.rpartition(":")
         operations = tuple(_PLAINER_NAMES.get(name, name) for name in event.operations)
         where = event.kind, event.device, operations, file, int(line or 0)
-        return cls(*where, total.calls, total.seconds, total.byte_count)
+        return cls(*where, total.calls, total.seconds, total.byte_count, event.emulated)
 
 
 def _shortened(text: str, width: int) -> str:
@@ -63,7 +64,9 @@ def _cells(row: ProfileRow) -> list[str]:
     source = _shortened(linecache.getline(row.file, row.line).strip(), _SOURCE_WIDTH)
     place = f"{os.path.basename(row.file)}:{row.line}  {source}" if row.file else "before the block"
     numbers = _milliseconds(row.seconds), f"{row.calls:,}", _size(row.bytes)
-    return [*numbers, row.device, _shortened(what or row.kind, _OPERATIONS_WIDTH), place]
+    emulated = f" (emulates {', '.join(row.emulated)})" if row.emulated else ""
+    what = _shortened(what or row.kind, _OPERATIONS_WIDTH - len(emulated)) + emulated
+    return [*numbers, row.device, what, place]
 
 
 def _section(title: str, rows: list[ProfileRow]) -> str:

@@ -66,7 +66,7 @@ class Profile:
 
     @property
     def rows(self) -> list[ProfileRow]:
-        """Named tuples of kind, device, operations, file, line, calls, seconds and bytes, the slowest first."""
+        """Named tuples, slowest first: kind, device, operations, file, line, calls, seconds, bytes, emulated."""
         with watching.WATCHER.lock:
             rows = [ProfileRow.of(event, total) for event, total in list(self._totals.items())]
         return sorted(rows, key=lambda row: -row.seconds)

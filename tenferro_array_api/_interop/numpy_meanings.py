@@ -21,7 +21,7 @@ def _clip(a: Any, *args: Any, **kwargs: Any) -> Array:
     given = (*args[:2], *map(kwargs.get, ("a_min", "a_max", "min", "max")))
     limits: Any = [n if np.isscalar(n) else as_tensor("clip", n) for n in given if n is not None]
     x = as_tensor("clip", a)
-    dtype = x._graph.engine.fitting(data_types.result_type(x, *limits))
+    dtype = data_types.result_type(x, *limits)
     return elementwise.clip(x.astype(dtype, copy=False), *args, **kwargs)
 
 

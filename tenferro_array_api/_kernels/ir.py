@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._dtypes import ROLES, DType, bool_, float16, uint32, uint64
+from .._dtypes import ROLES, DType, bool_, component, float16, uint32, uint64
 
 Operand: TypeAlias = "Value | int | float"
 
@@ -23,7 +23,7 @@ class Target:
     """What the traced code may assume of a device."""
 
     fused_multiply_add: bool
-    has_64_bits: bool = True
+    emulated: frozenset[DType] = frozenset()  # real dtypes that it computes as pairs of words
     native_math: bool = False
     shuffle_width: int = 0
     drops_negations: bool = False  # when it joins two 32-bit minima or maxima into one instruction
@@ -31,6 +31,14 @@ class Target:
     has_votes: bool = False
     converts_halves: bool = False  # to float32 and back by an instruction, rounding to nearest even
     groups_cooperate: bool = False  # one may see what another wrote, and wait for an earlier one
+
+    def emulates_float(self, dtype: DType) -> bool:
+        """Compilers inline such arithmetic, at hundreds of instructions, so kernels unroll none."""
+        return dtype.kind in "fc" and component(dtype) in self.emulated
+
+    def fuses(self, dtype: DType) -> bool:
+        """Whether a multiply-add rounds once."""
+        return dtype.kind == "f" and (self.fused_multiply_add or dtype in self.emulated)
 
 
 class Value:
@@ -189,6 +197,7 @@ class Transfer(NamedTuple):
 class Kernel:
     target: Target
     threads: int
+    recipe: tuple[Callable[..., None], Sequence[Any]]  # by which it can be traced again
     parameters: list[Value] = field(default_factory=list)
     memories: list[Memory] = field(default_factory=list)
     variables: list[Value] = field(default_factory=list)
@@ -215,7 +224,7 @@ def trace(
     build: Callable[..., None], options: Sequence[Any], target: Target, threads: int
 ) -> Kernel:
     """Record ``build(*options)`` as a kernel that runs in workgroups of ``threads``."""
-    kernel = Kernel(target, threads)
+    kernel = Kernel(target, threads, (build, options))
     kernel.scopes.append((kernel.body, {}))
     with recording(kernel):
         build(*options)
@@ -319,7 +328,7 @@ def isnan(x: Value) -> Value:
 
 def mad(a: Value, b: Operand, c: Operand) -> Value:
     """``a * b + c``, rounded once where the target can do that."""
-    if a.dtype.kind == "f" and target().fused_multiply_add:
+    if target().fuses(a.dtype):
         return pure("fma", a.dtype, (a, a.like(b), a.like(c)))
     return a * b + c
 

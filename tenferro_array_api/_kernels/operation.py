@@ -106,12 +106,12 @@ class Function:
         """Of arrays and numbers, in the formula of a derivative."""
         return Function.on_arrays(self, *operands)
 
-    def resolve(self, given: tuple[DType | type, ...], has_64_bits: bool = True) -> Operation:
+    def resolve(self, given: tuple[DType | type, ...], has_float64: bool = True) -> Operation:
         """The operation for operands of these dtypes, or Python types for scalars."""
-        key = (given, has_64_bits)
+        key = (given, has_float64)
         return self._resolved.get(key) or self._resolved.setdefault(key, self._resolve(*key))
 
-    def _resolve(self, given: tuple[DType | type, ...], has_64_bits: bool) -> Operation:
+    def _resolve(self, given: tuple[DType | type, ...], has_float64: bool) -> Operation:
         rule = self.rule
         common = dtypes.promote(*given[rule is Rule.CHOICE : 1 if rule is Rule.SCALING else None])
         dtypes.require_kind(self.name, common, self.kinds)
@@ -129,12 +129,12 @@ class Function:
         operands = (common,) * len(given)
         if rule is Rule.CHOICE:
             operands = (dtypes.bool_, *operands[1:])
-        if not has_64_bits:
+        is_exact = rule in (Rule.DOUBLE, Rule.COMPARISON)
+        if not (has_float64 or is_exact) and dtypes.take_default_float(given):
             operands = tuple(dtypes.NARROWED.get(dtype, dtype) for dtype in operands)
         kinds = [dtype.kind if isinstance(dtype, np.dtype) else "" for dtype in given]
         if rule is Rule.COMPARISON and sorted(kinds) == ["i", "u"]:
-            size = min(common.itemsize, operands[0].itemsize)
-            operands = tuple(dtypes.integer(kind, size) for kind in kinds)
+            operands = tuple(dtypes.integer(kind, common.itemsize) for kind in kinds)
         return _operation(self, operands)
 
 

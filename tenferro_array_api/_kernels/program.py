@@ -111,6 +111,12 @@ class Program:
     def is_cheap(self) -> bool:
         return self.cost <= _CHEAP
 
+    def is_emulated_on(self, target: ir.Target) -> bool:
+        """Whether it computes on floats that the target emulates."""
+        used = [d for op in self.operations if op.cost for d in (*op.operands, op.dtype)]
+        used += [fold.rounded for fold in self.reducers if fold.rounded is not None]
+        return any(map(target.emulates_float, used))
+
     @functools.cached_property
     def phases(self) -> list[Phase]:
         """More than one if something reads a fold's result."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from .. import _dtypes as dtypes
 from .._dtypes import DType, uint32, uint64
 from . import ir, special
+from .emulation.words import high_product
 from .ir import Value, select
 from .math import error_function
 from .math.floats import Pair, format_of
@@ -96,11 +97,8 @@ def drawing(
 
 
 @functools.cache
-def bits(index: DType, word: int | None) -> Operation:
-    """The high (0) or low (1) word, or for None both as one uint64."""
-    if word is None:
-        return drawing(Draw.long_word, index, uint64, 4)
-    return drawing(lambda draw: draw.words()[word], index, uint32, 0)
+def bits(index: DType) -> Operation:
+    return drawing(Draw.long_word, index, uint64, 4)
 
 
 @functools.cache
@@ -128,17 +126,6 @@ def normal(index: DType, dtype: DType) -> Operation:
     return drawing(lambda draw: draw.normal(dtype), index, dtype, cost)
 
 
-def _high_product(a: Value, b: Value) -> Value:
-    """The upper half of the double-length product."""
-    if a.dtype is uint32 and ir.target().has_64_bits:
-        return (a.to(uint64) * b.to(uint64) >> 32).to(uint32)
-    half = 4 * a.dtype.itemsize
-    mask = (1 << half) - 1
-    first = (a >> half) * (b & mask) + ((a & mask) * (b & mask) >> half)
-    second = (a & mask) * (b >> half) + (first & mask)
-    return (a >> half) * (b >> half) + (first >> half) + (second >> half)
-
-
 @functools.cache
 def integers(index: DType, dtype: DType, word: DType) -> Operation:
     """(..., lowest, count - 1) -> lowest + floor(count * u), where u has two words of bits.
@@ -150,8 +137,8 @@ def integers(index: DType, dtype: DType, word: DType) -> Operation:
         high, low = draw.words() if word is uint32 else (draw.long_word(), draw.twin().long_word())
         count = last + 1
         middle = high * count
-        carry = (middle + _high_product(low, count) < middle).to(word)
-        offset = select(count == 0, high, _high_product(high, count) + carry)
+        carry = (middle + high_product(low, count) < middle).to(word)
+        offset = select(count == 0, high, high_product(high, count) + carry)
         return lowest + offset.to(lowest.dtype)
 
     cost = 16 if word is uint32 else BLOCK_COST + 80

@@ -40,10 +40,10 @@ def _analytic(body: Callable[..., Value], cost: int, *slopes: Any) -> Function:
 
 
 def _widened(body: Callable[..., Value], cost: int, *slopes: Any, iterations: int = 0) -> Function:
-    """For a function whose cancellations and large exponents need float64, where there is one."""
+    """For a function whose cancellations and large exponents need float64, if that is not emulated."""
 
     def widened(*operands: Value) -> Value:
-        dtype = dtypes.float64 if ir.target().has_64_bits else dtypes.float32
+        dtype = operands[0].dtype if dtypes.float64 in ir.target().emulated else dtypes.float64
         return body(*(operand.to(dtype) for operand in operands))
 
     name, options = body.__name__, {"iterations": lambda _: iterations, "slopes": slopes}

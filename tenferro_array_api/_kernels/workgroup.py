@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from .._dtypes import bool_, uint32
+from .._dtypes import DType, bool_, integer, uint32
 from . import element, ir
 from .element import Element
 from .ir import Value
@@ -18,6 +18,15 @@ _SLOTS = 4  # values of one thread that cross between a pair of barriers
 Combine: TypeAlias = Callable[[list[Element], list[Element]], Sequence[Element]]
 
 
+def _as_word(x: Value) -> Value:
+    """Of 4 or 8 bytes, so that all dtypes cross in two arrays, which fit any workgroup's memory."""
+    return x.reinterpret(integer("u", x.dtype.itemsize)).to(integer("u", max(4, x.dtype.itemsize)))
+
+
+def _from_word(word: Value, dtype: DType) -> Value:
+    return word.to(integer("u", dtype.itemsize)).reinterpret(dtype)
+
+
 def held_by(thread: Value, members: Sequence[Element]) -> list[Element]:
     """What another thread holds."""
     values, received = element.all_parts(members), []
@@ -25,18 +34,20 @@ def held_by(thread: Value, members: Sequence[Element]) -> list[Element]:
     slots = max(1, min(_SLOTS, 1024 // size))
     for start in range(0, len(values), slots):
         batch = values[start : start + slots]
-        places = [(ir.scratch(v.dtype, slots * size), n * size) for n, v in enumerate(batch)]
-        for (memory, base), value in zip(places, batch):
-            ir.store(memory, me + base, [value])
+        words = [_as_word(value) for value in batch]
+        places = [(ir.scratch(w.dtype, slots * size), n * size) for n, w in enumerate(words)]
+        for (memory, base), word in zip(places, words):
+            ir.store(memory, me + base, [word])
         ir.barrier()
-        received += [ir.load(memory, thread + base)[0] for memory, base in places]
+        for (memory, base), value in zip(places, batch):
+            received.append(_from_word(ir.load(memory, thread + base)[0], value.dtype))
         ir.barrier()
     return element.from_all_parts(received, members)
 
 
-def exchange(members: Sequence[Element], distance: int) -> list[Element]:
+def exchange(members: Sequence[Element], distance: Value | int) -> list[Element]:
     """What the thread whose number differs in the bit ``distance`` holds."""
-    if distance >= ir.target().shuffle_width:
+    if isinstance(distance, Value) or distance >= ir.target().shuffle_width:
         return held_by(ir.thread_number() ^ distance, members)
     received = [ir.shuffle_xor(value, distance) for value in element.all_parts(members)]
     return element.from_all_parts(received, members)
@@ -69,6 +80,14 @@ def distances(mask: Value | int, below: int = 0) -> Iterator[int]:
             yield 1 << bit
 
 
+def looped_distances(mask: Value | int) -> Iterator[Value]:
+    """The same from one loop in the kernel, for a body that is too long to repeat."""
+    with ir.count(0, ir.constant(ir.group_size().bit_length() - 1, uint32)) as bit:
+        distance = bit.like(1) << bit
+        with ir.when((distance & mask) != 0):
+            yield distance
+
+
 def combine_across(
     members: Sequence[Element], combine: Combine, mask: Value | int, below: int = 0
 ) -> list[Element]:
@@ -76,8 +95,15 @@ def combine_across(
 
     All get the same result, if ``combine`` commutes.
     """
+    return combine_at(members, combine, distances(mask, below))
+
+
+def combine_at(
+    members: Sequence[Element], combine: Combine, steps: Iterable[Value | int]
+) -> list[Element]:
+    """With the thread at each of these distances in turn."""
     cells = [element.Cell(member) for member in members]
-    for distance in distances(mask, below):
+    for distance in steps:
         own = [cell.get() for cell in cells]
         for cell, member in zip(cells, combine(own, exchange(own, distance))):
             cell.set(member)

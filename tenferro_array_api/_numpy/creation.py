@@ -146,7 +146,8 @@ def geomspace(
     """``num`` values from ``start`` to ``stop``, each a fixed multiple of the one before."""
     op = "geomspace"
     at, inexact = creation.among(op, (start, stop)), ranges.inexact_dtype(op, start, stop)
-    dtype = at.dtype(op, dtype, dtypes.promote(inexact, dtypes.float64))
+    usual = ranges.default_between(at, (start, stop), dtypes.promote(inexact, dtypes.float64))
+    dtype = at.dtype(op, dtype, usual)
     wide = dtypes.promote(inexact, dtype, dtypes.float64)
     first, last = (ranges.converted(op, at, end, wide) for end in (start, stop))
     if reductions.any_true((first == 0) | (last == 0)):
@@ -189,7 +190,7 @@ def fromfunction(
 ) -> Any:
     """What ``function`` gives for one array of indices for each axis, floats by default."""
     op, at = "fromfunction", creation.place(None, like)
-    lines = _coordinates(op, at, shape, at.dtype(op, dtype, dtypes.float64))
+    lines = _coordinates(op, at, shape, at.dtype(op, dtype, float))
     extents = arguments.shape(op, shape)
     return function(*(views.dense_copy(views.broadcast(op, x, extents)) for x in lines), **kwargs)
 
@@ -221,7 +222,7 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = None, *, like: An
     """An ``N`` by ``M`` matrix of ones on and below diagonal ``k``, and zeros above it."""
     rows, columns = (max(0, n) for n in arguments.integers("tri", "N", (N, N if M is None else M)))
     at, k = creation.place(None, like), arguments.integer("tri", "k", k)
-    dtype = at.dtype("tri", dtype, dtypes.float64)
+    dtype = at.dtype("tri", dtype, float)
     at.graph.engine.require_room("tri", rows * columns, dtype)
     return elementwise.cast(creation.diagonals(at, rows, columns, functions.less_equal, k), dtype)
 
@@ -231,7 +232,7 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
     op = "vander"
     x = arguments.with_rank(op, x, 1, 1)
     at, count = creation.beside(x), x.size if N is None else arguments.count(op, "N", N)
-    dtype = at.graph.engine.fitting(dtypes.promote(x.dtype, dtypes.int64))
+    dtype = dtypes.promote(x.dtype, dtypes.int64)
     factors = views.broadcast(op, elementwise.cast(x, dtype)[:, None], (x.size, max(count - 1, 0)))
     ones = creation.full(at, (x.size, min(count, 1)), 1, dtype)
     powers = reductions.scan("prod", factors, 1, dtype)

@@ -34,8 +34,7 @@ def apply_along_axis(func1d: Function, axis: int, arr: Array, *args: Any, **kwar
         value = func1d(lines[index], *args, **kwargs)
         if results is None:
             first = as_tensor(op, value)
-            dtype = at.graph.engine.fitting(first.dtype)
-            results = creation.empty(at, lines.shape[:-1] + first.shape, dtype)
+            results = creation.empty(at, lines.shape[:-1] + first.shape, first.dtype)
         results[index] = value
     if results is None:
         raise ShapeError(op, f"shape {x.shape} has no lines along axis {axis}")

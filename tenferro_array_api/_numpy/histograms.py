@@ -22,7 +22,7 @@ from .._ops.elementwise import apply, as_computed, cast, where
 from .._standard.sorting import sort
 from .._standard.statistics import std
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
-from .operands import common_dtype, gathered, widened, widest_float
+from .operands import common_dtype, gathered, widened
 from .quantiles import percentile
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
@@ -55,7 +55,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     keys._graph.engine.require_room(op, count, keys._graph.engine.index_dtype)
     if weights is None:
         return counting.counts(keys, count)
-    return counting.totals(keys, weights, count, widest_float(keys))
+    return counting.totals(keys, weights, count, dtypes.float64)
 
 
 def _require_one_each(op: str, weights: Array, shape: tuple[int, ...]) -> None:
@@ -112,7 +112,7 @@ def _even_edges(op: str, x: Array, ends: Sequence[Any], count: int, dtype: DType
     first, last = map(working.type, ends)
     step = float(quiet().run(lambda: (last - first) / count))
     numbers = creation.iota(at, count + 1)
-    steps = cast(numbers, at.graph.engine.fitting(dtypes.as_dtype(op, working)))
+    steps = cast(numbers, dtypes.as_dtype(op, working))
     return cast(where(numbers == count, float(last), steps * step + float(first)), dtype)
 
 
@@ -190,8 +190,7 @@ def _estimated_count(x: Array, rule: str, ends: tuple[Any, Any]) -> int:
 
 
 def _edge_dtype(x: Array, ends: tuple[Any, Any]) -> DType:
-    dtype = dtypes.as_dtype("histogram", np.result_type(*ends, x.dtype, 1.0))
-    return x._graph.engine.fitting(dtype)
+    return dtypes.as_dtype("histogram", np.result_type(*ends, x.dtype, 1.0))
 
 
 def _is_number(value: Any) -> bool:

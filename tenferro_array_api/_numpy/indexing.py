@@ -132,7 +132,7 @@ def _in_common(op: str, choices: Sequence[Any], beside: Sequence[Array]) -> list
     """As arrays of one dtype, where they meet these others. Python scalars count by their kind."""
     given = [x if type(x) in dtypes.OF_PYTHON_TYPE else as_tensor(op, x) for x in choices]
     at = creation.Place(*transfer.meeting_place(op, [*given, *beside]))
-    dtype = at.graph.engine.fitting(result_type(*given))
+    dtype = result_type(*given)
     return [
         elementwise.cast(transfer.bring(op, x, at.graph), dtype)
         if isinstance(x, Array)

@@ -109,7 +109,7 @@ def block(arrays: Any) -> Array:
     shape, pieces = _laid_out(
         arrays, (manipulation.with_rank(x, rank) for x in parts), rank - depths[0]
     )
-    dtype = graph.engine.fitting(nested.common_dtype(parts))
+    dtype = nested.common_dtype(parts)
     result = creation.filled(
         "block",
         creation.Place(graph, placed),

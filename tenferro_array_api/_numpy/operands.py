@@ -35,15 +35,9 @@ def _as_placed(x: Array) -> Array:
     return view
 
 
-def widest_float(x: Array) -> DType:
-    """float64, if the array's device has it."""
-    return x._graph.engine.fitting(dtypes.float64)
-
-
 def common_dtype(x: Array, *others: Array | DType) -> DType:
-    """The promoted dtype, or its stand-in on the device of ``x``."""
     given = [other.dtype if isinstance(other, Array) else other for other in others]
-    return x._graph.engine.fitting(dtypes.promote(x.dtype, *given))
+    return dtypes.promote(x.dtype, *given)
 
 
 def widened(x: Array) -> Array:

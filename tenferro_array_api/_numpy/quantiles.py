@@ -25,7 +25,7 @@ from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, as_computed, cast, copy, where
 from .._standard.statistics import Axes
 from ..errors import InvalidArgumentError
-from .operands import common_dtype, gathered, spread_weights, widened, widest_float
+from .operands import common_dtype, gathered, spread_weights, widened
 from .reductions import is_nan
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -125,7 +125,7 @@ def _unweighted(op: str, rows: Array, fractions: Any, method: str, dtype: DType)
     if isinstance(fractions, Array):
         fractions = widened(fractions) if count > _FLOAT32_COUNT else as_computed(fractions)
     if op.startswith("nan") and rows.dtype.kind in "fc":
-        real = getattr(fractions, "dtype", widest_float(rows))
+        real = getattr(fractions, "dtype", dtypes.float64)
         count = cast((~is_nan(rows)).sum(1, keepdims=True), real)
     position = _maximum(_minimum(_METHODS[method](fractions, count), count - 1), 0)
     arranged, below, above = _neighbours(op, rows, position)
@@ -149,9 +149,7 @@ def _weighted(op: str, rows: Array, fractions: Array, weights: Array) -> Array:
     dtypes.require_kind(op, weights.dtype, "biuf")
     is_negative, skipped = (weights < 0).any(), is_nan(rows) & op.startswith("nan")
     order = sorting.sort(rows, 1, positions=True)
-    running = reductions.scan(
-        "sum", _read(where(skipped, 0, weights), order), 1, widest_float(rows)
-    )
+    running = reductions.scan("sum", _read(where(skipped, 0, weights), order), 1, dtypes.float64)
     total = running[:, -1]
     is_usable = ((total > 0) & (total < math.inf)) | skipped.all(1)
     if reductions.any_true(is_negative | ~is_usable):

@@ -82,10 +82,9 @@ class RandomState(_Accepted):
         if not isinstance(drawn, np.ndarray) or drawn.dtype.kind not in "biufc":
             return drawn
         at = self._generator._place_for(name, *args, *options.values())
+        drawn = np.asarray(drawn, at.graph.engine.default_dtype(dtypes.as_dtype(name, drawn.dtype)))
         if at.graph is HOST:
-            return tensor.from_numpy(
-                np.asarray(drawn, dtypes.as_dtype(name, drawn.dtype)), at.placed
-            )
+            return tensor.from_numpy(drawn, at.placed)
         return transfer.upload(name, drawn, *at)
 
     def seed(self, seed: Any = None) -> None:

@@ -74,7 +74,7 @@ def sort_complex(a: Array) -> Array:
     x = sort(a)
     is_short = x.dtype.kind in "iu" and x.itemsize < dtypes.float32.itemsize
     dtype = x.dtype if x.dtype.kind == "c" else dtypes.complex64 if is_short else dtypes.complex128
-    return elementwise.cast(x, x._graph.engine.fitting(dtype))
+    return elementwise.cast(x, dtype)
 
 
 def flatnonzero(a: Array) -> Array:

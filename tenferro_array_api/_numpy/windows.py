@@ -21,7 +21,7 @@ def _window(op: str, points: float, profile: Callable[[Array], Array]) -> Array:
     at, points = creation.place(None), arguments.real(op, "M", points)
     if not math.isfinite(points):
         raise InvalidArgumentError(op, f"M must be finite, got {points}")
-    count, dtype = math.ceil(points - 0.5), at.graph.engine.fitting(dtypes.float64)
+    count, dtype = math.ceil(points - 0.5), at.graph.engine.default_dtype(dtypes.float64)
     if points <= 1:
         return creation.full(at, (int(points == 1),), 1, dtype)
     at.graph.engine.require_room(op, count, dtype)

@@ -86,7 +86,7 @@ def _power(function: Overloads, base: object, exponent: object, in_place: bool) 
             raise NegativeIntegerExponentError("pow", message, dtype=common)
     cheaper = None if isinstance(b, Tensor) else _POWERS.get(b)
     if cheaper is not None and isinstance(a, Tensor) and (common is a_type or not in_place):
-        x = elementwise.cast(a, a._graph.engine.fitting(common))
+        x = elementwise.cast(a, elementwise.promoted(a._graph, a_type, b_type))
         return (
             elementwise.update(cheaper, x, []) if in_place else elementwise.apply_to(cheaper, [x])
         )

@@ -142,6 +142,6 @@ def combine_at(function: Function, x: Tensor, given: object, value: object) -> N
     tensor.require_writable(op, view)
     if key.arrays is None:
         return elementwise.assign(op, view, elementwise.apply(function, view, terms))
-    operation = function.resolve((x._dtype, terms._dtype), x._graph.engine.has_64_bits)
+    operation = function.resolve((x._dtype, terms._dtype), x._graph.engine.has_float64)
     selection = Selection(view, _indices_beside(view, key.arrays), key.selection(view).adjacent)
     return scatter(op, positions.without_masks(selection), terms, False, operation)

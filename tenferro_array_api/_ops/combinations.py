@@ -58,7 +58,7 @@ def _terms(op: str, function: Function, given: Any, dtype: Any, out: Any) -> Ten
     if function in (functions.add, functions.multiply):
         return elementwise.cast(x, statistics.total_dtype(op, x, dtype, out))
     own = creation.beside(x).dtype(op, dtype, x.dtype)
-    operation = function.resolve((own, own), x._graph.engine.has_64_bits)
+    operation = function.resolve((own, own), x._graph.engine.has_float64)
     wanted = operation.dtype if dtype is None else own
     if not operation.operands[0] is operation.dtype is wanted:
         raise DTypeError(

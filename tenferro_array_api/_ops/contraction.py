@@ -199,7 +199,7 @@ def alike(op: str, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
         a, b = transfer.together(op, a, b)[2]
     if a._dtype is b._dtype:
         return a, b
-    dtype = a._graph.engine.fitting(dtypes.promote(a._dtype, b._dtype))
+    dtype = dtypes.promote(a._dtype, b._dtype)
     return elementwise.cast(a, dtype), elementwise.cast(b, dtype)
 
 

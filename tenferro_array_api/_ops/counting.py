@@ -42,9 +42,7 @@ def counts(keys: Tensor, count: int) -> Tensor:
     at, engine = creation.beside(keys), keys._graph.engine
     index = engine.index_dtype
     if not (engine.is_gpu and keys.size):
-        one = creation.full(
-            at, (), 1, index if count < _FAR_CELLS else engine.fitting(dtypes.float64)
-        )
+        one = creation.full(at, (), 1, index if count < _FAR_CELLS else dtypes.float64)
         return elementwise.cast(totals(keys, one, count, one.dtype), index)
     table = creation.full(at, (_copies(keys, count), count), 0, dtypes.uint32, "bincount")
     with engine.lock:

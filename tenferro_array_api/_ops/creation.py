@@ -15,6 +15,7 @@ from .._core.graph import Graph
 from .._core.storage import Window
 from .._core.tensor import Result, Tensor
 from .._dtypes import FORMATS, DType
+from .._engines.cpu.host import quiet, with_room
 from .._engines.gpu.schedule import NARROW_INDICES
 from .._kernels import functions
 from .._kernels.operation import Function, conversion
@@ -30,23 +31,40 @@ class Place(NamedTuple):
     graph: Graph
     placed: bool
 
-    def dtype(self, op: str, given: Any, default: DType) -> DType:
+    def dtype(self, op: str, given: Any, default: Any) -> DType:
         return dtype_on(self.graph, op, given, default)
 
 
 _places: Final[dict[Graph, tuple[Place, Place]]] = {}  # making one takes longer than a small call
 
 
-def dtype_on(graph: Graph, op: str, given: Any, default: DType) -> DType:
-    """The dtype that the user named, which must exist there, or else the default's stand-in.
+def dtype_on(graph: Graph, op: str, given: Any, default: Any) -> DType:
+    """The dtype that the user named, or else the default.
 
-    Python's types name a kind, and so the device's default of it.
+    Python's ``float`` and ``complex`` name a kind, and so the device's default of it.
     """
-    if given is None:
-        return graph.engine.fitting(default)
-    if given is float or given is int or given is complex:
-        return graph.engine.fitting(dtypes.as_dtype(op, given))
-    return transfer.require_dtype(op, graph, dtypes.as_dtype(op, given))
+    chosen = default if given is None else given
+    if chosen is float or chosen is complex:
+        return graph.engine.default_dtype(dtypes.float64 if chosen is float else dtypes.complex128)
+    return chosen if given is None else dtypes.as_dtype(op, given)
+
+
+def _in_default_dtype(array: np.ndarray, graph: Graph) -> np.ndarray:
+    """Python's numbers. Floats keep 64 bits if 32 would make one of them infinite or zero."""
+    dtype = dtypes.CANONICAL.get(array.dtype)
+    if dtype is None or graph.engine.default_dtype(dtype) is dtype:
+        return array
+    narrow: np.ndarray = with_room("asarray", quiet().run, array.astype, dtypes.NARROWED[dtype])
+    is_lost = (np.isinf(narrow) != np.isinf(array)) | ((narrow == 0) != (array == 0))
+    return array if is_lost.any() else narrow
+
+
+def dtype_of_number(graph: Graph, number: Any) -> DType:
+    """That of an array of one of Python's scalars."""
+    usual = dtypes.OF_PYTHON_TYPE[type(number)]
+    if graph.engine.default_dtype(usual) is usual:
+        return usual
+    return dtypes.CANONICAL[_in_default_dtype(np.array(number), graph).dtype]
 
 
 def position_dtype(graph: Graph, limit: int) -> DType:
@@ -112,7 +130,7 @@ def _holding(op: str, at: Place, layout: Layout, value: Any, dtype: DType) -> Re
 
 
 def filled(
-    op: str, at: Place, shape: Any, value: Any, dtype: Any, default: DType, order: object = None
+    op: str, at: Place, shape: Any, value: Any, dtype: Any, default: Any, order: object = None
 ) -> Result:
     """`full`, of the user's own arguments."""
     layout = orders.packed(arguments.shape(op, shape), orders.letter(op, order, "C", "CF"))
@@ -186,8 +204,8 @@ def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: object) -> Result
     """``x`` with a dtype and on a device, either of which may be None for no change."""
     copy = optional_flag(op, "copy", copy)
     is_complex = x._storage.format.is_complex
-    if device is None and copy and not is_complex and x._graph.engine.has_64_bits:
-        return elementwise.copy(x, None if dtype is None else dtypes.as_dtype(op, dtype))
+    if device is None and copy and not is_complex:
+        return elementwise.copy(x, dtype_on(x._graph, op, dtype, x._dtype))
     at = beside(x, device)
     target = dtype_on(at.graph, op, dtype, x._dtype)
     moves = at.graph is not x._graph
@@ -196,7 +214,7 @@ def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: object) -> Result
     if copy is False and (moves or target is not x._dtype):
         raise InvalidArgumentError(op, "a change of dtype or device needs a copy, and copy=False")
     if moves:
-        if dtype is not None and x._graph.engine.fitting(target) is target:
+        if dtype is not None:
             x = elementwise.cast(x, target)
         is_value, x = x._is_value, transfer.move(op, x, *at)
         x._is_value = is_value
@@ -209,11 +227,20 @@ def convert(op: str, x: Tensor, dtype: Any, device: Any, copy: object) -> Result
     return x
 
 
+def _has_dtype(value: object) -> bool:
+    """Whether it is more than Python's numbers. The first item of a sequence stands for all."""
+    while isinstance(value, (list, tuple)) and value:
+        value = value[0]
+    return isinstance(value, np.generic) or not isinstance(value, arguments.PYTHON_DATA)
+
+
 def from_host(op: str, value: Any, dtype: Any, device: Any, copy: object) -> Result:
     at, copy = place(device), optional_flag(op, "copy", copy)
     wanted = None if dtype is None else dtype_on(at.graph, op, dtype, dtypes.bool_)
     array = host_data(op, value, wanted)
     is_fresh = isinstance(value, (*arguments.PYTHON_DATA, np.generic))
+    if wanted is None and not at.graph.has_float64 and not _has_dtype(value):
+        array = _in_default_dtype(array, at.graph)
     own = dtypes.as_dtype(op, array.dtype)
     shares = at.graph is HOST and transfer.is_shareable(array)
     if copy is False and (is_fresh or not shares):

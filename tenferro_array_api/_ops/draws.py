@@ -62,7 +62,7 @@ class Floats:
         values = [_parameter(op, x) for x in given]
         tensors = [x for x in values if isinstance(x, Tensor)]
         self.at = stream.meeting_place(op, tensors)
-        self.result_dtype = creation.dtype_on(self.at.graph, op, dtype, dtypes.float64)
+        self.result_dtype = creation.dtype_on(self.at.graph, op, dtype, float)
         dtypes.require_kind(op, self.result_dtype, "f")
         self.dtype = dtypes.computed(self.result_dtype)
         self.layout = _joint_layout(op, size, tensors)
@@ -207,14 +207,10 @@ class Stream:
         return _draw(at, layout, kernels.integers(_index(at), dtype, word), operands)
 
     def order(self, at: Place, shape: Shape) -> Result:
-        """Along the last axis, that of random 64-bit keys. Two stable sorts of their words give it too."""
-        layout, index = _layout.dense(shape), _index(at)
-        operands = self._reserve(at, layout)
-        if at.graph.engine.has_64_bits:
-            return _sorter(_draw(at, layout, kernels.bits(index, None), operands))
-        high, low = [_draw(at, layout, kernels.bits(index, word), operands) for word in (0, 1)]
-        by_low = _sorter(low)
-        return reordered(by_low, _sorter(reordered(high, by_low)))
+        """Along the last axis, that of random 64-bit keys."""
+        layout = _layout.dense(shape)
+        keys = _draw(at, layout, kernels.bits(_index(at)), self._reserve(at, layout))
+        return sorting.sort(keys, keys.ndim - 1, positions=True)
 
 
 def _wrapped(at: Place, x: Any, word: DType) -> Result:
@@ -222,10 +218,6 @@ def _wrapped(at: Place, x: Any, word: DType) -> Result:
     if isinstance(x, Tensor):
         return elementwise.cast(x, word)
     return creation.full(at, (), x % (dtypes.FORMATS[word].highest + 1), word)
-
-
-def _sorter(keys: Result) -> Result:
-    return sorting.sort(keys, keys.ndim - 1, positions=True)
 
 
 def reordered(x: Tensor, order: Tensor) -> Result:

@@ -59,7 +59,7 @@ def _prepare(
     elif is_mixed:
         graph = home or transfer.meeting_place(function.name, values)[0]
         values[:] = [transfer.bring(function.name, x, graph) for x in values]
-    primitive = function.resolve(signature << 1 | i64(graph.has_64_bits), len(values))
+    primitive = function.resolve(signature << 1 | i64(graph.has_float64), len(values))
     if has_scalars and not _convert_scalars(function, primitive, values):
         return _prepare(function, values, home)
     return primitive, graph, placed
@@ -141,6 +141,13 @@ def _require_broadcast(op: str, operands: list[object], layout: Layout) -> None:
     for x in operands:
         if isinstance(x, Tensor):
             _layout.spread(op, x._layout, layout)
+
+
+def promoted(graph: Graph, a: DType | type, b: DType | type) -> DType:
+    """The dtype of their sum on a device."""
+    common = dtypes.promote(a, b)
+    is_usual = graph.has_float64 or not dtypes.take_default_float((a, b))
+    return common if is_usual else graph.engine.default_dtype(common)
 
 
 def cast(x: Tensor, dtype: DType) -> Result:

@@ -10,7 +10,7 @@ from typing import Any
 from .. import _layout
 from .._core import tensor, transfer
 from .._core.tensor import Result, Tensor
-from .._dtypes import DType, float64
+from .._dtypes import DType
 from .._layout import Layout, Shape
 from ..errors import (
     AssignmentError,
@@ -146,7 +146,7 @@ def construct(shape: Any, dtype: Any, buffer: Any, offset: Any, steps: Any, orde
     order = orders.letter(op, order, "C", "CF")
     extents, offset = arguments.shape(op, shape), arguments.count(op, "offset", offset)
     at = creation.beside(buffer) if isinstance(buffer, Tensor) else creation.place(None)
-    dtype, count = at.dtype(op, dtype, float64), math.prod(extents)
+    dtype, count = at.dtype(op, dtype, float), math.prod(extents)
     if buffer is None and steps is None:
         return creation.filled(op, at, extents, creation.UNFILLED, dtype, dtype, order)
     if buffer is None:

@@ -66,7 +66,7 @@ def joined(
     parts: list[Tensor] = []
     layout = _layout.dense(_collect(op, value, as_part, parts))
     graph, placed = transfer.meeting_place(op, parts)
-    dtype = graph.engine.fitting(common_dtype(parts) if wanted is None else wanted)
+    dtype = common_dtype(parts) if wanted is None else wanted
     if dtype.kind not in "bc" and any(part._storage.format.is_complex for part in parts):
         raise DTypeError(op, f"cannot convert complex values to {dtype}")
     graph.engine.require_room(op, layout.size, dtype)

@@ -28,7 +28,7 @@ def search(
     """``is_grid`` hints that the haystack is likely to be evenly spaced."""
     graph, placed, (haystack, needles) = transfer.together(op, haystack, needles)
     index, pair = graph.engine.index_dtype, (haystack._dtype, needles._dtype)
-    if dtypes.integer("u", index.itemsize) in pair and "i" in (pair[0].kind, pair[1].kind):
+    if dtypes.uint64 in pair and "i" in (pair[0].kind, pair[1].kind):
         # No integer dtype holds both, so the needles take the haystack's.
         lowest, highest = dtypes.INTEGER_RANGE[haystack._dtype]
         found = search(op, haystack, elementwise.cast(needles, haystack._dtype), right)
@@ -37,7 +37,7 @@ def search(
         return elementwise.where(needles > highest, haystack.size, found)
     if not haystack.size:
         return creation.full(creation.Place(graph, placed), needles.shape, 0, index)
-    common = graph.engine.fitting(dtypes.promote(haystack._dtype, needles._dtype))
+    common = dtypes.promote(haystack._dtype, needles._dtype)
     table = views.dense(elementwise.cast(haystack, common))
     operation = lookups.search(common, index, right, is_grid and common.kind == "f")
     return elementwise.run(operation, (needles, table.size), graph, placed, None, table)

@@ -56,7 +56,7 @@ def arange(at: Place, given: tuple[Any, Any, Any], dtype: Any) -> Tensor:
         return as_progression("arange", values, given[0], given[2])
     first, end, delta = (arguments.scalar("arange", value) for value in given)
     is_whole = all(isinstance(n, int) for n in (first, end, delta))
-    dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else dtypes.float64)
+    dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else float)
     if dtype.kind in "iu" and not is_whole:
         # Arithmetic with a float would round a large integer.
         first, end, delta = (
@@ -74,7 +74,7 @@ def arange(at: Place, given: tuple[Any, Any, Any], dtype: Any) -> Tensor:
     if dtype.kind in "iu":
         first, delta = int(first), int(first + delta) - int(first)
         return _progression("arange", steps, first, delta, first + (count - 1) * delta, dtype)
-    wide = elementwise.cast(steps, engine.fitting(dtypes.float64))
+    wide = elementwise.cast(steps, dtypes.float64)
     first, end, delta = (
         dtypes.convert_scalar("arange", n, dtypes.float64) for n in (first, end, delta)
     )
@@ -83,16 +83,16 @@ def arange(at: Place, given: tuple[Any, Any, Any], dtype: Any) -> Tensor:
     return elementwise.cast(wide * delta + first, dtype)
 
 
-def _needs_whole_steps(ends: list[Any], intervals: int, index: DType, real: DType) -> bool:
-    """Whether the ends are integers too large for ``real``, and ``index`` can space them."""
+def _needs_whole_steps(ends: list[Any], intervals: int, real: DType) -> bool:
+    """Whether the ends are integers too large for ``real``, and int64 can space them."""
     if not all(isinstance(end, int) for end in ends):
         return False
     is_large = max(map(abs, ends)) > 2 ** np.finfo(real).nmant
-    return is_large and intervals**2 <= dtypes.INTEGER_RANGE[index][1]
+    return is_large and intervals**2 <= dtypes.INTEGER_RANGE[dtypes.int64][1]
 
 
 def _spaced(steps: Tensor, intervals: int, real: DType, first: float, last: float) -> Tensor:
-    wide = elementwise.cast(steps, steps._graph.engine.fitting(real))
+    wide = elementwise.cast(steps, real)
     info, span = np.finfo(wide.dtype), last - first
     if math.isinf(first) or math.isinf(last):
         values = elementwise.where(steps == 0, first, wide * 0 + (first + last))
@@ -139,9 +139,14 @@ def inexact_dtype(op: str, *ends: Any) -> DType:
     return dtypes.promote(*kinds, float)
 
 
+def default_between(at: Place, ends: tuple[Any, Any], usual: DType) -> DType:
+    """Python's numbers ask for no precision, so between them the device's default serves."""
+    are_numbers = all(type(end) in dtypes.OF_PYTHON_TYPE for end in ends)
+    return at.graph.engine.default_dtype(usual) if are_numbers else usual
+
+
 def converted(op: str, at: Place, value: Any, dtype: DType) -> Tensor:
-    """Data in the dtype that stands for ``dtype`` there."""
-    x = creation.as_array(op, value, at.graph.engine.fitting(dtype), at.graph.engine.name, True)
+    x = creation.as_array(op, value, dtype, at.graph.engine.name, True)
     x._placed = at.placed
     return x
 
@@ -159,7 +164,8 @@ def linspace(
     num = arguments.count(op, "num", num)
     intervals = max(1, num - arguments.flag(op, "endpoint", endpoint))
     inexact, engine = inexact_dtype(op, *ends), at.graph.engine
-    dtype, inexact = at.dtype(op, dtype, inexact), dtypes.computed(inexact)
+    dtype = at.dtype(op, dtype, default_between(at, ends, inexact))
+    inexact = dtypes.computed(inexact)
     shape = _layout.broadcast_shapes(op, [_shape(op, end) for end in ends])
     engine.require_room(op, num * math.prod(shape), dtype)
     steps = creation.iota(at, num)
@@ -168,9 +174,9 @@ def linspace(
     else:
         with Hiding():
             numbers = [arguments.scalar(op, end) for end in ends]
-        real = engine.fitting(dtypes.component(inexact))
-        if dtype.kind in "iu" and _needs_whole_steps(numbers, intervals, steps.dtype, real):
-            first, last = numbers
+        real = dtypes.component(inexact)
+        if dtype.kind in "iu" and _needs_whole_steps(numbers, intervals, real):
+            (first, last), steps = numbers, elementwise.cast(steps, dtypes.int64)
             delta, rest = divmod(last - first, intervals)
             values = _progression(op, steps, first, delta, last, dtype)
             values = values + elementwise.cast(steps * rest // intervals, dtype)
@@ -189,5 +195,6 @@ def _shape(op: str, end: Any) -> _layout.Shape:
 
 def step(at: Place, ends: tuple[Any, Any], intervals: int) -> Tensor:
     """That of `linspace`."""
-    first, last = (converted("linspace", at, x, inexact_dtype("linspace", *ends)) for x in ends)
+    dtype = default_between(at, ends, inexact_dtype("linspace", *ends))
+    first, last = (converted("linspace", at, x, dtype) for x in ends)
     return (last - first) / (intervals if intervals > 0 else math.nan)

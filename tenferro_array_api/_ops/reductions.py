@@ -174,11 +174,11 @@ def any_true(x: Tensor) -> bool:
 
 
 def total_dtype(op: str, x: Tensor, dtype: Any) -> DType:
-    """Of a sum or product: integers widen to the default size."""
+    """Of a sum or product: integers widen to 64 bits."""
     own = x._dtype
     default = own if own.kind in "fc" else dtypes.summed(own)
     if dtype is None:
-        return x._graph.engine.fitting(default)
+        return default
     chosen = creation.beside(x).dtype(op, dtype, default)
     if own.kind == "c" and chosen.kind != "c":
         raise DTypeError(op, f"cannot accumulate {own} in {chosen}")
@@ -200,17 +200,14 @@ def locate(name: str, x: Any, axis: Any, keepdims: object) -> Result:
 
 
 def as_floating(x: Tensor) -> Result:
-    """Integers become the default float."""
-    if x._dtype.kind in "fc":
-        return x
-    return elementwise.cast(x, x._graph.engine.fitting(dtypes.float64))
+    return x if x._dtype.kind in "fc" else elementwise.cast(x, _float_dtype(x))
 
 
 def _float_dtype(x: Tensor) -> DType:
     """In which its moments are taken."""
-    if x._dtype is dtypes.float16:
+    if x._dtype.kind in "fc":
         return dtypes.summed(x._dtype)
-    return x._dtype if x._dtype.kind in "fc" else x._graph.engine.fitting(dtypes.float64)
+    return elementwise.promoted(x._graph, x._dtype, float)
 
 
 def _is_rounded_as(x: Tensor, dtype: DType) -> bool:

@@ -36,7 +36,7 @@ def total_dtype(op: str, x: Tensor, dtype: Any, out: Any) -> DType:
     wanted = dtypes.as_dtype(op, out.dtype)
     if wanted.kind in "iu" and usual.kind in "iu" and wanted.itemsize < usual.itemsize:
         return wanted
-    return x._graph.engine.fitting(dtypes.promote(usual, wanted)) if wanted.kind in "fc" else usual
+    return dtypes.promote(usual, wanted) if wanted.kind in "fc" else usual
 
 
 def fold(

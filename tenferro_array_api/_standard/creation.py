@@ -84,7 +84,7 @@ def empty(
         shape,
         creation.UNFILLED,
         dtype,
-        dtypes.float64,
+        float,
         order,
     )
 
@@ -115,7 +115,7 @@ def eye(
     """An ``N`` by ``M`` matrix of ones on diagonal ``k`` and zeros elsewhere."""
     rows, columns = arguments.shape("eye", (N, N if M is None else M))
     at, k = creation.place(device, like), arguments.integer("eye", "k", k)
-    matrix = creation.eye(at, rows, columns, at.dtype("eye", dtype, dtypes.float64), k)
+    matrix = creation.eye(at, rows, columns, at.dtype("eye", dtype, float), k)
     return orders.arranged(matrix, orders.letter("eye", order, "C", "CF"))
 
 
@@ -140,10 +140,13 @@ def full(
     like: Any = None,
 ) -> Array:
     """An array that holds one value, or an array of them broadcast."""
-    default = dtypes.OF_PYTHON_TYPE.get(type(fill_value)) or as_tensor("full", fill_value).dtype
     at = creation.place(
         device, fill_value if like is None and isinstance(fill_value, Array) else like
     )
+    if type(fill_value) in dtypes.OF_PYTHON_TYPE:
+        default = creation.dtype_of_number(at.graph, fill_value)
+    else:
+        default = as_tensor("full", fill_value).dtype
     return creation.filled("full", at, shape, fill_value, dtype, default, order)
 
 
@@ -216,9 +219,7 @@ def ones(
     like: Any = None,
 ) -> Array:
     """An array of ones."""
-    return creation.filled(
-        "ones", creation.place(device, like), shape, 1, dtype, dtypes.float64, order
-    )
+    return creation.filled("ones", creation.place(device, like), shape, 1, dtype, float, order)
 
 
 def ones_like(
@@ -259,9 +260,7 @@ def zeros(
     like: Any = None,
 ) -> Array:
     """An array of zeros."""
-    return creation.filled(
-        "zeros", creation.place(device, like), shape, 0, dtype, dtypes.float64, order
-    )
+    return creation.filled("zeros", creation.place(device, like), shape, 0, dtype, float, order)
 
 
 def zeros_like(

@@ -155,7 +155,7 @@ def irfftn(
 
 def _frequencies(op: str, n: int, d: float, dtype: Any, device: Any) -> Array:
     n, at = arguments.count(op, "n", n, 1), creation.place(device)
-    dtype = at.dtype(op, dtype, dtypes.float64)
+    dtype = at.dtype(op, dtype, float)
     dtypes.require_kind(op, dtype, "f")
     if d == 0:
         raise InvalidArgumentError(op, "the spacing d must not be zero")

@@ -28,9 +28,9 @@ class Info:
         """The dtypes that arrays on a device get when none is named."""
         engine = devices.destination(device)[0].engine
         return {
-            "real floating": engine.fitting(_dtypes.float64),
-            "complex floating": engine.fitting(_dtypes.complex128),
-            "integral": engine.index_dtype,
+            "real floating": engine.default_dtype(_dtypes.float64),
+            "complex floating": engine.default_dtype(_dtypes.complex128),
+            "integral": _dtypes.int64,
             "indexing": engine.index_dtype,
         }
 
@@ -41,13 +41,12 @@ class Info:
     def dtypes(
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
-        """The dtypes of a device by name, all or those of a kind."""
-        engine = devices.destination(device)[0].engine
+        """The dtypes by name, all or those of a kind. Every device has them all."""
+        devices.destination(device)
         return {
             name: dtype
             for name, dtype in _NAMED.items()
-            if engine.fitting(dtype) is dtype
-            and (kind is None or _dtypes.has_kind("dtypes", dtype, kind))
+            if kind is None or _dtypes.has_kind("dtypes", dtype, kind)
         }
 
 

@@ -279,7 +279,7 @@ def slogdet(a: Array) -> SlogdetResult:
 def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[Array, Array, bool]:
     """Matrices and right sides with one device, dtype and stack; and whether ``x2`` is a vector."""
     sides = reductions.as_floating(with_rank(op, x2, 1))
-    graph, _, (a, b) = transfer.together(op, matrices(op, x1, square), sides)
+    a, b = transfer.together(op, matrices(op, x1, square), sides)[2]
     is_vector = b.ndim == 1
     b = b[:, None] if is_vector else b
     if a.shape[-2] != b.shape[-2]:
@@ -288,7 +288,7 @@ def linear_system(op: str, x1: Array, x2: Array, square: bool = True) -> tuple[A
         )
     if a._dtype is b._dtype and a._layout.shape[:-2] == b._layout.shape[:-2]:
         return a, b, is_vector
-    dtype = graph.engine.fitting(dtypes.promote(a.dtype, b.dtype))
+    dtype = dtypes.promote(a.dtype, b.dtype)
     batch = _layout.broadcast_shapes(op, [a.shape[:-2], b.shape[:-2]])
     a, b = (views.broadcast(op, elementwise.cast(x, dtype), batch + x.shape[-2:]) for x in (a, b))
     return a, b, is_vector

@@ -175,6 +175,8 @@ def _substitute(dtype: DType, is_unit: bool) -> None:
         column, solved = number % sides.columns, []  # type: ignore[var-annotated]
         for matrix in (lower, sides):
             matrix.choose(number // sides.columns)
+        if ir.target().emulates_float(dtype):
+            return _substitute_in_loops(lower, sides, column, is_unit)
         for i in range(PANEL):
             rows.enter_context(ir.when(lower.rows > i))
             x = sides[i, column]
@@ -182,6 +184,14 @@ def _substitute(dtype: DType, is_unit: bool) -> None:
                 x = element.mad(-lower[i, k], earlier, x)
             solved.append(x if is_unit else x / lower[i, i])
             sides[i, column] = solved[-1]
+
+
+def _substitute_in_loops(lower: Matrix, sides: Matrix, column: ir.Value, is_unit: bool) -> None:
+    with ir.count(0, lower.rows) as i:
+        x = element.Cell(sides[i, column])
+        with ir.count(0, i) as k:
+            x.set(element.mad(-lower[i, k], sides[k, column], x.get()))
+        sides[i, column] = x.get() if is_unit else x.get() / lower[i, i]
 
 
 def solve(engine: Engine, triangle: View, sides: View, upper: bool, is_unit: bool = False) -> None:

@@ -120,7 +120,7 @@ class GpuEngine(Engine):
         gemm.multiply(self, target, left, right)
 
     def contractor(self, dtype: DType) -> Contractor:
-        return GpuContractor(dtype, self.target().shared_bytes, self.has_tensor_cores)
+        return GpuContractor(dtype, self.target(), self.has_tensor_cores)
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         gemm.multiply(self, target, left, right, True, conjugates)

@@ -32,6 +32,7 @@ _WORTH_A_KERNEL = 1 << 14  # elements, from which any length gets kernels of its
 _LONGEST_OWN_ROW = 7  # of one thread; with longer ones its neighbours read too far apart
 _REAL = "rfft", "irfft"
 RADICES = (16, 8, 4, 2, 9, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)
+_EMULATED_RADICES = [radix for radix in RADICES if radix not in (16, 8, 9)]
 _STAGE_RADICES = sorted({*RADICES, *range(2, _HELD + 1)})
 
 
@@ -317,14 +318,17 @@ def _factors_of_passes(length: int, is_row: bool, tile: int, dtype: DType) -> li
 
 
 @functools.lru_cache(maxsize=1024)
-def _passes(length: int, width: int, dtype: DType, largest: int, is_small: bool) -> list[_Pass]:
-    """Small transforms of odd lengths share kernels of one factor each."""
+def _passes(
+    length: int, width: int, dtype: DType, largest: int, is_small: bool, is_emulated: bool
+) -> list[_Pass]:
+    """Small transforms of odd lengths, and emulated ones, share kernels of one factor each."""
     usual = min(largest, _USUAL_TILE_BYTES // dtype.itemsize)
     tiles = [usual << doublings for doublings in range((largest // usual).bit_length())]
     choices = [(_factors_of_passes(length, width == 1, tile, dtype), tile) for tile in tiles]
     chosen, tile = min(choices, key=lambda choice: len(choice[0]))
-    if is_small and length & length - 1:
-        chosen = [(radix,) for radix in butterflies.factors(length, RADICES) or []]
+    if (is_small and length & length - 1) or (is_emulated and length > 1):
+        radices = _EMULATED_RADICES if is_emulated else RADICES
+        chosen = [(radix,) for radix in butterflies.factors(length, radices) or []]
     passes, done = [], 1
     for factors in chosen:
         is_staged, joined = len(factors) > 1, math.prod(factors)
@@ -355,7 +359,8 @@ def transform(
     count, width = math.prod(given[:axis]), math.prod(given[axis + 1 :])
     scale, length, done = butterflies.scale(name, length, norm), complex_length(name, length), 1
     size, buffer = count * length * width, source.buffer
-    passes = _passes(length, width, dtype, largest_tile(engine, dtype), size < _WORTH_A_KERNEL)
+    is_small, is_emulated = size < _WORTH_A_KERNEL, engine.target().emulates_float(dtype)
+    passes = _passes(length, width, dtype, largest_tile(engine, dtype), is_small, is_emulated)
     scales = iter(_scales(name, scale, passes))
     is_untangled = name == "rfft" and passes[0].reads_rows
     for taken in passes:

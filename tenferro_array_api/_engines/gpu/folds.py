@@ -66,6 +66,9 @@ class _Shares(Registers):
             pairs = zip(folds, regrouped(own), regrouped(other))
             return [member for fold, a, b in pairs for member in fold.adds.combine(a, b)]
 
+        if any(ir.target().emulates_float(member.dtype) for term in totals for member in term):
+            steps = workgroup.looped_distances(self._mask)
+            return regrouped(workgroup.combine_at(sum(totals, []), combine, steps))
         across = workgroup.combine_neighbours if self._by_rows else workgroup.combine_across
         return regrouped(across(sum(totals, []), combine, self._mask))
 
@@ -150,7 +153,8 @@ def fold(
             joined = threads.joined(folds, own) if is_shared and folds else own
             return lambda: joined
 
-        totals = take_in_range(folds, threads, add_up, is_held or program.is_cheap)()
+        is_cheap = program.is_cheap and not program.is_emulated_on(ir.target())
+        totals = take_in_range(folds, threads, add_up, is_held or is_cheap)()
         return list(map(body.finish, phase.folds * side_by_side, totals))
 
     held = packs_from(start) if is_held else []

@@ -50,6 +50,7 @@ class _Tile(NamedTuple):
 # With their relative speeds. Complex totals in the largest would not fit in registers.
 _LARGEST_TILE = _Tile(16, 8)
 _TILES = {_LARGEST_TILE: 1.0, _Tile(16, 4): 0.78, _Tile(8, 4): 0.62, _Tile(8, 2): 0.3}
+_EMULATED_TILE = _Tile(8, 2, 2)
 
 
 class _Operand(NamedTuple):
@@ -208,11 +209,13 @@ def _cut(tile: _Tile, shape: Shape, k: int, may_split: bool) -> _Cut:
 
 
 @functools.lru_cache(maxsize=1024)
-def _best_cut(dtype: DType, shape: Shape, k: int, may_split: bool, shared_bytes: int) -> _Cut:
+def _best_cut(dtype: DType, shape: Shape, k: int, may_split: bool, target: ir.Target) -> _Cut:
+    if target.emulates_float(dtype):
+        return _cut(_EMULATED_TILE, shape, k, may_split)
     times = {}
     for tile, speed in _TILES.items():
         if dtype.kind != "c" or tile is not _LARGEST_TILE:
-            cut = _cut(_fitted(tile, dtype, shared_bytes), shape, k, may_split)
+            cut = _cut(_fitted(tile, dtype, target.shared_bytes), shape, k, may_split)
             times[cut] = (cut.groups + _IDLE_GROUPS) * tile.side**2 * cut.split_depth / speed
     return min(times, key=times.__getitem__)
 
@@ -227,8 +230,8 @@ def multiply(
 ) -> None:
     """Of three-dimensional views. ``conjugates`` names an operand, "left" or "right"."""
     (batch, m, n), k, dtype = target.layout.shape, left.layout.shape[2], target.dtype
-    room = engine.target().shared_bytes
-    tile, groups, splits, split_depth = _best_cut(dtype, (batch, m, n), k, not subtracts, room)
+    cut = _best_cut(dtype, (batch, m, n), k, not subtracts, engine.target())
+    tile, groups, splits, split_depth = cut
     parts = engine.empty((splits, batch, m, n), dtype) if splits > 1 else target
     written = parts._replace(layout=_layout.dense((batch, m, n))) if splits > 1 else target
     operands = left, transposed(right)

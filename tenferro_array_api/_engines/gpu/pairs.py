@@ -6,7 +6,7 @@ import itertools
 import math
 
 from ..._dtypes import DType, int32
-from ..._kernels import element
+from ..._kernels import element, ir
 from ..._layout import pieces
 from .. import pairs
 from ..pairs import Arrangement, Axis, Bundle, Contractor, Product, X, Y, Z, volume
@@ -48,12 +48,14 @@ class GpuContractor(Contractor):
     index_dtype, threads, flat_terms = int32, THREADS, 1 << 13
     shares_launches_in_turn, gathered_size = False, 1 << 17
 
-    def __init__(self, dtype: DType, shared_bytes: int, has_tensor_cores: bool = False) -> None:
+    def __init__(self, dtype: DType, target: ir.Target, has_tensor_cores: bool = False) -> None:
         self._dtype, self._words = dtype, dtype.itemsize // 4
         self._weight = self._words * element.part_count(dtype)  # of a term, beside float32's
         # They multiply float64 as fast as float32.
         self._gemm_weight = element.part_count(dtype) ** 2 if has_tensor_cores else self._weight
-        self._tiles = [_fitted(*tile, dtype, shared_bytes) for tile in _SHARED_TILES]
+        kinds = 1 if target.emulates_float(dtype) else None  # the first tiles are the smallest
+        self._tiles = [_fitted(*tile, dtype, target.shared_bytes) for tile in _SHARED_TILES[:kinds]]
+        self._direct_tiles = _DIRECT_TILES[:kinds]
 
     def suits_gemm(self, batch: int, m: int, n: int, k: int) -> bool:
         return min(m, n, k) >= _GEMM_SIDE and batch * m * n * k * self._weight >= _GEMM_TERMS
@@ -84,7 +86,7 @@ class GpuContractor(Contractor):
                 continue
             lanes = pairs.led_by(own, Z, _SECTOR_BYTES // self._words, X, Z)
             bundles = lanes, rows, pairs.by_stride(shared, X, Y, Z), terms
-            for height, width in _DIRECT_TILES:
+            for height, width in self._direct_tiles:
                 chosen = every if width == 1 else bundles
                 found.append(self._direct(chosen, height, width, width == 1, is_swapped))
             found += [self._tiled(bundles, *tile, is_swapped) for tile in self._tiles]

@@ -46,7 +46,7 @@ class SourcePrinter(abc.ABC):
         return f"v{value.number}"
 
     def index(self, value: Value) -> str:
-        """Of a load or a store."""
+        """Of a load, a store or an atomic update."""
         return self.name(value)
 
     def let(self, name: str, dtype: DType, value: str) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from ..._kernels import element, ir, workgroup
 from ..._kernels.element import Element
@@ -27,11 +28,12 @@ def within_thread(rule: Scan, terms: Sequence[Total]) -> list[Total]:
 
 
 def across_threads(
-    rule: Scan, own: Total, shares: Value | int, take: Callable[[Total, int], None]
+    rule: Scan, own: Total, shares: Value | int, take: Callable[[Total, Any], None]
 ) -> Total:
     """The total of all sharing threads. Each is given the blocks before its own, and their sizes."""
     block = TotalCell(rule.settle(own))
-    for distance in workgroup.distances(shares - 1):
+    is_long = ir.target().emulates_float(rule.dtype)
+    for distance in (workgroup.looped_distances if is_long else workgroup.distances)(shares - 1):
         mine, is_upper = block.get(), (ir.thread_number() & distance) != 0
         theirs = workgroup.exchange(mine, distance)
         with ir.when(is_upper):

@@ -81,13 +81,13 @@ def schedule(program: Program, nest: Nest, span: int, placement: int, limits: Li
         sum(abs(a.strides[n]) * (a.extent - 1) for a in axes) for n in range(len(axes[0].strides))
     )
     is_wide = placement & 1 or max(reach, volume(axes) // 2) >= NARROW_INDICES
-    if is_wide and not limits.target.has_64_bits:
-        raise ResourceLimitError("launch", "a device without 64-bit types indexes 2**30 elements")
     index = dtypes.uint64 if is_wide else dtypes.uint32
     if nest.reduced:
         chosen = _fold(program, nest, span, placement, index, limits)
     else:
-        chosen = _tiles(program, nest.kept, index) or _map(program, nest.kept, placement, index)
+        chosen = _tiles(program, nest.kept, index, limits) or _map(
+            program, nest.kept, placement, index, limits
+        )
     if chosen.groups > MAX_GROUPS:
         raise ResourceLimitError("launch", f"{volume(axes):,} elements need too large a grid")
     # Negative strides work by wrapping around.
@@ -132,16 +132,20 @@ def _packing(
     return Packing(index, width, repeats, may_be_ragged and width > 1)
 
 
-def _map(program: Program, axes: list[Axis], placement: int, index: dtypes.DType) -> Tiling:
+def _map(
+    program: Program, axes: list[Axis], placement: int, index: dtypes.DType, limits: Limits
+) -> Tiling:
     neighbours = placement >> 2 * len(axes[0].strides) + 1
     axes = axes if len(axes) > 1 else stencils.in_rows(program, neighbours, axes[0])
     *outer, row = axes
     may_be_ragged = not outer or row.extent % _WIDEST_PACK != 0
     packing = _packing(program, row, outer, placement, index, may_be_ragged)
-    packing = Packing(index) if program.cost > _UNPACKED_COST else packing
+    is_emulated = program.is_emulated_on(limits.target)
+    packing = Packing(index) if is_emulated or program.cost > _UNPACKED_COST else packing
     packs = Axis(pieces(row.extent, packing.width), row.strides)
     shifts = stencils.shifts(program, neighbours, axes)
-    repeats = _repeats(program, packing, shifts, outer[-1].extent if outer else _REPEATS)
+    most = 1 if is_emulated else outer[-1].extent if outer else _REPEATS
+    repeats = _repeats(program, packing, shifts, most)
     packing = packing._replace(repeats=repeats)
     if not outer:
         known, groups = pattern([packs]), pieces(packs.extent, THREADS * repeats)
@@ -176,11 +180,13 @@ def _repeats(
     return repeats
 
 
-def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Tiling | None:
+def _tiles(
+    program: Program, axes: list[Axis], index: dtypes.DType, limits: Limits
+) -> Tiling | None:
     """If an operand runs fastest along another axis than the result does."""
     sizes = {a: n for a, n in program.moved.items() if a < len(program.inputs)}
     crossing = [a for a, size in sizes.items() if abs(axes[-1].strides[a]) * size > 32]
-    if not crossing or volume(axes) < 4 * TILE * TILE:
+    if not crossing or volume(axes) < 4 * TILE * TILE or program.is_emulated_on(limits.target):
         return None
     by_speed = sorted(
         (a for a in axes if a.strides[crossing[0]]), key=lambda a: abs(a.strides[crossing[0]])
@@ -202,7 +208,7 @@ def _tiles(program: Program, axes: list[Axis], index: dtypes.DType) -> Tiling | 
     down = take(by_speed)
     if min(volume(across), volume(down)) < TILE // 4:
         return None
-    staged, room = [], _STAGED_BYTES
+    staged, room = [], min(_STAGED_BYTES, limits.target.shared_bytes // (TILE * (TILE + 1)))
     for access in crossing:
         if abs(fastest.strides[access]) == 1 and (room := room - max(4, sizes[access])) >= 0:
             staged.append(access)
@@ -318,6 +324,8 @@ def _sharing(
     (packing, run), shares, row = _fitted(packing, order, by_rows), order.shares, nest.reduced[-1]
     is_large = volume(nest.kept + nest.reduced) >= _LARGE_FOLD and not program.reducers[0].is_merge
     sharing = Sharing(run, order.block, by_rows, shares if is_large or shares == 1 else 0)
+    if program.is_emulated_on(limits.target):
+        return packing, sharing
     own = pieces(volume(nest.reduced), 2 * run * shares) * 2 * run
     is_brief = is_large and by_rows and program.is_cheap and own <= _UNROLLED_TERMS
     if (len(program.phases) > 1 or is_brief) and _fits_registers(program, row, own, shares):
@@ -341,10 +349,18 @@ def _fold(
 
     column, row, is_phased = scattered(kept[-1]), scattered(reduced[-1]), len(program.phases) > 1
     by_rows = is_phased or outputs == 1 or row < column or (row == column and terms > 64)
+    is_emulated = program.is_emulated_on(limits.target)
     if program.reducers[0].is_merge:
-        packing, order = Packing(index, repeats=_REPEATS), _merging_order(terms)
+        packing, order = (
+            Packing(index, repeats=1 if is_emulated else _REPEATS),
+            _merging_order(terms),
+        )
     else:
-        packing = _fold_packing(program, nest, by_rows, placement, index)
+        packing = (
+            Packing(index)
+            if is_emulated
+            else _fold_packing(program, nest, by_rows, placement, index)
+        )
         if (dtype := rounded_dtype(program.reducers)) is None:
             order = _order(terms, _PACK_BYTES // packing.width, by_rows, limits.max_threads)
         else:

@@ -28,7 +28,8 @@ def _run_length(dtype: DType) -> int:
 
 
 def suits(engine: Engine, dtype: DType, width: int) -> bool:
-    return dtype.itemsize >= 4 and not engine.may_stop_early(width, 0)
+    is_plain = dtype.itemsize >= 4 and not engine.target().emulates_float(dtype)
+    return is_plain and not engine.may_stop_early(width, 0)
 
 
 class _Vector:

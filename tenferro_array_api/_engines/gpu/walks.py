@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._dtypes import DType, uint32, uint64
+from ..._dtypes import DType, uint32
 from ..._kernels import ir, nest
+from ..._kernels.emulation.words import high_product
 from ..._kernels.ir import Value
 from ..._kernels.nest import Axes, Axis, Pattern
 from . import hints
@@ -38,10 +39,10 @@ class Walk:
         self._reciprocals = [(ir.parameter(index), ir.parameter(index)) for _ in known[1:]]
 
     def _quotient(self, flat: Value, axis: int) -> Value:
-        if flat.dtype is not uint32 or not ir.target().has_64_bits:
+        if flat.dtype is not uint32:
             return flat // self.extents[axis]
         factor, bits = self._reciprocals[axis - 1]
-        return ((flat + flat).to(uint64) * factor.to(uint64) >> 32).to(uint32) >> bits
+        return high_product(flat + flat, factor) >> bits
 
     def steps(self, flat: Value) -> list[Value]:
         """Along each axis, to a row-major index. If that has 32 bits, its highest is clear."""

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import wgpu
@@ -16,7 +16,9 @@ from wgpu.backends.wgpu_native.extras import set_instance_extras
 from ... import _dtypes as dtypes
 from ... import _settings
 from ..._dtypes import DType
-from ..._kernels import element, ir
+from ..._kernels import element, halves, ir
+from ..._kernels.emulation import lowering
+from ..._layout import dense
 from ...errors import (
     DeviceUnavailableError,
     ExchangeError,
@@ -25,6 +27,7 @@ from ...errors import (
     ResourceLimitError,
     TenferroError,
 )
+from .. import watching
 from ..engine import Buffer, View
 from ..fused import Kernel, Permit
 from ..gpu import capsules
@@ -35,6 +38,7 @@ from ..lifetimes import Keeper
 from ..parameters import byte_count, codes_of
 from ..pool import Lease, Pool
 from ..threads import started
+from . import bindings
 from .native import Device, DeviceError, Pipeline
 from .printer import HEADER, Printer, shared_bytes, subgroup_place
 from .queue import Queue
@@ -44,14 +48,36 @@ REQUIREMENT = (
     "`apt install mesa-vulkan-drivers` gives a software one."
 )
 POOL_LIMIT = 4 << 30
-_WIDE_FEATURES = {"shader-f64", "shader-int64"}
+_WIDE_FEATURES = {
+    dtypes.int64: "shader-int64",
+    dtypes.uint64: "shader-int64",
+    dtypes.float64: "shader-f64",
+}
+_OPTIONAL_FEATURES = {"subgroup", "immediates", *_WIDE_FEATURES.values()}
+_FEATURES_USED = {
+    "all": _OPTIONAL_FEATURES,
+    "no-float64": _OPTIONAL_FEATURES - {"shader-f64"},
+    "no-int64": _OPTIONAL_FEATURES - {"shader-int64"},
+    "core": set(),
+}
+# What the specification promises of every adapter, as far as computing goes.
+_DEFAULT_LIMITS = {
+    "max-buffer-size": 256 << 20,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "max-uniform-buffer-binding-size": 64 << 10,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-compute-workgroup-storage-size": 16 << 10,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroups-per-dimension": 65535,
+}
 _KINDS = {
     "DiscreteGPU": "discrete GPU",
     "IntegratedGPU": "integrated GPU",
     "Unknown": "GPU",
     "CPU": "software adapter",
 }
-_DLPACK_VULKAN, _DLPACK_METAL, _DLPACK_WEBGPU = 7, 8, 15
+_DLPACK_TYPES, _DLPACK_WEBGPU = {"Vulkan": 7, "Metal": 8}, 15  # DLPack has none for Direct3D
 _MIRRORED_BYTES = 1 << 16  # a buffer this small keeps a host copy once read, until it is written
 _MAX_ITERATIONS = 65535  # of all of one thread's loops; lavapipe 22 stops them there
 # The fewest threads in a subgroup, by the maker's PCI number. A driver may choose a size for each
@@ -60,10 +86,28 @@ _LEAST_SUBGROUP = {0x10DE: 32, 0x1002: 32, 0x106B: 32, 0x8086: 8}  # NVIDIA, AMD
 _LEAST_SUBGROUP_OF_ANY = 4
 
 
-class _Handle(NamedTuple):
-    pipeline: Pipeline
-    written: list[int]  # which arrays
-    instructions: int
+class _Handle:
+    """A kernel. Each way in which its arrays share buffers is compiled when it is first launched."""
+
+    def __init__(self, kernel: ir.Kernel, immediate_bytes: int) -> None:
+        arrays, self.instructions = kernel.arguments, kernel.value_count
+        self.written = [n for n, array in enumerate(arrays) if bindings.is_written(array)]
+        self.dtypes, self.apart = [array.dtype for array in arrays], tuple(range(len(arrays)))
+        self.emulated = tuple(sorted(dtype.name for dtype in lowering.lower(kernel)))
+        self.pipelines: dict[bindings.Owners, Pipeline] = {}
+        size = HEADER.size + byte_count(codes_of(kernel))
+        self._is_immediate = size <= immediate_bytes
+        self.options = size, self._is_immediate, kernel.is_trusted
+        self._traced_from = *kernel.recipe, kernel.target, kernel.threads
+        self._source = Printer(kernel, self._is_immediate).source()
+
+    def source(self, owners: bindings.Owners) -> str:
+        if owners == self.apart:
+            return self._source
+        kernel = halves.lowered(ir.trace(*self._traced_from))
+        lowering.lower(kernel)
+        bindings.share_bindings(kernel, owners)
+        return Printer(kernel, self._is_immediate).source()
 
 
 class _Exported:
@@ -110,29 +154,27 @@ class WebGpuEngine(GpuEngine):
     def __init__(self, number: int) -> None:
         adapter, self.name = _adapters()[number], f"webgpu:{number}"
         info, limits, self.failure = adapter.info, adapter.limits, ""
-        offered = set() if _settings.webgpu_core_only() else set(adapter.features)
-        self.has_64_bits = offered >= _WIDE_FEATURES
+        chosen, narrowed = _settings.webgpu_features(), {}
+        offered = _FEATURES_USED[chosen] & adapter.features
+        if chosen == "core":
+            narrowed = {name: min(limits[name], most) for name, most in _DEFAULT_LIMITS.items()}
+            limits = limits | narrowed
+        if "shader-int64" not in offered:
+            offered.discard("shader-f64")  # WGSL reaches a float64's bits only through a uint64
+        self._emulated = frozenset(d for d, name in _WIDE_FEATURES.items() if name not in offered)
         least = _LEAST_SUBGROUP.get(info["vendor_id"], _LEAST_SUBGROUP_OF_ANY)
         self._shuffle_width = least if "subgroup" in offered else 0
         self._immediate_bytes = limits["max-immediate-size"] if "immediates" in offered else 0
         self._shared_bytes = limits["max-compute-workgroup-storage-size"]
-        features = offered & {
-            "subgroup",
-            "immediates",
-            *(_WIDE_FEATURES if self.has_64_bits else ()),
-        }
         try:
-            self._queue = Queue(Device(adapter, features), info["adapter_type"] == "CPU")
+            self._queue = Queue(Device(adapter, offered, narrowed), info["adapter_type"] == "CPU")
         except DeviceError as error:
             raise DeviceUnavailableError("device", str(error), device=self.name) from error
         bound = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31)
         self.max_bytes = bound // 256 * 256
         self.max_accesses = min(self.max_accesses, limits["max-storage-buffers-per-shader-stage"])
         self.max_threads = min(self.max_threads, limits["max-compute-invocations-per-workgroup"])
-        self.dlpack_device = (
-            _DLPACK_METAL if info["backend_type"] == "Metal" else _DLPACK_VULKAN,
-            number,
-        )
+        self.dlpack_device = _DLPACK_TYPES.get(info["backend_type"], _DLPACK_WEBGPU), number
         self._exported: dict[int, weakref.ref[_Exported]] = {}  # by id
         self._exports = Keeper()  # tells which of those ids are free
         self._target: ir.Target | None = None
@@ -145,6 +187,9 @@ class WebGpuEngine(GpuEngine):
         pool.destroy = self._queue.drop
         kind = _KINDS.get(info["adapter_type"], "GPU")
         super().__init__(self.name, f"{info['device']} ({kind}, {info['backend_type']})", pool)
+        if dtypes.int64 in self._emulated:
+            self.index_dtype = dtypes.int32
+        self.has_float64 = dtypes.float64 not in self._emulated
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         """Of the queue, with errors given our types."""
@@ -200,37 +245,62 @@ class WebGpuEngine(GpuEngine):
 
     def target(self) -> ir.Target:
         if self._target is None:
-            floats = (dtypes.float32, dtypes.float64)[: 1 + self.has_64_bits]
+            floats = (dtypes.float32, dtypes.float64)[: 1 + self.has_float64]
             options = floats, self._shuffle_width
-            probe = ir.trace(_probe, options, ir.Target(False), THREADS)
+            probe = ir.trace(_probe, options, ir.Target(False, self._emulated), THREADS)
             flaws = self.upload(np.array([0, 0], np.uint32))
             self.launch(self.compile(probe), 1, [flaws], BytesWriter())
             rounds_twice, strays = self.download(flaws, dtypes.uint32, 0, 2)
             self._target = ir.Target(
                 not rounds_twice,
-                self.has_64_bits,
+                self._emulated,
                 shuffle_width=0 if strays else self._shuffle_width,
                 shared_bytes=self._shared_bytes,
             )
         return self._target
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
-        arrays = kernel.arguments
-        if len(arrays) > self.max_accesses:
-            raise ResourceLimitError(
-                "compile", f"{self.name} binds only {self.max_accesses} arrays at once"
-            )
         # wgpu does not check this, and a device that is given too much can stop for good.
         if (shared := shared_bytes(kernel)) > self._shared_bytes:
             message = f"{self.name} has only {self._shared_bytes:,} of {shared:,} bytes for a group"
             raise ResourceLimitError("compile", message)
-        size = HEADER.size + byte_count(codes_of(kernel))
-        is_immediate = size <= self._immediate_bytes
-        source = Printer(kernel, is_immediate).source()
-        options = len(arrays), size, is_immediate, kernel.is_trusted
-        pipeline = started(self._call, self._queue.compile, source, *options).result()
-        written = [n for n, memory in enumerate(arrays) if memory.store_widths or memory.is_atomic]
-        return Kernel(_Handle(pipeline, written, kernel.value_count), kernel, len(source))
+        handle = _Handle(kernel, self._immediate_bytes)
+        return Kernel(handle, kernel, len(handle.source(handle.apart)))
+
+    def _compile_variant(self, handle: _Handle, owners: bindings.Owners) -> Pipeline:
+        if len(set(owners)) > self.max_accesses:
+            message = f"{self.name} binds only {self.max_accesses} arrays at once"
+            raise ResourceLimitError("compile", message)
+        is_further = bool(handle.pipelines)  # the first was counted with the kernel
+        with watching.timing("compile", self.name, calls=int(is_further)):
+            written = tuple(n in handle.written for n, owner in enumerate(owners) if n == owner)
+            given = handle.source(owners), written, *handle.options
+            pipeline: Pipeline = started(self._call, self._queue.compile, *given).result()
+        handle.pipelines[owners] = pipeline
+        self.kernels_compiled += is_further
+        return pipeline
+
+    def _bound(self, handle: _Handle, buffers: list[Buffer]) -> tuple[Pipeline, list[Buffer]]:
+        """The variant for these buffers, and those that it binds."""
+        owners = handle.apart
+        if len({buffer.block for buffer in buffers}) < len(buffers):
+            found = bindings.owners_of(
+                [buffer.block for buffer in buffers], handle.written, self.max_accesses
+            )
+            # One binding has one dtype, so a view as another dtype reads a copy.
+            owners = tuple(
+                o if handle.dtypes[o] is handle.dtypes[n] else n for n, o in enumerate(found)
+            )
+            buffers = [
+                buffer if found[n] == n else self._snapshot(buffer)
+                for n, buffer in enumerate(buffers)
+                if owners[n] == n
+            ]
+        return handle.pipelines.get(owners) or self._compile_variant(handle, owners), buffers
+
+    def _snapshot(self, buffer: Buffer) -> Buffer:
+        words = dense((buffer.capacity // dtypes.uint32.itemsize,))
+        return self.duplicate(View(buffer, dtypes.uint32, words)).buffer
 
     def launch(
         self,
@@ -240,12 +310,15 @@ class WebGpuEngine(GpuEngine):
         parameters: BytesWriter,
         permit: Permit | None = None,
     ) -> None:
-        pipeline, written, instructions = kernel.handle
+        handle: _Handle = kernel.handle
+        (pipeline, bound), written = self._bound(handle, buffers), handle.written
+        if handle.emulated and (watcher := watching.WATCH.watcher) is not None:
+            watcher.note_emulated(handle.emulated)
         for number in written:
             buffers[number].host_copy = None
         self.kernels_launched += 1
         given = HEADER.pack(0, groups) + parameters.getvalue()
-        blocks, work = [buffer.block for buffer in buffers], groups * instructions
+        blocks, work = [buffer.block for buffer in bound], groups * handle.instructions
         try:
             self._call(self._queue.dispatch, pipeline, groups, blocks, given, work, permit)
         finally:

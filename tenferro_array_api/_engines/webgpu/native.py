@@ -29,6 +29,7 @@ _FEATURES = {
 STORAGE = lib.WGPUBufferUsage_Storage | lib.WGPUBufferUsage_CopySrc | lib.WGPUBufferUsage_CopyDst
 UNIFORM = lib.WGPUBufferUsage_Uniform | lib.WGPUBufferUsage_CopyDst
 _READABLE = lib.WGPUBufferUsage_MapRead | lib.WGPUBufferUsage_CopyDst
+_STORAGE_KINDS = lib.WGPUBufferBindingType_ReadOnlyStorage, lib.WGPUBufferBindingType_Storage
 _LOST = "device is lost"  # in wgpu's words
 # cffi takes a lock when it first looks a name up, which a signal handler could then wait for.
 _NULL, _WHOLE = ffi.NULL, lib.WGPU_WHOLE_SIZE
@@ -101,7 +102,8 @@ class _Notes(list[Any]):
 
 
 class Device:
-    def __init__(self, adapter: Any, features: Iterable[str]) -> None:
+    def __init__(self, adapter: Any, features: Iterable[str], limits: dict[str, int]) -> None:
+        """It has the adapter's limits, or those given, which have wgpu's Python names."""
         self._reports, self._losses = _Reports(), _Notes("void *", "WGPUDeviceLostCallback")
         # What a signal handler raises in the callback is kept, in the arguments of this.
         self._cut_short = BaseException()
@@ -110,13 +112,16 @@ class Device:
             lambda _device, _kind, message, *_: self._reports.errors.append(_text(message)),
             onerror=self._cut_short.__init__,  # type: ignore[misc]
         )
-        self._device = self._request(adapter._internal, [_FEATURES[name] for name in features])
+        self._device = self._request(adapter._internal, [_FEATURES[f] for f in features], limits)
         self._queue = lib.wgpuDeviceGetQueue(self._device)
-        self._binding_layouts: dict[tuple[int, bool], Any] = {}
+        self._binding_layouts: dict[tuple[tuple[bool, ...], bool], Any] = {}
 
-    def _request(self, adapter: Any, features: list[int]) -> Any:
+    def _request(self, adapter: Any, features: list[int], chosen: dict[str, int]) -> Any:
         limits, wanted = ffi.new("WGPULimits *"), ffi.new("WGPUFeatureName[]", features)
         lib.wgpuAdapterGetLimits(adapter, limits)
+        for name, limit in chosen.items():
+            first, *others = name.split("-")
+            setattr(limits, first + "".join(map(str.title, others)), limit)
         described = ffi.new("WGPUDeviceDescriptor *", {"requiredLimits": limits})
         described.requiredFeatures, described.requiredFeatureCount = wanted, len(features)
         described.deviceLostCallbackInfo.mode = lib.WGPUCallbackMode_AllowSpontaneous
@@ -160,10 +165,10 @@ class Device:
     def buffer(self, size: int, usage: int) -> Any:
         return self._make("Buffer", {"size": size, "usage": usage})
 
-    def binding_layout(self, arrays: int, has_uniform: bool) -> Any:
-        """Pipelines share these, and so their bind groups."""
-        if (arrays, has_uniform) not in self._binding_layouts:
-            kinds = [{"type": lib.WGPUBufferBindingType_Storage}] * arrays
+    def binding_layout(self, written: tuple[bool, ...], has_uniform: bool) -> Any:
+        """With a flag for each array. Pipelines share these, and so their bind groups."""
+        if (written, has_uniform) not in self._binding_layouts:
+            kinds = [{"type": _STORAGE_KINDS[is_written]} for is_written in written]
             kinds += [
                 {"type": lib.WGPUBufferBindingType_Uniform, "hasDynamicOffset": 1}
             ] * has_uniform
@@ -173,8 +178,8 @@ class Device:
             ]
             listed = ffi.new("WGPUBindGroupLayoutEntry[]", entries)
             made = self._make("BindGroupLayout", {"entries": listed, "entryCount": len(entries)})
-            self._binding_layouts.setdefault((arrays, has_uniform), made)
-        return self._binding_layouts[arrays, has_uniform]
+            self._binding_layouts.setdefault((written, has_uniform), made)
+        return self._binding_layouts[written, has_uniform]
 
     def pipeline(self, source: str, bindings: Any, immediate_bytes: int, is_trusted: bool) -> Any:
         """Our loops all end, so wgpu need not count their rounds."""

@@ -2,18 +2,23 @@
 
 Shader compilers rewrite float arithmetic as if it were exact and NaN did not exist. So constants,
 results and comparisons pass through an exclusive or with a zero that is only known at run time.
-WGSL has no 8- or 16-bit types: such values are held in 32 bits, and packed in memory.
+WGSL has no 8- or 16-bit types: such values are held in 32 bits, and packed in memory. A value
+of an emulated dtype is a vector of two words.
 """
 
 from __future__ import annotations
 
+import functools
 import struct
 
 from ... import _dtypes as dtypes
 from ..._dtypes import DType
 from ..._kernels import ir
+from ..._kernels.emulation.lowering import Subroutine
 from ..._kernels.ir import Kernel, Memory, Value
+from ..._layout import pieces
 from ..gpu.printer import OPERATORS, SourcePrinter
+from .bindings import is_written
 
 # Some GPUs' float32 quotients and roots are a few ulp off, and fail near overflow.
 _CORRECTIONS = """
@@ -48,6 +53,7 @@ if (group >= p.groups) {{ return; }}
 let z32 = p.zero | place.z;
 let never = z32 != 0u;"""
 GROUPS_IN_A_ROW = 32768
+_SHARED_ALIGNMENT = 16  # bytes, to which WebGPU rounds each workgroup variable up
 HEADER = struct.Struct("II")  # the zero and the number of groups, before the kernel's parameters
 _SUBGROUP_BUILTINS = ("subgroup_invocation_id", "subgroup_size")
 
@@ -63,7 +69,8 @@ def _bits(dtype: DType) -> int:
 
 def shared_bytes(kernel: Kernel) -> int:
     shared = [memory for memory in kernel.memories if memory.space == "shared"]
-    return sum(memory.size * _bits(memory.dtype) // 8 for memory in shared)
+    sizes = [memory.size * _bits(memory.dtype) // 8 for memory in shared]
+    return sum(pieces(size, _SHARED_ALIGNMENT) * _SHARED_ALIGNMENT for size in sizes)
 
 
 def _word(number: int, dtype: DType) -> str:
@@ -83,8 +90,8 @@ def _is_atomic(memory: Memory) -> bool:
     return memory.is_atomic or (_is_packed(memory) and bool(memory.store_widths))
 
 
-def _vector_width(memory: Memory) -> int:
-    return 1 if _is_packed(memory) else min(4, max(memory.load_widths | memory.store_widths | {1}))
+def _read(memory: Memory, place: str) -> str:
+    return f"atomicLoad(&{place})" if _is_atomic(memory) else place
 
 
 class Printer(SourcePrinter):
@@ -95,39 +102,61 @@ class Printer(SourcePrinter):
     def __init__(self, kernel: Kernel, is_immediate: bool) -> None:
         """The parameters are immediates, or else a uniform that is bound after the arrays."""
         self._is_immediate = is_immediate
+        self._emulated = kernel.target.emulated
         self._constants: dict[str, str] = {}
+        self._subroutines: dict[Subroutine, str] = {}
         super().__init__(kernel)
 
+    def _statements(self) -> str:
+        body = "\n".join([*self._constants.values(), *self.lines])
+        return "let z64 = u64(z32);\n" * ("z64" in body) + body
+
+    def _vector_width(self, memory: Memory) -> int:
+        if _is_packed(memory) or memory.dtype in self._emulated:
+            return 1
+        return min(4, max(memory.load_widths | memory.store_widths | {1}))
+
     def source(self) -> str:
-        kernel, body = self.kernel, "\n".join([*self._constants.values(), *self.lines])
+        kernel, body = self.kernel, self._statements()
         fields = [f"a{n}: {self.type(value.dtype)}," for n, value in enumerate(kernel.parameters)]
         lines = ["struct Parameters {", "zero: u32,", "groups: u32,", *fields, "}"]
         uniform = f"@group(0) @binding({len(kernel.arguments)}) var<uniform>"
         lines.append(f"{'var<immediate>' if self._is_immediate else uniform} p: Parameters;")
         for memory in kernel.memories:
-            width, item = _vector_width(memory), self.type(_stored(memory))
+            width, item = self._vector_width(memory), self.type(_stored(memory))
             item = "atomic<u32>" if _is_atomic(memory) else "u32" if _is_packed(memory) else item
             item, name = f"vec{width}<{item}>" if width > 1 else item, f"m{memory.number}"
             sized = f"array<{item}, {-(-memory.size // width)}>"
             if memory.space == "argument":
                 binding = kernel.arguments.index(memory)
+                access = "read_write" if is_written(memory) else "read"
                 lines.append(
-                    f"@group(0) @binding({binding}) var<storage, read_write> {name}: array<{item}>;"
+                    f"@group(0) @binding({binding}) var<storage, {access}> {name}: array<{item}>;"
                 )
             elif memory.space == "table":
-                items = ", ".join(_word(n, memory.dtype) for n in memory.contents)
+                items = ", ".join(self._literal(n, memory.dtype) for n in memory.contents)
                 lines.append(f"var<private> {name} = {sized}({items});")
             else:
                 space = "workgroup" if memory.space == "shared" else "private"
                 lines.append(f"var<{space}> {name}: {sized};")
-        lines += [_CORRECTIONS, _SHUFFLE_64 * ("shuffle64" in body)]
+        lines += [_CORRECTIONS, _SHUFFLE_64 * ("shuffle64" in body), *self._subroutines.values()]
         more = "".join(
             f", @builtin({name}) {name}: u32" for name in _SUBGROUP_BUILTINS if name in body
         )
         lines += [_MAIN.format(threads=kernel.threads, row=GROUPS_IN_A_ROW, more=more)]
-        return "\n".join([*lines, "let z64 = u64(z32);" * ("z64" in body), body, "}"])
+        return "\n".join([*lines, body, "}"])
+
+    def index(self, value: Value) -> str:
+        return self.name(value) + ".x" * (value.dtype in self._emulated)
+
+    def _literal(self, bits: int, dtype: DType) -> str:
+        if dtype in self._emulated:
+            return f"vec2u({bits % 2**32}u, {bits % 2**64 >> 32}u)"
+        return _word(bits, dtype)
 
     def type(self, dtype: DType) -> str:
+        if dtype in self._emulated:
+            return "vec2u"
         return "bool" if dtype.kind == "b" else f"{dtype.kind}{_bits(dtype)}"
 
     def _as(self, dtype: DType, text: str) -> str:
@@ -147,10 +176,14 @@ class Printer(SourcePrinter):
         number, dtype = value.detail, value.dtype
         if dtype.kind == "b":
             return str(bool(number)).lower()
+        bits = number
+        if dtype.kind == "f":
+            bits = int(dtype.type(number).view(dtypes.integer("u", dtype.itemsize)))
+        if dtype in self._emulated:
+            return self._literal(bits, dtype)
         if dtype.kind != "f":
             # The cast keeps wgpu from evaluating it, which rejects overflow and some conversions.
             return self._as(dtype, _word(number, dtype))
-        bits = int(dtype.type(number).view(dtypes.integer("u", dtype.itemsize)))
         name = f"c{value.number}"
         self._constants[name] = (
             f"let {name} = {self._as(dtype, f'{_word(bits, dtype)} ^ z{_bits(dtype)}')};"
@@ -161,6 +194,9 @@ class Printer(SourcePrinter):
         op, dtype = value.op, value.dtype
         if op == "builtin":
             return str(value.detail)
+        if op == "subroutine":
+            self._subroutines[value.detail] = _definition(value.detail)
+            return f"{value.detail.name}({', '.join(args)})"
         if op == "select":
             return f"select({args[2]}, {args[1]}, {args[0]})"
         if op == "bitcast":
@@ -168,9 +204,10 @@ class Printer(SourcePrinter):
         if op == "convert":
             return self._converted(value.args[0].dtype, dtype, args[0])
         if op == "atomic":
-            return f"atomic{value.detail[0]}(&m{value.detail[1].number}[{args[0]}], {args[1]})"
+            place = f"m{value.detail[1].number}[{self.index(value.args[0])}]"
+            return f"atomic{value.detail[0]}(&{place}, {args[1]})"
         if op == "shuffle":
-            if dtype.itemsize == 8:
+            if dtype.itemsize == 8 and dtype not in self._emulated:
                 return self._as(dtype, f"shuffle64(bitcast<u64>({args[0]}), {value.detail}u)")
             shuffled = "subgroupShuffleXor({}, " + f"{value.detail}u)"
             return (
@@ -240,15 +277,15 @@ class Printer(SourcePrinter):
 
     def _items(self, memory: Memory, index: str, width: int) -> list[str]:
         """The vectors that a transfer covers, or else its scalars."""
-        unit, name, at = _vector_width(memory), f"m{memory.number}", f"u32({index})"
+        unit, name, at = self._vector_width(memory), f"m{memory.number}", f"u32({index})"
         if width >= unit:
             return [f"{name}[{at} / {unit}u + {n}u]" for n in range(width // unit)]
         return [f"{name}[{at} / {unit}u][{at} % {unit}u + {n}u]" for n in range(width)]
 
     def load(self, memory: Memory, index: str, width: int, name: str) -> list[str]:
-        dtype, unit = memory.dtype, _vector_width(memory)
+        dtype, unit = memory.dtype, self._vector_width(memory)
         if not _is_packed(memory):
-            items = self._items(memory, index, width)
+            items = [_read(memory, item) for item in self._items(memory, index, width)]
             if unit == 1 or width < unit:
                 return [f"{item} != 0u" for item in items] if dtype.kind == "b" else items
             vectors = [self.let(f"{name}v{n}", dtype, item) for n, item in enumerate(items)]
@@ -256,7 +293,7 @@ class Printer(SourcePrinter):
         per_word, parts = 4 // dtype.itemsize, []
         for first in range(0, width, per_word):
             word, shift = self._word_at(memory, index, first)
-            bits = self.let(f"{name}w{first}", dtype, f"{word} >> {shift}")
+            bits = self.let(f"{name}w{first}", dtype, f"{_read(memory, word)} >> {shift}")
             for lane in range(min(width, per_word)):
                 part = f"({bits} >> {lane * 8 * dtype.itemsize}u)"
                 parts.append(
@@ -267,7 +304,7 @@ class Printer(SourcePrinter):
         return parts
 
     def store(self, memory: Memory, index: str, values: list[str]) -> list[str]:
-        dtype, unit = memory.dtype, _vector_width(memory)
+        dtype, unit = memory.dtype, self._vector_width(memory)
         if not _is_packed(memory):
             values = [f"u32({v})" for v in values] if dtype.kind == "b" else values
             if len(values) >= unit > 1:
@@ -280,7 +317,8 @@ class Printer(SourcePrinter):
                     for item, v in zip(self._items(memory, index, len(values) * unit), values)
                 ]
             return [
-                f"{item} = {v};" for item, v in zip(self._items(memory, index, len(values)), values)
+                f"atomicStore(&{item}, {v});" if memory.is_atomic else f"{item} = {v};"
+                for item, v in zip(self._items(memory, index, len(values)), values)
             ]
         size, lines = 8 * dtype.itemsize, []
         for first in range(0, len(values), 32 // size):
@@ -299,3 +337,27 @@ class Printer(SourcePrinter):
 
     def barrier(self, in_arguments: bool) -> str:
         return "storageBarrier(); " * in_arguments + "workgroupBarrier();"
+
+
+class _SubroutinePrinter(Printer):
+    def name(self, value: Value) -> str:
+        return super().name(value).removeprefix("p.")
+
+    def expression(self, value: Value, args: list[str]) -> str:
+        forms = {
+            "pair": "vec2u({}, {})",
+            "word": f"{{}}[{value.detail}]",
+            "leading_zeros": "countLeadingZeros({})",
+        }
+        form = forms.get(value.op)
+        return super().expression(value, args) if form is None else form.format(*args)
+
+    def function(self, name: str, result: Value) -> str:
+        given = ", ".join(f"{self.name(a)}: {self.type(a.dtype)}" for a in self.kernel.parameters)
+        head = f"fn {name}({given}) -> {self.type(result.dtype)} {{\nlet z32 = p.zero;"
+        return f"{head}\n{self._statements()}\nreturn {self.name(result)};\n}}"
+
+
+@functools.cache
+def _definition(subroutine: Subroutine) -> str:
+    return _SubroutinePrinter(subroutine.kernel, False).function(subroutine.name, subroutine.result)

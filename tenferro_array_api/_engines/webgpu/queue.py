@@ -71,10 +71,15 @@ class Queue:
         self._pipelines.release()
 
     def compile(
-        self, source: str, arrays: int, parameter_bytes: int, is_immediate: bool, is_trusted: bool
+        self,
+        source: str,
+        written: tuple[bool, ...],
+        parameter_bytes: int,
+        is_immediate: bool,
+        is_trusted: bool,
     ) -> Pipeline:
         self.drop_unused_pipelines()
-        bindings = self._device.binding_layout(arrays, not is_immediate)
+        bindings = self._device.binding_layout(written, not is_immediate)
         made = self._device.pipeline(source, bindings, parameter_bytes * is_immediate, is_trusted)
         window = pieces(parameter_bytes, _WINDOW_ALIGNMENT) * _WINDOW_ALIGNMENT
         pipeline = Pipeline(native.borrowed(made), bindings, 0 if is_immediate else window)
@@ -90,7 +95,7 @@ class Queue:
         work: int,
         permit: Permit | None,
     ) -> None:
-        key = pipeline.window, *buffers
+        key = pipeline.bindings, pipeline.window, *buffers
         if (bind_group := self._bind_groups.get(key)) is None:
             if len(self._bind_groups) >= _MAX_BIND_GROUPS:
                 self._bind_groups.clear()

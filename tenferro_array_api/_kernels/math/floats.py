@@ -167,7 +167,7 @@ def _halves(x: Value) -> Pair:
 def two_product(a: Value, b: Value) -> Pair:
     """The rounded product and its exact error."""
     product = a * b
-    if ir.target().fused_multiply_add:
+    if ir.target().fuses(a.dtype):
         return product, mad(a, b, -product)
     (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
     return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
