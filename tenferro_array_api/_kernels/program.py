@@ -113,6 +113,8 @@ class Program:
 
     def is_emulated_on(self, target: ir.Target) -> bool:
         """Whether it computes on floats that the target emulates."""
+        if not target.emulated:
+            return False
         used = [d for op in self.operations if op.cost for d in (*op.operands, op.dtype)]
         used += [fold.rounded for fold in self.reducers if fold.rounded is not None]
         return any(map(target.emulates_float, used))
