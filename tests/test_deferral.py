@@ -168,6 +168,21 @@ def test_threads_share_kernels_and_pending_arrays(device):
         assert list(pool.map(work, range(8))) == [{3.0 * number * LARGE} for number in range(8)]
 
 
+def test_a_thread_reads_what_it_wrote_while_another_writes_the_same_array():
+    source = """
+        import concurrent.futures, sys
+        sys.setswitchinterval(1e-6)
+        rows = xp.zeros((2, 4))
+        def count(row):
+            for step in range(1, 10_000):
+                rows[row] += 1
+                assert float(rows[row, 0]) == float(rows[row, 1, ...] + 0) == step
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:
+            print(*pool.map(count, range(2)), float(rows.min()), float(rows.max()))
+    """
+    assert run_python(source) == "None None 9999.0 9999.0"
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_fork(device):
     source = """

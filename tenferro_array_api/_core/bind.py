@@ -25,10 +25,7 @@ def _number_of(graph: Graph, primitive: Map, x: object) -> object:
     storage, evaluator = x._storage, primitive.on_numbers
     if evaluator is None or not evaluator.takes(storage.format):
         return None
-    if storage.number is not None or not graph.is_ready(storage):
-        return storage.number
-    buffer: Any = storage.buffer
-    return buffer.item(x._offset)
+    return graph.element_at_hand(storage, x._offset)
 
 
 def _evaluated(graph: Graph, primitive: Map, operands: list[object]) -> object:
@@ -267,9 +264,7 @@ def element(graph: Graph, storage: Storage, offset: int) -> Storage:
 
 def item(graph: Graph, storage: Storage, offset: int) -> object:
     """One element of a CPU storage."""
-    if storage.number is not None:
-        return storage.number
-    buffer: Any = storage.buffer
-    if buffer is None or not graph.is_ready(storage):  # another thread may just have filled it
-        buffer, _, _, offset = computed(graph, window(storage, ELEMENT, offset))
+    if (number := graph.element_at_hand(storage, offset)) is not None:
+        return number
+    buffer, _, _, offset = computed(graph, window(storage, ELEMENT, offset))
     return buffer.item(offset)

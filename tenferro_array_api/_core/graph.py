@@ -319,6 +319,18 @@ class Graph:
             storage.buffer is not None and self._run is None and not self.tape.is_written(storage)
         )
 
+    def element_at_hand(self, storage: Storage, offset: int) -> object:
+        """One of a CPU storage, or None if that is pending. This takes the lock itself."""
+        if (number := storage.number) is not None:
+            return number
+        try:
+            acquire = self.engine.acquire
+            acquire()  # while another thread starts a run, a pending write is on no tape
+            buffer: Any = storage.buffer
+            return buffer.item(offset) if self.is_ready(storage) else None
+        finally:
+            self.leave()
+
     def buffer(self, storage: Storage) -> object:
         """For reading."""
         if storage.number is not None:
