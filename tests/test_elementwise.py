@@ -69,6 +69,18 @@ def assert_same_edges(actual, expected):
     assert_same(np.signbit(actual[known]), np.signbit(expected[known]))
 
 
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_integers_divide_exactly_around_the_last_that_floats_hold(device, dtype):
+    near = [
+        sign * (2**bits + step) for bits in range(49, 55) for step in (-1, 0, 1) for sign in (1, -1)
+    ]
+    # Each has vectors to itself, so that no larger neighbour sends it the slow way.
+    a = np.repeat(np.array(near).astype(dtype), 1 << 13)
+    for divisor in (3, 2**25 + 1, 2**51 - 1, 2**51):
+        for ours, expected in zip(divmod(put(a), divisor), divmod(a, divisor)):
+            assert_same(ours, expected)
+
+
 @pytest.mark.parametrize("dtype", REALS)
 def test_special_cases_of_real_functions(device, dtype):
     x = np.array(EDGES, dtype)

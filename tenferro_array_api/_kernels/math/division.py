@@ -14,6 +14,10 @@ from ..ir import Value, select
 from . import floats
 from .floats import Pair, format_of
 
+# Added to this float, an integer of up to so many bits and a sign stands in its lowest bits.
+_SHIFTER, _SHIFTED_BITS = 1.5 * 2.0**52, 51
+_SHIFTER_BITS = int(np.float64(_SHIFTER).view(np.int64))
+
 
 def _mantissa_and_exponent(x: Value) -> Pair:
     form = format_of(x)
@@ -66,20 +70,29 @@ def fmod(a: Value, b: Value) -> Value:
     return select(defined, floats.flip_sign(select(x < y, x, rest), a), math.nan)
 
 
+def _wide_quotient(a: Value, b: Value) -> Value:
+    """Of 64-bit vectors, which only AVX-512 and ARM can convert to floats by an instruction."""
+
+    def as_float(n: Value) -> Value:
+        return (n + _SHIFTER_BITS).reinterpret(dtypes.float64) - _SHIFTER
+
+    quotient = (floats.trunc(as_float(a) / as_float(b)) + _SHIFTER).reinterpret(a.dtype)
+    is_huge = (abs(a) | abs(b)).to(dtypes.uint64) >> _SHIFTED_BITS != 0
+    return ir.rarely(is_huge, [quotient - _SHIFTER_BITS], lambda: [a // b])[0]
+
+
 def truncated_division(a: Value, b: Value) -> Pair:
     """Integer quotient and remainder that never trap. Both are zero for a divisor of zero."""
     is_trivial = (b == 0) | (b == -1) if a.dtype.kind == "i" else b == 0
     divisor = select(is_trivial, 1, b)
     if max(a.lanes, b.lanes) == 1:
         quotient = a // divisor
+    elif a.dtype.itemsize == 8:
+        quotient = _wide_quotient(a, divisor)
     else:
         # Processors divide vectors only of floats, which is exact for numbers that they hold.
         exact = dtypes.float32 if a.dtype.itemsize < 4 else dtypes.float64
-        x, y = a.to(exact), divisor.to(exact)
-        is_huge = (abs(x) >= 2.0**52) | (abs(y) >= 2.0**52)
-        quotient = (select(is_huge, 0, x) / y).to(a.dtype)
-        if a.dtype.itemsize == 8:
-            (quotient,) = ir.rarely(is_huge, [quotient], lambda: [a // divisor])
+        quotient = (a.to(exact) / divisor.to(exact)).to(a.dtype)
     return select(is_trivial, select(b == 0, 0, -a), quotient), a - quotient * divisor
 
 
