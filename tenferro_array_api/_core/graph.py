@@ -327,7 +327,8 @@ class Graph:
             acquire = self.engine.acquire
             acquire()  # while another thread starts a run, a pending write is on no tape
             buffer: Any = storage.buffer
-            return buffer.item(offset) if self.is_ready(storage) else None
+            # A signal handler may make it ready between the two tests.
+            return buffer.item(offset) if buffer is not None and self.is_ready(storage) else None
         finally:
             self.leave()
 
