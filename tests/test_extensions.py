@@ -91,8 +91,8 @@ def test_numpy_functions_stay_on_the_device(device, call):
 
 
 def test_numpy_does_the_rest_itself(device):
-    host = random(5)
-    assert_same(np.cbrt(put(host)), np.cbrt(host))
+    host, special = random(5), pytest.importorskip("scipy.special")
+    assert_same(special.y0(put(abs(host))), special.y0(abs(host)))
     assert_same(np.convolve(put(host), [1, 2]), np.convolve(host, [1, 2]))
     total = np.zeros(5)
     total += put(host)

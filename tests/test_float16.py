@@ -121,6 +121,8 @@ EXACT = """add subtract multiply divide sqrt reciprocal remainder fmod floor cei
 def test_functions_with_numpys_bits(device, name):
     operands = (EVERY, SHUFFLED)[: getattr(np, name).nin]
     actual, expected = getattr(xp, name)(*map(put, operands)), getattr(np, name)(*operands)
+    if name == "frexp":  # C leaves these exponents open, and Windows gives -1
+        expected[1][~np.isfinite(EVERY)] = 0
     assert have_same_bits(*[np.array(results) for results in (actual, expected)])
 
 

@@ -259,7 +259,7 @@ def test_what_we_leave_out_runs_in_numpy(device):
     mask, names = xp.arange(3) > 0, np.array(["a", "b", "c"])
     assert np.where(mask, names, "-").tolist() == ["-", "b", "c"]
     assert np.full_like(mask, None, dtype=object).tolist() == [None] * 3
-    assert_same(np.add(mask, np.ones(3, "m8[s]")), np.array([1, 2, 2], "m8[s]"))
+    assert_same(np.multiply(mask, np.ones(3, "m8[s]")), np.array([0, 1, 1], "m8[s]"))
 
 
 def test_an_array_like_ours_is_on_its_device(device):

@@ -4,6 +4,8 @@ import inspect
 import re
 from pathlib import Path
 
+import numpy as np
+
 import tenferro_array_api as xp
 
 MODULES = (xp, xp.linalg, xp.fft, xp.emath, xp.lib.stride_tricks, xp.special, xp.random, xp.runtime)
@@ -19,10 +21,12 @@ CLASSES = (
 
 
 def is_function(member):
-    return inspect.isfunction(member) or isinstance(member, xp.ufunc)
+    return inspect.isroutine(member) or isinstance(member, xp.ufunc)
 
 
 def row(name, member):
+    if name in vars(np) and member is vars(np)[name]:  # its docstring changes with NumPy's version
+        return f"| `{name}` | NumPy's own function. |"
     summary = " ".join((inspect.getdoc(member) or "").partition("\n\n")[0].split())
     summary = re.sub("`+", "`", summary).replace("|", "\\|")
     if isinstance(member, property):
