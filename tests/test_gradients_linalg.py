@@ -166,7 +166,8 @@ def lowest(count):
 def dominant(a):
     values, vectors = la.eig(a)
     place = abs(values).argmax()
-    return values[place], vectors[:, place]
+    vector = vectors[:, place]  # whose sign LAPACK may choose anew at a point nearby
+    return values[place], vector * xp.sign(vector[abs(vector).argmax()].real)
 
 
 def polar(a):
