@@ -128,6 +128,21 @@ def _along_rows(rule: Scan, dtype: DType, contiguous: bool, chunked: bool, finis
             )
 
 
+def _along_lone_line(rule: Scan, dtype: DType) -> None:
+    """It would fill one lane of a vector, and be transposed for nothing."""
+    source, result, own = Elements(dtype), Elements(rule.dtype), TotalCell(rule.identity())
+    offset, step, length = (ir.parameter(int64) for _ in range(3))
+
+    def advance(at: ir.Value, is_first: ir.Value | None) -> None:
+        x = element.cast(source[offset + at * step], rule.dtype)
+        own.set(rule.advance(own.get(), x, is_first))
+        result[at] = rule.lower(own.get())
+
+    advance(length.like(0), ir.constant(True, bool_))
+    with ir.count(1, length) as at:
+        advance(at, None)
+
+
 def _down_columns(rule: Scan, dtype: DType, contiguous: bool, chunked: bool) -> None:
     source, result = Elements(dtype), Elements(rule.dtype)
     offset, slab_step, step, column_step, slabs, length, width, chunk_length = (
@@ -179,6 +194,10 @@ def run(engine: Engine, rule: Scan, source: View, result: View) -> None:
         arguments += tile_slabs, tile, tiles
         groups = pieces(slabs, tile_slabs) * tiles
         engine.dispatch(down, groups, [source.buffer, result.buffer], *arguments, threads=1)
+        return
+    if slabs == chunks == 1:
+        lone, buffers = (_along_lone_line, rule, source.dtype), [source.buffer, result.buffer]
+        engine.dispatch(lone, 1, buffers, source.offset, strides[1], length, threads=1)
         return
     lines, tile_lines = slabs * chunks, _ROW_LANES * pieces(_TILE, _ROW_LANES * chunk_length)
     arguments = [source.offset, *strides[:2], lines, length, tile_lines, chunk_length, chunks]
