@@ -7,7 +7,7 @@ import pytest
 
 import tenferro_array_api as xp
 
-from . import random_formulas, random_programs, random_statistics
+from . import random_formulas, random_programs, random_shapes, random_statistics
 from .helpers import run_python
 
 
@@ -22,6 +22,10 @@ def run_interpreted(tmp_path):
 
 def test_random_programs_match_the_model(device):
     assert random_programs.failures(range(300 if device == "cpu" else 25), device) == []
+
+
+def test_calls_on_random_shapes_match_numpy(device):
+    assert random_shapes.failures(range(150 if device == "cpu" else 40), device) == []
 
 
 @pytest.mark.parametrize("mode", ["always", "off"])
