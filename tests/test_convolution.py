@@ -21,7 +21,8 @@ def test_each_product_is_taken_once(device, dtype):
 @pytest.mark.parametrize("width", [3, 300])
 def test_what_is_not_finite_reaches_only_its_own_sums(device, width):
     for spoilt in range(2):
-        operands = [(1 + abs(random(1000))) * 1e-305, 1 + abs(random(width))]  # no term is subnormal
+        # No term is subnormal, since some drivers flush those.
+        operands = [(1 + abs(random(1000))) * 1e-305, 1 + abs(random(width))]
         operands[spoilt][1] = np.inf
         found, expected = xp.convolve(*map(put, operands)), np.convolve(*operands)
         assert_close(found * 1e305, expected * 1e305)
