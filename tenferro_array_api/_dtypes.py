@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import struct
+from collections.abc import Sequence
 from typing import Any, Final, NamedTuple, TypeAlias, final
 
 import numpy as np
@@ -84,6 +85,7 @@ INTEGER_RANGE: Final = {
 }
 LARGEST = {d: float(np.finfo(d).max) for d in ALL if d.kind == "f"}
 # Halfway from the largest number to the next power of two.
+_FLOAT32_UNDERFLOW: Final = 2.0**-150
 _FLOAT32_OVERFLOW: Final = 2.0**128 - 2.0**103
 _FLOAT16_OVERFLOW: Final = 2.0**16 - 2.0**4
 _HALF: Final = struct.Struct("e")
@@ -152,6 +154,15 @@ def promote(*operands: DType | type) -> DType:
 def take_default_float(operands: tuple[DType | type, ...]) -> bool:
     """Whether none asks for a precision: they are Python's scalars and integers below 64 bits."""
     return all(isinstance(o, type) or (o.kind in "biu" and o.itemsize < 8) for o in operands)
+
+
+def exceed_float32(values: Sequence[object]) -> bool:
+    """Whether float32 would make one of Python's numbers among them infinite or zero."""
+    numbers = [complex(value) for value in values if isinstance(value, (float, complex))]
+    sizes = [abs(part) for number in numbers for part in (number.real, number.imag)]
+    return any(
+        0 < size <= _FLOAT32_UNDERFLOW or _FLOAT32_OVERFLOW <= size < math.inf for size in sizes
+    )
 
 
 def component(dtype: DType) -> DType:

@@ -51,9 +51,8 @@ def _range(op: str, key: Any, dtype: Any = None) -> Array:
 def _open_grid(op: str, key: tuple[Any, ...]) -> tuple[Array, ...]:
     lines = [_range(op, item) for item in key]
     bounds = [n for item in key for n in (item.start, item.stop, item.step) if n is not None]
-    dtype = creation.place(None).graph.engine.default_dtype(
-        dtypes.component(result_type(0, *bounds))
-    )
+    usual = dtypes.component(result_type(0, *bounds))
+    dtype = creation.default_for(creation.place(None).graph, usual, bounds)
     return meshgrid(*(x.astype(dtype) for x in lines), sparse=True, indexing="ij")
 
 

@@ -59,12 +59,10 @@ def _in_default_dtype(array: np.ndarray, graph: Graph) -> np.ndarray:
     return array if is_lost.any() else narrow
 
 
-def dtype_of_number(graph: Graph, number: Any) -> DType:
-    """That of an array of one of Python's scalars."""
-    usual = dtypes.OF_PYTHON_TYPE[type(number)]
-    if graph.engine.default_dtype(usual) is usual:
-        return usual
-    return dtypes.CANONICAL[_in_default_dtype(np.array(number), graph).dtype]
+def default_for(graph: Graph, usual: DType, numbers: Sequence[object]) -> DType:
+    """The device's default in place of ``usual``, if it can hold these numbers of Python's."""
+    default = graph.engine.default_dtype(usual)
+    return usual if default is usual or dtypes.exceed_float32(numbers) else default
 
 
 def position_dtype(graph: Graph, limit: int) -> DType:

@@ -59,7 +59,8 @@ def _prepare(
     elif is_mixed:
         graph = home or transfer.meeting_place(function.name, values)[0]
         values[:] = [transfer.bring(function.name, x, graph) for x in values]
-    primitive = function.resolve(signature << 1 | i64(graph.has_float64), len(values))
+    is_wide = graph.has_float64 or (has_scalars and dtypes.exceed_float32(values))
+    primitive = function.resolve(signature << 1 | i64(is_wide), len(values))
     if has_scalars and not _convert_scalars(function, primitive, values):
         return _prepare(function, values, home)
     return primitive, graph, placed

@@ -47,7 +47,7 @@ class Overloads:
         self._known: list[_Overload] = []  # a program uses so few that a search beats hashing
 
     def resolve(self, signature: i64, count: int) -> Map:
-        """``signature`` is each operand's code, and then a bit for a device with float64."""
+        """``signature`` is each operand's code, and then a bit for a default of float64."""
         for known in self._known:
             if known.signature == signature:
                 return known.primitive

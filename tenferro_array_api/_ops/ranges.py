@@ -56,7 +56,8 @@ def arange(at: Place, given: tuple[Any, Any, Any], dtype: Any) -> Tensor:
         return as_progression("arange", values, given[0], given[2])
     first, end, delta = (arguments.scalar("arange", value) for value in given)
     is_whole = all(isinstance(n, int) for n in (first, end, delta))
-    dtype = at.dtype("arange", dtype, dtypes.int64 if is_whole else float)
+    usual = dtypes.int64 if is_whole else dtypes.float64
+    dtype = at.dtype("arange", dtype, creation.default_for(at.graph, usual, (first, end, delta)))
     if dtype.kind in "iu" and not is_whole:
         # Arithmetic with a float would round a large integer.
         first, end, delta = (
@@ -142,7 +143,7 @@ def inexact_dtype(op: str, *ends: Any) -> DType:
 def default_between(at: Place, ends: tuple[Any, Any], usual: DType) -> DType:
     """Python's numbers ask for no precision, so between them the device's default serves."""
     are_numbers = all(type(end) in dtypes.OF_PYTHON_TYPE for end in ends)
-    return at.graph.engine.default_dtype(usual) if are_numbers else usual
+    return creation.default_for(at.graph, usual, ends) if are_numbers else usual
 
 
 def converted(op: str, at: Place, value: Any, dtype: DType) -> Tensor:

@@ -143,8 +143,8 @@ def full(
     at = creation.place(
         device, fill_value if like is None and isinstance(fill_value, Array) else like
     )
-    if type(fill_value) in dtypes.OF_PYTHON_TYPE:
-        default = creation.dtype_of_number(at.graph, fill_value)
+    if (usual := dtypes.OF_PYTHON_TYPE.get(type(fill_value))) is not None:
+        default = creation.default_for(at.graph, usual, [fill_value])
     else:
         default = as_tensor("full", fill_value).dtype
     return creation.filled("full", at, shape, fill_value, dtype, default, order)
