@@ -1,4 +1,4 @@
-"""`convolve` and `correlate` across the tiles and shares into which a GPU cuts them."""
+"""`convolve` and `correlate` across the tiles and shares into which a device cuts them."""
 
 import numpy as np
 import pytest
@@ -18,7 +18,7 @@ def test_each_product_is_taken_once(device, dtype):
             assert_same(found, np.correlate(x[::-2], taps, mode))
 
 
-@pytest.mark.parametrize("width", [3, 300])
+@pytest.mark.parametrize("width", [3, 40, 300])
 def test_what_is_not_finite_reaches_only_its_own_sums(device, width):
     for spoilt in range(2):
         # No term is subnormal, since some drivers flush those.
@@ -29,10 +29,12 @@ def test_what_is_not_finite_reaches_only_its_own_sums(device, width):
 
 
 @pytest.mark.parametrize("width", [20, 300])
-def test_a_sum_does_not_overflow_on_the_way(device, width):
-    x = np.zeros(width)
-    x[[0, 1, -1]] = np.array([1, 1, -1]) * 2.0**1023
-    assert xp.correlate(put(x), xp.ones(width)).tolist() == [2.0**1023]
+@pytest.mark.parametrize("count", [1, 2000])
+def test_a_sum_does_not_overflow_on_the_way(device, width, count):
+    x = np.zeros(count + width - 1)
+    x[[0, 1, width - 1]] = np.array([1, 1, -1]) * 2.0**1023
+    sums = xp.correlate(put(x), xp.ones(width)).tolist()
+    assert sums[:3] == [2.0**1023, 0, -(2.0**1023)][:count]
 
 
 def test_a_derivative_leaves_the_bits_as_they_are(device):
@@ -40,3 +42,8 @@ def test_a_derivative_leaves_the_bits_as_they_are(device):
     found, pull = xp.vjp(lambda x: xp.convolve(x, put(taps)), put(x))
     assert have_same_bits(found, xp.convolve(put(x), put(taps)))
     assert_close(pull(xp.ones_like(found))[0], np.full(200, taps.sum()))
+
+
+def test_a_long_filter_of_float32_keeps_its_digits(device):
+    x, taps = np.full(20_300, 0.1, np.float32), np.ones(20_000, np.float32)
+    assert_close(xp.correlate(put(x), put(taps)), np.full(301, 2000, np.float32))

@@ -74,3 +74,20 @@ def test_unique_integers_of_a_narrow_range(device, dtype, lowest):
     host = np.array([lowest + n for n in (0, 255, 7, 7, 130)] * 7000, dtype).reshape(-1, 2)
     for found, expected in zip(xp.unique_counts(put(host).T), np.unique(host, return_counts=True)):
         assert_same(found, expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint64", "float32", "float64"])
+def test_many_short_rows(device, dtype):
+    """So many that the CPU takes them with a kernel, of which the last vector is partial."""
+    few = np.array([3, 0, 1, 100, 2]).astype(dtype)
+    if few.dtype.kind == "f":
+        few = np.append(few, np.array([-0.0, np.nan, -np.nan, -np.inf, np.inf], dtype))
+    rows = 700_003 if device == "cpu" else 1003
+    for shape in [(rows, 2), *[(1003, n) for n in (1, 3, 8, 9, 17, 32, 33)]]:
+        x = np.random.default_rng(0).choice(few, shape)
+        order = np.argsort(x, stable=True)
+        assert_same(xp.argsort(put(x)), order)
+        assert np.asarray(xp.sort(put(x))).tobytes() == np.take_along_axis(x, order, 1).tobytes()
+        assert_same(
+            xp.partition(put(x), shape[1] // 2)[:, shape[1] // 2], np.sort(x)[:, shape[1] // 2]
+        )

@@ -173,3 +173,22 @@ def test_the_kernels_compile_for_cuda(dtype):
     ]:
         kernel = ir.trace(build, options, compiler.TARGET, scatter.THREADS)
         assert compiler.cubin(printer.Printer(kernel).source(), "sm_80").startswith(b"\x7fELF")
+
+
+def test_sums_keep_their_bits_however_often_they_run():
+    """NumPy takes them at first, and a kernel later."""
+    keys, terms = np.random.default_rng(0).integers(0, 999, 300_000), random(300_000, "float32")
+    expected = np.zeros(999, np.float32)
+    np.add.at(expected, keys, terms)
+    for _ in range(40):
+        found = xp.zeros(999, xp.float32, device="cpu")
+        xp.add.at(found, xp.array(keys), xp.array(terms))
+        assert_same(found, expected)
+
+
+def test_an_array_can_be_its_own_index(device):
+    ours, expected = put(np.arange(20_000)[::-1].copy()), np.arange(20_000)[::-1].copy()
+    for x, namespace in ((ours, xp), (expected, np)):
+        x[x] = namespace.arange(20_000) // 2
+        namespace.add.at(x, x if x is ours else x.copy(), 1)
+    assert_same(ours, expected)

@@ -87,7 +87,7 @@ def from_view(graph: Graph, view: View, placed: bool) -> Result:
 
 def from_numpy(array: Any, placed: bool) -> Result:
     """Of a new array that nothing else refers to. The result is dense."""
-    flat = np.ravel(array)
+    flat = array.ravel()
     return of(HOST, Storage(FORMATS[flat.dtype], _layout.dense(array.shape), flat), placed)
 
 

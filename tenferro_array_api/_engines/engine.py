@@ -146,6 +146,15 @@ class Engine(abc.ABC):
             program = copying(source.dtype, target.dtype)
             self.run(program, (source.layout, target.layout), None, buffers, offsets, [])
 
+    def tidy(self, view: View, is_copied: bool = False) -> View:
+        """Dense from the start of its buffer."""
+        if view.layout.is_dense and not view.offset and not is_copied:
+            return view
+        copy = self.empty(view.layout.shape, view.dtype)
+        with self.lock:
+            self.copy(view, copy)
+        return copy
+
     def converted(self, source: View, dtype: DType) -> View:
         """The distinct elements in a new buffer, in their memory order, and broadcast as before."""
         distinct = _layout.unbroadcast(source.layout)
@@ -436,6 +445,14 @@ class Engine(abc.ABC):
     @abc.abstractmethod
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         """``target -= left @ right``, in three dimensions. ``conjugates`` may name an operand."""
+
+    @abc.abstractmethod
+    def correlates(self, dtype: DType, count: int, width: int) -> bool:
+        """Whether `correlate` takes so many sums of so many taps."""
+
+    @abc.abstractmethod
+    def correlate(self, x: View, taps: View, count: int, before: int) -> View:
+        """Sum n takes ``x[n - before + k] * taps[k]`` for each k at which both exist."""
 
     @abc.abstractmethod
     def transforms(self, name: str, shape: Shape, length: int, axis: int) -> bool:

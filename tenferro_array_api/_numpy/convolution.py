@@ -1,4 +1,4 @@
-"""Convolution and correlation of vectors, as fused sums over sliding windows or by a GPU's kernel."""
+"""Convolution and correlation of vectors, as fused sums over sliding windows or by an engine's kernel."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .. import _layout
 from .._array import Array
 from .._core import tensor, tracking
 from .._core.primitive import Routine
-from .._engines.gpu import sliding
+from .._engines.engine import Engine, View
 from .._ops import arguments, creation, reductions
 from .._ops.elementwise import as_computed, cast, rounded, where
 from .._standard.composites import composite
@@ -21,10 +21,16 @@ __all__ = ["convolve", "correlate"]
 # An edge is a triangle of terms, which rectangles cover. With so many, a ninth of those are zeros.
 _EDGE_PIECES = 8
 _EDGE_TERMS = 1 << 20  # in one of them; fewer take less time than another kernel
-_FUSED_TAPS = (
-    16  # so few wait only for memory, and a fused sum can share a kernel with its operands
-)
-_CORRELATE = Routine("correlate", sliding.correlate)
+# So few wait only for memory, and a fused sum can share a kernel with its operands.
+_FUSED_TAPS = 16
+
+
+def _correlate(engine: Engine, operands: list[View], options: Any) -> View:
+    count, before = options
+    return engine.correlate(operands[0], operands[1], count, before)
+
+
+_CORRELATE = Routine("correlate", _correlate)
 
 
 def _windows(x: Array, start: int, count: int, width: int) -> Array:
@@ -68,12 +74,16 @@ def _slide(x: Array, taps: Array, before: int, after: int) -> Array:
     return creation.concatenate("correlate", parts, 0) if len(parts) > 1 else parts[0]
 
 
-def _slide_on_gpu(x: Array, taps: Array, before: int, after: int) -> Array:
+def _sum_count(x: Array, taps: Array, before: int, after: int) -> int:
+    return before + x.size - taps.size + 1 + after
+
+
+def _slide_in_one_kernel(x: Array, taps: Array, before: int, after: int) -> Array:
     if tracking.follows_any([x, taps]):
-        compute = partial(_slide_on_gpu, x, taps, before, after)
+        compute = partial(_slide_in_one_kernel, x, taps, before, after)
         fused = partial(_slide, before=before, after=after)
         return tracking.derived("equivalent", compute, [x, taps], fused)
-    count = before + x.size - taps.size + 1 + after
+    count = _sum_count(x, taps, before, after)
     return tensor.call(_CORRELATE, [x, taps], (count, before), x.dtype, (count,))
 
 
@@ -100,8 +110,8 @@ def _correlation(op: str, a: Any, v: Any, mode: str | int) -> Array:
 def _sums(x: Array, taps: Array, before: int, after: int) -> Array:
     engine, dtype = x._graph.engine, common_dtype(x, taps)
     is_brief = not (before or after) and taps.size <= _FUSED_TAPS
-    if engine.is_gpu and not is_brief and sliding.suits(engine, dtype, taps.size):
-        return _slide_on_gpu(cast(x, dtype), cast(taps, dtype), before, after)
+    if not is_brief and engine.correlates(dtype, _sum_count(x, taps, before, after), taps.size):
+        return _slide_in_one_kernel(cast(x, dtype), cast(taps, dtype), before, after)
     return _slide(x, taps, before, after)
 
 

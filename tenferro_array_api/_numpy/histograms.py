@@ -16,7 +16,7 @@ from .._core.tensor import remembered
 from .._dtypes import DType
 from .._engines.cpu.host import quiet
 from .._kernels import functions
-from .._ops import arguments, counting, creation, ordering, ranges, reductions, views
+from .._ops import arguments, counting, creation, ordering, positions, ranges, reductions, views
 from .._ops.arguments import as_tensor
 from .._ops.elementwise import apply, as_computed, cast, where
 from .._standard.sorting import sort
@@ -32,15 +32,6 @@ _LEAST_TRIED_BINS = 100  # by Stone's rule, which tries up to the root of the si
 _SAFE_ULPS = 16  # in a bin's width, which the few roundings of its edges cannot use up
 
 
-def _highest_key(keys: Array) -> int:
-    """As unsigned integers, negative keys are the highest of all. So one wait tells both."""
-    unsigned = dtypes.integer("u", keys.itemsize)
-    highest = int(cast(keys, unsigned).max())
-    if keys.dtype.kind == "i" and highest > dtypes.INTEGER_RANGE[keys.dtype][1]:
-        raise InvalidArgumentError("bincount", "the values must not be negative")
-    return highest
-
-
 def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
     """How often each of 0, 1, 2 and so on occurs, or the sum of the weights where it does."""
     op = "bincount"
@@ -50,8 +41,9 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     if weights is not None:
         _require_one_each(op, weights, keys.shape)
         dtypes.require_kind(op, weights.dtype, "biuf")
-    highest = remembered(_highest_key, keys) if keys.size else -1
-    count = max(arguments.count(op, "minlength", minlength), highest + 1)
+    if not (reach := positions.reach(keys)).is_from_start:
+        raise InvalidArgumentError(op, "the values must not be negative")
+    count = max(arguments.count(op, "minlength", minlength), reach.extent)
     keys._graph.engine.require_room(op, count, keys._graph.engine.index_dtype)
     if weights is None:
         return counting.counts(keys, count)

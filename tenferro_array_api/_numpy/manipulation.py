@@ -17,7 +17,6 @@ from .._ops import (
     views,
 )
 from .._ops.arguments import as_tensor
-from .._standard.manipulation import moveaxis
 from ..errors import AxisError, ShapeError
 
 __all__ = [
@@ -136,5 +135,7 @@ def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array
 
     Unlike NumPy's, it can be written.
     """
-    matrices = moveaxis(arguments.with_rank("diagonal", a, 2), (axis1, axis2), (-2, -1))
+    x = arguments.with_rank("diagonal", a, 2)
+    pair = arguments.axes("diagonal", (axis1, axis2), x.ndim)
+    matrices = views.permute(x, [*[axis for axis in range(x.ndim) if axis not in pair], *pair])
     return views.diagonal(matrices, arguments.integer("diagonal", "offset", offset))

@@ -71,7 +71,10 @@ def scatter(
     # Positions are worked out for one corner of each slab that the loops span.
     corners = view if outer == 1 else views.narrow(view, 0, 0, 1)
     corners = corners if inner == 1 else views.narrow(corners, -1, 0, 1)
-    where = positions.listed(op, Selection(corners, selection.arrays, selection.adjacent), distinct)
+    is_from_start = distinct or selection.is_from_start
+    where = positions.listed(
+        op, Selection(corners, selection.arrays, selection.adjacent, is_from_start)
+    )
     shape = (outer, *where.shape[1:]) if outer != 1 else where.shape
     shape = (*shape[:-1], inner) if inner != 1 else shape
     if operation is None:
@@ -80,7 +83,7 @@ def scatter(
     value = views.reshape(views.broadcast(op, value, shape), (outer, where._layout.size, inner))
     if value._layout.size:
         slab = _layout.strided((outer, inner), (strides[0], strides[-1]))
-        Store(view, slab, where, value, distinct, operation).run()
+        Store(view, slab, apart(where), value, distinct, operation).run()
 
 
 def _blend(op: str, view: Tensor, axis: int, mask: Tensor, value: Any) -> bool:

@@ -21,10 +21,17 @@ from .arguments import as_tensor
 class Selection:
     """A view, and the arrays that index some of its axes."""
 
-    def __init__(self, view: Tensor, arrays: dict[int, Tensor], adjacent: bool = True) -> None:
+    def __init__(
+        self,
+        view: Tensor,
+        arrays: dict[int, Tensor],
+        adjacent: bool = True,
+        is_from_start: bool = False,
+    ) -> None:
         self.view = view
         self.arrays = arrays  # by their first axis; a mask covers as many as it has
         self.adjacent = adjacent  # else the arrays' axes go first in the result
+        self.is_from_start = is_from_start  # if it is known that no index is negative
 
 
 def _item(item: Any) -> object:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any, Final, final
 
+from .. import _dtypes as dtypes
 from .. import _layout
 from .._core import immediate, tensor, transfer
 from .._core.tensor import Result, Tensor
@@ -62,40 +63,61 @@ def nonzero(mask: Tensor) -> list[Result]:
     return [flat, *reversed(coordinates)]
 
 
-def _reach(index: Tensor) -> int:
-    """The least extent that all these indices suit."""
+@final
+class Reach:
+    """The least extent that some indices suit, and whether none of them is negative."""
+
+    def __init__(self, extent: int, is_from_start: bool) -> None:
+        self.extent, self.is_from_start = extent, is_from_start
+
+
+def _highest(x: Tensor) -> int:
+    return int(transfer.item(reductions.reduce("max", x, None, False)))
+
+
+def _reach(index: Tensor) -> Reach:
+    """As unsigned integers, negative ones are the highest of all. So one pass mostly tells both."""
     if not index._layout.size:
-        return 0
+        return Reach(0, True)
+    format = index._storage.format
+    highest = _highest(elementwise.cast(index, dtypes.integer("u", format.itemsize)))
+    if format.kind != "i" or highest <= format.highest:
+        return Reach(highest + 1, True)
     forward = elementwise.where(
         apply(functions.less, index, 0), apply(functions.bitwise_invert, index), index
     )
-    return int(transfer.item(reductions.reduce("max", forward, None, False))) + 1
+    return Reach(_highest(forward) + 1, False)
 
 
-def require_in_bounds(index: Tensor, axis: int, extent: int) -> None:
+def reach(index: Tensor) -> Reach:
+    if index._layout.is_packed and index._layout.size == index._storage.layout.size:
+        index = tensor.alias(index, index._storage.layout, 0)  # so that all its shapes share it
+    found: Reach = tensor.remembered(_reach, index)
+    return found
+
+
+def require_in_bounds(index: Tensor, axis: int, extent: int) -> Reach:
     """A loop often takes its indices as slices of one array, so the whole of that is tried first."""
     storage = index._storage
-    if index._layout.is_packed and index._layout.size == storage.layout.size:
-        reach = tensor.remembered(_reach, tensor.alias(index, storage.layout, 0))
-    elif storage.buffer is not None and not storage.sharing:
-        if tensor.remembered(_reach, tensor.alias(index, storage.layout, 0)) <= extent:
-            return
-        reach = _reach(index)
-    else:
-        reach = tensor.remembered(_reach, index)
-    if reach > extent:
+    if storage.buffer is None or storage.sharing:
+        found = reach(index)
+    elif (found := reach(tensor.alias(index, storage.layout, 0))).extent > extent:
+        found = _reach(index)
+    if found.extent > extent:
         highest, lowest = [int(reductions.reduce(n, index, None, False)) for n in ("max", "min")]
         raise out_of_bounds(highest if highest >= extent else lowest, axis, extent)
+    return found
 
 
 def without_masks(selection: Selection, checked: bool = False) -> Selection:
     """With index arrays in place of masks, and all of them in bounds, which may be ``checked``."""
     view, arrays = selection.view, selection.arrays
-    shape, indices = view._layout.shape, {}
+    shape, indices, is_from_start = view._layout.shape, {}, True
     for axis, index in arrays.items():
         if index._dtype.kind != "b":
-            if not checked:
-                require_in_bounds(index, axis, shape[axis])
+            is_from_start &= (
+                not checked and require_in_bounds(index, axis, shape[axis]).is_from_start
+            )
             indices[axis] = index
             continue
         merged = (*shape[:axis], index._layout.size, *shape[axis + index._layout.rank :])
@@ -109,7 +131,7 @@ def without_masks(selection: Selection, checked: bool = False) -> Selection:
         elementwise.joint_layout("index", list(indices.values()))
     except ShapeError as error:
         raise IndexingError("index", f"the index arrays' {error.args[1]}") from None
-    return Selection(view, indices, selection.adjacent)
+    return Selection(view, indices, selection.adjacent, is_from_start)
 
 
 def _position_dtype(view: Tensor) -> DType:
@@ -150,10 +172,10 @@ def in_storage(op: str, selection: Selection) -> Route:
     return _route(view, dtype, start, moves)
 
 
-def listed(op: str, selection: Selection, is_from_start: bool) -> Result:
-    """`in_storage` as a dense array, for reading. ``is_from_start``: no index is negative."""
-    view = selection.view
-    if is_from_start and view._layout.rank == 1 and view._layout.is_dense and not view._offset:
+def listed(op: str, selection: Selection) -> Result:
+    """`in_storage` as a dense array, for reading."""
+    view, layout = selection.view, selection.view._layout
+    if selection.is_from_start and layout.rank == 1 and layout.is_dense and not view._offset:
         return views.dense(transfer.bring(op, selection.arrays[0], view._graph))
     route = in_storage(op, selection)
     return route.run(view, route.layout)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import platform
+from collections.abc import Hashable
 from typing import Any, ClassVar, Final, final
 
 import numpy as np
@@ -37,6 +38,7 @@ from . import (
     schedule,
     selection,
     short_rows,
+    sliding,
     sort,
 )
 from .host import POOL, as_numpy, quiet, with_room
@@ -45,9 +47,11 @@ from .schedule import Stores
 from .team import Team
 
 _POOLED_BYTES: Final = 1 << 17  # the C library reuses smaller blocks well by itself
-_SLOW_SCAN: Final = 1 << 11  # floats, on which NumPy takes longer than a kernel with its launch
-_SLOW_CAST: Final = 1 << 11  # likewise, if NumPy converts them to or from float16
-_SCANS_WORTH_A_KERNEL: Final = 1 << 24  # elements of those
+_SLOW_CAST: Final = 1 << 11  # floats that NumPy converts to or from float16 slower than a launch
+# In nanoseconds: what a routine's kernel takes to start and to compile, and NumPy for a scan's step.
+_LAUNCHING: Final = 6000
+_COMPILING: Final = 20_000_000
+_SCAN_STEP: Final = 3
 _MAX_FFT_TABLES: Final = 32
 _MAX_BAND_PLANS: Final = 256
 _LONG_SIZE: Final[int] = interruptible.MIN_SIZE
@@ -74,7 +78,7 @@ class CpuEngine(Engine):
         self.cached_row = 1 << 15
         self.thread_count = _settings.thread_count()
         self._team: Team | None = None
-        self._slowly_scanned = 0  # elements
+        self._time_in_numpy: dict[Hashable, int] = {}
         self.fft_tables = Cache(_MAX_FFT_TABLES, lambda found: sum(x.nbytes for x in found[1]))
         self.band_plans = Cache(_MAX_BAND_PLANS)
         if hasattr(os, "register_at_fork"):
@@ -206,17 +210,21 @@ class CpuEngine(Engine):
             team = self._team = Team(self.thread_count)
         return team
 
-    def _leaves_to_numpy(self, rule: Scan, size: int) -> bool:
-        """A short scan, until NumPy has spent as long on slow ones as compiling would take."""
-        if size >= scan.ONE_CHUNK:
-            return False
-        if size < _SLOW_SCAN or rule.dtype.kind != "f":
+    def leaves_to_numpy(self, job: Hashable, nanoseconds: int) -> bool:
+        """Whether NumPy, which gives a kernel's bits in this time, should do so once more.
+
+        It goes on until it has spent as long on that kernel's ``job`` as compiling would take.
+        """
+        if nanoseconds < _LAUNCHING:
             return True
-        self._slowly_scanned += size
-        return self._slowly_scanned < _SCANS_WORTH_A_KERNEL
+        spent = self._time_in_numpy[job] = self._time_in_numpy.get(job, 0) + nanoseconds
+        return spent < _COMPILING
 
     def scan(self, rule: Scan, source: View) -> View:
-        by_numpy = self._leaves_to_numpy(rule, source.layout.size)
+        size, is_quick = source.layout.size, rule.name == "sum" and rule.is_exact
+        by_numpy = size < scan.ONE_CHUNK and (
+            is_quick or self.leaves_to_numpy(rule, size * _SCAN_STEP)
+        )
         if by_numpy and (totals := interpreter.scan(self, rule, as_numpy(source), 1)) is not None:
             return View(totals.reshape(-1), rule.dtype, _layout.dense(totals.shape))
         result = self.empty(source.layout.shape, rule.dtype)
@@ -224,7 +232,14 @@ class CpuEngine(Engine):
         return result
 
     def sort(self, source: View, positions: bool) -> View:
-        return with_room("sort", sort.order if positions else sort.sort, self, source)
+        return with_room("sort", sort.sort, self, source, positions)
+
+    def correlates(self, dtype: DType, count: int, width: int) -> bool:
+        return sliding.suits(dtype, count, width)
+
+    def correlate(self, x: View, taps: View, count: int, before: int) -> View:
+        sums = sliding.by_numpy(x, taps, count, before)
+        return sums or sliding.correlate(self, x, taps, count, before, _compiler().VECTOR_BYTES)
 
     def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
         """A long one that our kernels can take is better made complex, and of the full length."""

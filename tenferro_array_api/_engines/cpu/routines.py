@@ -67,13 +67,13 @@ def matmul(crew: Crew, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> 
         quiet().run(np.matmul, left, right, out)
         return
     # NumPy takes a matrix times its own transpose to a routine that is slow on small ones.
-    is_gram = left.ctypes.data == right.ctypes.data and left.strides == right.mT.strides
+    is_gram = left.strides == right.mT.strides and left.ctypes.data == right.ctypes.data
 
     def multiply(product: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
         np.matmul(a, b.copy() if is_gram else b, product)
 
     crew = crew.at_most(1 + out.size // (8 * PARALLEL_SIZE))
-    in_slabs(crew, multiply, int(np.argmax(out.shape[:-2])), out, left, right)
+    in_slabs(crew, multiply, out.shape.index(max(out.shape[:-2])), out, left, right)
 
 
 def is_moderate(x: np.ndarray, limit: float = _MODERATE) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ..._dtypes import DType, bool_, int64, uint8
@@ -15,13 +17,16 @@ from .host import as_numpy, quiet
 from .loops import Tiles
 from .schedule import SHUFFLED_STRIDES
 
+if TYPE_CHECKING:
+    from .engine import CpuEngine
+
 _TILE = 1 << 16
 _LANES = 16
 _STRETCH = 64  # flags that are skipped together if none holds
 _FLAGS = 8  # of a mask, whose patterns are few enough for a table
 _BY_NUMPY = 1 << 14  # elements, which NumPy has picked or placed before a kernel starts
 _SORTED_BESIDE = 32  # elements of a slab, beside which sorting its position costs little
-_WORTH_A_KERNEL = 1 << 20  # terms, which NumPy combines in a fraction of the time to compile
+_COMBINING = 2  # nanoseconds that NumPy takes for a term
 
 
 def _picking_tables() -> tuple[list[int], list[int]]:
@@ -131,10 +136,11 @@ def scatter(engine: Engine, slab: View, positions: View, values: View, may_repea
 
 
 def combine(
-    engine: Engine, operation: Operation, slab: View, positions: View, values: View
+    engine: CpuEngine, operation: Operation, slab: View, positions: View, values: View
 ) -> None:
     is_plain = slab.layout.size == 1 and slab.dtype is values.dtype is operation.dtype
-    if is_plain and operation.host is not None and values.layout.size < _WORTH_A_KERNEL:
+    time = values.layout.size * _COMBINING
+    if is_plain and operation.host is not None and engine.leaves_to_numpy(operation, time):
         places = as_numpy(positions).ravel()
         quiet().run(operation.host.at, slab.buffer, places, as_numpy(values)[0, :, 0])
     else:

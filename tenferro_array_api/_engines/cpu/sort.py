@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ... import _layout
-from ..._dtypes import int64, uint64
+from ..._dtypes import INTEGER_RANGE, int64, integer, uint64
 from ..._kernels import lookups
 from ..._kernels.operation import Operation
 from ..._kernels.program import INDEX, LOAD, SCALAR, single_step
 from ..engine import View
+from . import short_sort
 from .host import as_numpy
 from .routines import PARALLEL_SIZE, Crew, in_slabs
 
@@ -23,6 +25,8 @@ _PACKED_SIZE = 1 << 12  # elements, from which packing saves more than its passe
 _PACKED_LENGTHS = range(32, 2**31)  # shorter rows sort as fast unpacked; longer leave no bits
 _RARE_TIES = 32  # elements for each tie; more ties than that are most likely equal values
 _SAMPLE = 256  # elements
+_STARTING_A_ROW = 30  # nanoseconds of NumPy's
+_CACHED_SIZE = 1 << 15  # elements, which stay in the cache from one of NumPy's passes to the next
 _SELECTED_RANKS = 8  # selecting more takes as long as a sort
 _PACK = Operation(
     "argsort",
@@ -64,20 +68,45 @@ def _sort_rows(crew: Crew, x: np.ndarray, out: np.ndarray) -> None:
     else:
         out.sort()
     if x.dtype.kind == "f":
-        bits = x.view(f"i{x.itemsize}")
-        if bits.min() == np.iinfo(bits.dtype).min:  # a negative zero
+        bits = x.view(integer("i", x.itemsize))
+        if bits.min() == INTEGER_RANGE[bits.dtype][0]:  # a negative zero
             out[out == 0] = x[x == 0]
-        if np.isnan(out[:, -1]).any():
+        if np.count_nonzero(np.isnan(out[:, -1])):
             out[np.isnan(out)] = x[np.isnan(x)]
+
+
+def _by_blocks(crew: Crew, apply: Callable[..., None], x: np.ndarray, out: np.ndarray) -> None:
+    """A few rows at a time, which also spares NumPy a temporary as large as the whole."""
+    height = _layout.pieces(_CACHED_SIZE, x.shape[1])
+
+    def in_turn(rows: np.ndarray, results: np.ndarray) -> None:
+        for top in range(0, len(rows), height):
+            apply(rows[top : top + height], results[top : top + height])
+
+    in_slabs(crew, in_turn, 0, x, out)
 
 
 def _sort_into(engine: CpuEngine, x: np.ndarray, out: np.ndarray) -> None:
     crew = engine.crew()
-    apply = functools.partial(_sort_rows, crew.at_most(crew.size // len(x)))
-    in_slabs(crew, apply, 0, x, out)
+    _by_blocks(crew, functools.partial(_sort_rows, crew.at_most(crew.size // len(x))), x, out)
 
 
-def sort(engine: CpuEngine, source: View) -> View:
+def _is_short(source: View) -> bool:
+    return source.layout.shape[1] <= short_sort.MAX_LENGTH and source.dtype.kind in "iuf"
+
+
+def _is_left_to_numpy(engine: CpuEngine, source: View, positions: bool) -> bool:
+    job, time = (short_sort.sort, source.dtype, positions), source.layout.shape[0] * _STARTING_A_ROW
+    return not _is_short(source) or engine.leaves_to_numpy(job, time)
+
+
+def sort(engine: CpuEngine, source: View, positions: bool) -> View:
+    if _is_left_to_numpy(engine, source, positions):
+        return (_order if positions else _sorted)(engine, source)
+    return short_sort.sort(engine, source, positions)
+
+
+def _sorted(engine: CpuEngine, source: View) -> View:
     result = engine.empty(source.layout.shape, source.dtype)
     _sort_into(engine, as_numpy(source), as_numpy(result))
     return result
@@ -96,8 +125,8 @@ def _select(rows: np.ndarray, ranks: list[int]) -> None:
 def partition(engine: CpuEngine, source: View, ranks: View, positions: bool) -> View:
     """Each row with the elements of these ranks in their places, or the positions that give that."""
     wanted = sorted(set(as_numpy(ranks).ravel().tolist()))
-    if not 0 < len(wanted) <= (1 if positions else _SELECTED_RANKS):
-        return (order if positions else sort)(engine, source)
+    if _is_short(source) or not 0 < len(wanted) <= (1 if positions else _SELECTED_RANKS):
+        return sort(engine, source, positions)
 
     rows = as_numpy(source)
     if positions and len(rows) == 1:  # which threads cannot share, so a copy would only cost
@@ -108,7 +137,7 @@ def partition(engine: CpuEngine, source: View, ranks: View, positions: bool) -> 
         _select(out, [] if positions else wanted)
 
     result = engine.empty(source.layout.shape, int64 if positions else source.dtype)
-    in_slabs(engine.crew(), arrange, 0, rows, as_numpy(result))
+    _by_blocks(engine.crew(), arrange, rows, as_numpy(result))
     return result
 
 
@@ -116,14 +145,14 @@ def _order_rows(x: np.ndarray, out: np.ndarray) -> None:
     out[...] = x.argsort(kind="stable")
 
 
-def order(engine: CpuEngine, source: View) -> View:
+def _order(engine: CpuEngine, source: View) -> View:
     """The positions that sort each row."""
     layout, result = source.layout, engine.empty(source.layout.shape, int64)
     is_wide = source.dtype.kind in "iuf" and source.dtype.itemsize > 2
     if is_wide and layout.size >= _PACKED_SIZE and layout.shape[1] in _PACKED_LENGTHS:
         _order_by_packing(engine, source, as_numpy(result))
     else:
-        in_slabs(engine.crew(), _order_rows, 0, as_numpy(source), as_numpy(result))
+        _by_blocks(engine.crew(), _order_rows, as_numpy(source), as_numpy(result))
     return result
 
 

@@ -22,7 +22,7 @@ from ..locks import RLock
 from ..merges import Merge
 from ..pairs import Contractor
 from ..pool import Pool
-from . import fft, gemm, scan, scatter, schedule, sort
+from . import fft, gemm, scan, scatter, schedule, sliding, sort
 from .pairs import GpuContractor
 
 
@@ -93,14 +93,11 @@ class GpuEngine(Engine):
     def fft(self, name: str, source: View, length: int, axis: int, norm: str | float) -> View:
         return fft.transform(self, name, self.tidy(source), length, axis, norm)
 
-    def tidy(self, view: View, is_copied: bool = False) -> View:
-        """Dense from the start of its buffer."""
-        if view.layout.is_dense and not view.offset and not is_copied:
-            return view
-        copy = self.empty(view.layout.shape, view.dtype)
-        with self.lock:
-            self.copy(view, copy)
-        return copy
+    def correlates(self, dtype: DType, count: int, width: int) -> bool:
+        return sliding.suits(self, dtype, width)
+
+    def correlate(self, x: View, taps: View, count: int, before: int) -> View:
+        return sliding.correlate(self, x, taps, count, before)
 
     def stack_of(self, view: View) -> View:
         """With all the leading axes as one, copied if their strides do not allow that."""

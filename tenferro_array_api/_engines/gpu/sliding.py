@@ -6,8 +6,6 @@ that it uses each element several times. If the sums are few, groups share the f
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..._dtypes import DType, uint32
 from ..._kernels import element, ir
 from ..._kernels.element import Cell, Element, Elements
@@ -47,8 +45,6 @@ class _Vector:
 
 
 class _Sums:
-    """Sum n takes ``x[n - before + k] * taps[k]`` for each k at which both exist."""
-
     def __init__(self, index: DType, dtype: DType) -> None:
         self.x, self.taps = _Vector(index, dtype), _Vector(index, dtype)
         self.results, self.zero = Elements(dtype), element.constant(0, dtype)
@@ -137,14 +133,13 @@ def _join(index: DType, dtype: DType) -> None:
         sums.finish(number, total.get())
 
 
-def correlate(engine: Engine, operands: list[View], options: Any) -> View:
-    """Of a vector and taps with one dtype. The options are the `_Sums`' count and ``before``."""
-    (x, taps), (count, _) = operands, options
+def correlate(engine: Engine, x: View, taps: View, count: int, before: int) -> View:
     dtype, width, run = x.dtype, taps.layout.size, _run_length(x.dtype)
     tiles = pieces(count, run * _THREADS)
     share = run * _BLOCKS * pieces(pieces(width, run * _BLOCKS), pieces(_FULL_DEVICE, tiles))
     parts, result = pieces(width, share), engine.empty((count,), dtype)
-    given = [n for v in operands for n in (v.layout.size, v.offset, *v.layout.strides)] + [*options]
+    given = [n for v in (x, taps) for n in (v.layout.size, v.offset, *v.layout.strides)]
+    given += count, before
     partials = engine.allocate(parts * count, dtype) if parts > 1 else result.buffer
     recipe, buffers = (_slide, engine.index_dtype, dtype, parts > 1), [x.buffer, taps.buffer]
     engine.dispatch(
