@@ -189,6 +189,15 @@ def test_products_of_tall_narrow_matrices(device, width, dtype):
         assert_close(product(x), product(exact).astype(dtype))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("shape", [(300_001, 5), (3, 10_007, 13), (1201, 64)])
+def test_long_sums_into_a_small_matrix(shape, dtype):
+    host = random(shape, dtype)
+    x, exact = xp.asarray(host, device="cpu"), host.astype(np.result_type(host, np.float64))
+    for gram in (lambda a: a.conj().mT @ a, lambda a: a[..., ::2, :].conj().mT @ a[..., ::2, :]):
+        assert_close(gram(x), gram(exact).astype(dtype))
+
+
 @pytest.mark.parametrize("shape", [(3, 9, 9), (2, 7500, 12, 9)])
 def test_stacks_times_their_own_transposes(device, shape):
     host = random(shape, "float32")

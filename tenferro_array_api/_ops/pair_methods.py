@@ -19,8 +19,9 @@ _FUSED_AXES = 4  # that a fused kernel crosses well, once neighbours are merged
 # A skinny or fused kernel takes the host longer than a network's, which so many terms make up for.
 _FUSED_TERMS = 1 << 15
 _FUSED_TERMS_ON_GPU = 1 << 23  # but for dot products, whose operands are often still to be computed
-_SMALL_SIDE = 64  # of matrices for which BLAS has no use for threads, while our kernel has
-_STACK_TERMS = 1 << 22  # of a stack of those that is worth compiling it
+_SMALL_SIDE = 64  # of results for which BLAS has no use for threads, while our kernel has
+_KERNEL_TERMS = 1 << 22  # of a stack of those, or of long sums into one, that is worth compiling it
+_FUSED_SIDE = 3  # of a result of long sums: beyond it a fused kernel rereads too much
 _BLAS_TERMS = 1 << 27  # from here on BLAS is the best for what it can read in place
 
 
@@ -62,6 +63,8 @@ class Choice:
         is_tiny = max(m, n) <= engine.tiny_matrix
         is_stack = is_tiny and k <= engine.tiny_matrix and batch > 1
         is_covariance = is_tiny and k >= PLAIN_TERMS and not engine.is_gpu
+        if is_covariance and min(m, n) > _FUSED_SIDE and self._outruns_blas():
+            return "network"
         if min(m, n, k) == 1 or is_stack or is_covariance:
             return "network" if is_free and not self._fuses_well() else "fused"
         return "fused" if self._is_brief() else "matmul"
@@ -69,6 +72,10 @@ class Choice:
     def _is_brief(self) -> bool:
         is_product = min(self._volumes[1:]) > 1 and len(self._extent) <= _layout.MAX_RANK
         return is_product and self._terms <= self._engine.brief_product
+
+    def _outruns_blas(self) -> bool:
+        _, m, n, _ = self._volumes
+        return self._fits_network and max(m, n) <= _SMALL_SIDE and self._terms >= _KERNEL_TERMS
 
     def _fuses_well(self) -> bool:
         sides = sorted((self._a, self._b), key=lambda term: -term.layout.size)
@@ -87,5 +94,4 @@ class Choice:
         reasons = self._is_of_matrices, self._terms >= _BLAS_TERMS
         if self._engine.is_gpu:
             return not all(reasons)
-        is_long_stack = max(self._volumes[1:]) <= _SMALL_SIDE and self._terms >= _STACK_TERMS
-        return is_long_stack or not any(reasons)
+        return self._outruns_blas() or not any(reasons)
