@@ -84,8 +84,8 @@ INTEGER_RANGE: Final = {
     d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in ALL if d.kind in "iu"
 }
 LARGEST = {d: float(np.finfo(d).max) for d in ALL if d.kind == "f"}
+_FLOAT32_UNDERFLOW: Final = 2.0**-150  # half of the smallest number
 # Halfway from the largest number to the next power of two.
-_FLOAT32_UNDERFLOW: Final = 2.0**-150
 _FLOAT32_OVERFLOW: Final = 2.0**128 - 2.0**103
 _FLOAT16_OVERFLOW: Final = 2.0**16 - 2.0**4
 _HALF: Final = struct.Struct("e")
