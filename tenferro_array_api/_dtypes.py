@@ -157,11 +157,11 @@ def take_default_float(operands: tuple[DType | type, ...]) -> bool:
 
 
 def exceed_float32(values: Sequence[object]) -> bool:
-    """Whether float32 would make one of Python's numbers among them infinite or zero."""
+    """Whether float32 would make one of Python's numbers among them infinite, or a float zero."""
     numbers = [complex(value) for value in values if isinstance(value, (float, complex))]
     sizes = [abs(part) for number in numbers for part in (number.real, number.imag)]
-    return any(
-        0 < size <= _FLOAT32_UNDERFLOW or _FLOAT32_OVERFLOW <= size < math.inf for size in sizes
+    return any(_FLOAT32_OVERFLOW <= size < math.inf for size in sizes) or any(
+        isinstance(value, float) and 0 < abs(value) <= _FLOAT32_UNDERFLOW for value in values
     )
 
 

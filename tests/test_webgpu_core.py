@@ -43,8 +43,9 @@ DTYPES_WITHOUT_FLOAT64 = {
         xp.linspace(0, 1, 3); xp.geomspace(1, 2, 3); xp.mgrid[0:1:0.5, 0:2]; xp.random.rand(2)
         small / 255; small * 0.5; small**0.5; xp.mean(small); xp.sqrt(small.astype('int32'))
         xp.ones(2) * 1e300; xp.where(small > 0, xp.inf, 0); xp.linspace(1e-45, 3e38, 3)
+        xp.arange(1e-60, step=2.5); xp.arange(1e-60, 3.0)
     """,
-    "complex64": "xp.ones(2, complex); xp.asarray([1j]); xp.full(2, 1j); small * 1j",
+    "complex64": "xp.ones(2, complex); xp.asarray([1j]); xp.full(2, 1 + 1e-60j); small * 1j",
     "float64": """
         wide; wide * 2; wide + xp.ones(2); xp.ones(2, xp.float64); small.astype(xp.float64)
         xp.asarray(np.float64(1)); xp.asarray([np.float64(1)]); xp.asarray([wide]); xp.ones_like(wide)
@@ -52,6 +53,7 @@ DTYPES_WITHOUT_FLOAT64 = {
         xp.asarray([1.0, 1e300]); xp.asarray(1e-300); xp.full(2, 1e300); pickle.loads(pickle.dumps(wide))
         xp.linspace(0, 1e300, 3); xp.arange(0, 1e300, 5e299); xp.geomspace(1e-300, 1, 3); xp.sqrt(1e300)
         xp.ogrid[0:1e300:3j, 0:2][0]; xp.where(small > 0, 1e300, 0); small * 1e-300; xp.full(2, 1e39j).imag
+        xp.arange(0, 3e-60, 1e-60); xp.arange(-1e39, 0, 3e38); xp.arange(1e39, 2e39, xp.inf)
     """,
     "int64": "xp.arange(2); xp.asarray([2**40]); xp.sum(wide > 0); xp.cumsum(small.astype('int8'))",
     "int32": "xp.argsort(wide); xp.argmax(wide)",

@@ -57,7 +57,9 @@ def arange(at: Place, given: tuple[Any, Any, Any], dtype: Any) -> Tensor:
     first, end, delta = (arguments.scalar("arange", value) for value in given)
     is_whole = all(isinstance(n, int) for n in (first, end, delta))
     usual = dtypes.int64 if is_whole else dtypes.float64
-    dtype = at.dtype("arange", dtype, creation.default_for(at.graph, usual, (first, end, delta)))
+    # A small bound is only rounded: it is the step that must not vanish.
+    scales = [delta, *(bound for bound in (first, end) if abs(bound) > 1)]
+    dtype = at.dtype("arange", dtype, creation.default_for(at.graph, usual, scales))
     if dtype.kind in "iu" and not is_whole:
         # Arithmetic with a float would round a large integer.
         first, end, delta = (
