@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import itertools
 import pickle
 
 import numpy as np
@@ -169,6 +170,26 @@ def test_rounding_keeps_digits_and_range(device):
     x = [1e308, -np.inf, 0.0, 1.25]
     assert xp.round(put(x), 400).tolist() == xp.round(put(x), 2).tolist() == x
     assert xp.round(put(x), -400).tolist() == [0, -np.inf, 0, 0]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int64", "float32", "float64"])
+def test_segments_of_every_length_around_a_vector_and_a_block(device, dtype):
+    lengths = [*range(70), 127, 128, 129, 4095, 8192, 65_536, 70_001, 3]
+    starts, x = np.cumsum([0, *lengths[:-1]]), random((2, sum(lengths)), dtype)
+    if x.dtype.kind == "f":
+        x[1, ::997] = np.nan
+    names = ["maximum", "minimum", "fmin" if x.dtype.kind == "f" else "add"]
+    for name, rows in itertools.product(names, (np.s_[1], np.s_[:])):
+        expected = getattr(np, name).reduceat(x[rows], starts, -1)
+        assert_same(getattr(xp, name).reduceat(put(x)[rows], starts, -1), expected)
+
+
+@pytest.mark.parametrize("shape", [(5, 1), (3, 63), (4, 64), (3, 70), (7, 200), (2, 600_003)])
+@pytest.mark.parametrize("order", ["big", "little"])
+def test_bits_are_packed_along_rows_of_any_length(device, shape, order):
+    x = random(shape, "bool")
+    for axis in (None, 0, 1):
+        assert_same(xp.packbits(put(x), axis, order), np.packbits(x, axis, order))
 
 
 def test_long_segments_and_long_loops(device):

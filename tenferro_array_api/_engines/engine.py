@@ -446,6 +446,10 @@ class Engine(abc.ABC):
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         """``target -= left @ right``, in three dimensions. ``conjugates`` may name an operand."""
 
+    def vector_bytes(self) -> int:
+        """Of the vectors on which a thread works. A GPU's threads have none."""
+        return 0
+
     @abc.abstractmethod
     def correlates(self, dtype: DType, count: int, width: int) -> bool:
         """Whether `correlate` takes so many sums of so many taps."""

@@ -1,4 +1,4 @@
-"""Kernels in which one thread takes all the terms of a result in turn, as a plain loop does."""
+"""Kernels in which one thread takes all the terms of a result, in turn if their order shows."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from typing import Any
 from .._dtypes import DType
 from .._kernels import ir
 from .._kernels.element import Cell, Elements
-from .._kernels.folds import Total, as_fold
+from .._kernels.folds import Fold, Total, as_fold
+from .._kernels.ir import Value
 from .._kernels.operation import Operation
-from .._kernels.reducers import Reducer
-from .._layout import pieces
+from .._kernels.reducers import Accumulator, Reducer, Term
+from .._layout import Layout, pieces
+from .cpu.loops import lanes_before
 from .engine import Engine, View
 
 _GPU_THREADS = 64
@@ -22,7 +24,7 @@ _LAUNCH_ITERATIONS = 1 << 15  # so that no driver stops a loop, and a signal is 
 
 
 @contextlib.contextmanager
-def _own_lines(index: DType) -> Iterator[ir.Value]:
+def _own_lines(index: DType) -> Iterator[Value]:
     lines, share = ir.parameter(index), ir.parameter(index)
     first = (ir.group_number().to(index) * ir.group_size() + ir.thread_number().to(index)) * share
     with ir.count(first, ir.smaller(first + share, lines)) as line:
@@ -70,7 +72,25 @@ def accumulate(engine: Engine, operands: list[View], operation: Any) -> View:
     return result
 
 
-def _segments(reducer: Reducer, is_vector: bool, continues: bool, index: DType) -> None:
+def _by_vectors(fold: Fold, slabs: Elements, start: Value, stop: Value, lanes: int) -> Term:
+    """The total of neighbouring terms."""
+    running, whole = Accumulator(fold.adds, lanes, plain=True), ir.Lanes(lanes, 1)
+    filled = start + (stop - start & -lanes)
+    with ir.count(start, filled, lanes) as at:
+        running.add(fold.enter(slabs.load(at, 1, whole), ()))
+    with ir.when(filled < stop):
+        last = fold.enter(slabs.load(filled, 1, whole._replace(active=stop - filled)), ())
+        running.add(fold.adds.term(last, lanes_before(stop - filled, lanes)))
+    return running.of_lanes(lanes)
+
+
+def segment_lanes(engine: Engine, reducer: Reducer, layout: Layout) -> int:
+    """Terms that are taken at once. They must be neighbours, and their order must not show."""
+    is_free = layout.strides[1] == 1 and as_fold(reducer).rounded is None
+    return max(1, engine.vector_bytes() // reducer.dtype.itemsize) if is_free else 1
+
+
+def _segments(reducer: Reducer, is_vector: bool, continues: bool, lanes: int, index: DType) -> None:
     totals, slabs, starts, stops = map(Elements, (reducer.dtype, reducer.dtype, index, index))
     count, width, offset, slab_step, step, column_step = (ir.parameter(index) for _ in range(6))
     with _own_lines(index) as line:
@@ -82,9 +102,15 @@ def _segments(reducer: Reducer, is_vector: bool, continues: bool, index: DType) 
         total = Cell(
             fold.enter([totals[line] if continues else slabs[first + start * step]], ())[0]
         )
-        with ir.count(start + int(not continues), stops[segment]) as position:
-            term = fold.enter([slabs[first + position * step]], ())
-            total.set(*fold.adds.combine([total.get()], term))
+        start = start + int(not continues)
+        stop = ir.larger(stops[segment], start)
+        if lanes > 1:
+            rest = _by_vectors(fold, slabs, first + start, first + stop, lanes)
+            total.set(*fold.adds.combine([total.get()], rest))
+        else:
+            with ir.count(start, stop) as position:
+                term = fold.enter([slabs[first + position * step]], ())
+                total.set(*fold.adds.combine([total.get()], term))
         (totals[line],) = fold.finish(Total([total.get()]), ())
 
 
@@ -98,6 +124,7 @@ def reduce_segments(engine: Engine, operands: list[View], reducer: Any) -> View:
     shape = outer, count, width
     result = _dense_copy(engine, *totals) if totals else engine.empty(shape, slabs.dtype)
     given, lines = (count, width, slabs.offset, *slabs.layout.strides), result.layout.size
-    recipe = _segments, reducer, lines == count, bool(totals)
+    lanes = segment_lanes(engine, reducer, slabs.layout)
+    recipe = _segments, reducer, lines == count, bool(totals), lanes
     _launch(engine, recipe, lines, [result, slabs, starts, stops], *given)
     return result

@@ -68,6 +68,14 @@ def map_parts(term: Term, function: Callable[[ir.Value], ir.Value]) -> Term:
     return [element.from_parts([*map(function, element.parts(member))]) for member in term]
 
 
+def cut(term: Term, count: int) -> list[Term]:
+    """A vector of terms, as ``count`` narrower ones."""
+    if count == 1:
+        return [term]
+    halves = [map_parts(term, functools.partial(ir.half, which=n)) for n in (0, 1)]
+    return [piece for half in halves for piece in cut(half, count // 2)]
+
+
 def _extreme(dtype: DType, highest: bool) -> Any:
     if dtype.kind in "fc":
         bound = math.inf if highest else -math.inf
@@ -181,3 +189,10 @@ class Accumulator:
 
     def total(self) -> Term:
         return self._state() if self._plain else finish(self.reducer, self._state())
+
+    def of_lanes(self, lanes: int) -> Term:
+        """The total of its lanes, which meet by halves."""
+        term = self.total()
+        for _ in range(lanes.bit_length() - 1):
+            term = self.reducer.combine(*cut(term, 2))
+        return term

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import _dtypes as dtypes
 from .._array import Array
-from .._ops import arguments, bits, creation, elementwise, views
+from .._ops import arguments, bits, creation, views
 from .._ops.arguments import as_tensor
 from ..errors import DTypeError, InvalidArgumentError
 
@@ -31,12 +31,8 @@ def packbits(a: Array, /, axis: int | None = None, bitorder: str = "big") -> Arr
     op = "packbits"
     x = as_tensor(op, a)
     dtypes.require_kind(op, x.dtype, "biu")
-    if x._graph.engine.is_gpu and x.size:
-        x, axis = _along_last(op, x, axis, bitorder)
-        return views.move_axis(bits.pack_by_threads(x, bitorder == "big"), -1, axis)
-    x, axis = _along_last(op, elementwise.cast(x, dtypes.bool_), axis, bitorder)
-    filled = _resized(op, x, x.shape[-1] + -x.shape[-1] % bits.BITS)
-    return views.move_axis(bits.pack(filled, bitorder == "big"), -1, axis)
+    x, axis = _along_last(op, x, axis, bitorder)
+    return views.move_axis(bits.pack(x, bitorder == "big"), -1, axis)
 
 
 def unpackbits(

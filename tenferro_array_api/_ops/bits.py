@@ -1,4 +1,4 @@
-"""Bits and bytes rearranged. Kernels see eight bytes of 0 or 1 as two words, low byte first."""
+"""Bits and bytes rearranged."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import functools
 from .. import _layout
 from .._core import tensor
 from .._core.primitive import Routine
-from .._dtypes import INTEGER_RANGE, DType, bool_, uint8, uint32
+from .._dtypes import INTEGER_RANGE, DType, bool_, int64, uint8, uint32, uint64
+from .._engines.cpu.loops import Tiles, lanes_before
 from .._engines.engine import Engine, View
 from .._engines.gpu.fused import THREADS
 from .._engines.gpu.schedule import NARROW_INDICES
@@ -15,28 +16,26 @@ from .._kernels import ir
 from .._kernels.element import Elements
 from .._kernels.ir import Value
 from .._kernels.operation import Function, Operation
-from .._kernels.program import LOAD, Program, single_step
+from .._kernels.program import LOAD, Program
 from . import Tensor, creation, elementwise, views
 
 BITS = 8
+_MASK_LANES = 64
+_TILE = 1 << 18  # booleans that are worth a group on the CPU
 
 
-@functools.cache
-def _packing(is_big: bool) -> Program:
-    def nibble(word: Value) -> Value:
-        """The product adds shifted copies, which leave each byte's bit in the top byte."""
-        return word * (0x08040201 if is_big else 0x01020408) >> 24
-
-    def pack(first: Value, second: Value) -> Value:
-        high, low = (first, second) if is_big else (second, first)
-        return nibble(high) << 4 | nibble(low)
-
-    operation = Operation("packbits", pack, (uint32, uint32), uint8, 6)
-    return single_step(operation, (LOAD, uint32), (LOAD, uint32))
+def _reversed_parts(word: Value, field: int, part: int) -> Value:
+    """In each field of so many bits, the halves change places, then the halves of those, and so on."""
+    while (field := field // 2) >= part:
+        mask = INTEGER_RANGE[word.dtype][1] // ((1 << field) + 1)
+        word = (word & mask) << field | (word >> field) & mask
+    return word
 
 
 @functools.cache
 def _unpacking(is_big: bool) -> Program:
+    """It writes eight bytes of 0 or 1 as two words, low byte first."""
+
     def word(shift: int, byte: Value) -> Value:
         """The product adds shifted copies, of which each has one bit at the bottom of a byte."""
         nibble = byte >> shift & 0xF
@@ -49,13 +48,28 @@ def _unpacking(is_big: bool) -> Program:
     return Program(((LOAD, uint8), *words), (1, 2))
 
 
-def _pack(engine: Engine, operands: list[View], is_big: object) -> View:
-    (bits,) = operands
-    result = engine.empty((bits.layout.size // BITS,), uint8)
-    words, buffers = _layout.strided(result.layout.shape, (2,)), [bits.buffer] * 2
-    layouts = words, words, result.layout
-    engine.run(_packing(is_big), layouts, None, [*buffers, result.buffer], [0, 1, 0], [])
-    return result
+def _pack_vectors(is_big: bool) -> None:
+    """A mask of booleans is their bits."""
+    rows, result = Elements(bool_), Elements(uint8)
+    count, width, length = (ir.parameter(int64) for _ in range(3))
+    tiles = Tiles()
+    columns, own_rows = tiles.cut([length]), tiles.cut([count])
+    reading, writing = ir.Lanes(_MASK_LANES, 1), ir.Lanes(_MASK_LANES // BITS, 1)
+
+    def as_bytes(mask: Value) -> list[Value]:
+        word = _reversed_parts(ir.lane_bits(mask), BITS, 1) if is_big else ir.lane_bits(mask)
+        return [(word >> ir.lane_numbers(uint64, writing.total) * BITS).to(uint8)]
+
+    filled = columns.start + (columns.stop - columns.start & -_MASK_LANES)
+    with ir.count(*own_rows) as row:
+        with ir.count(columns.start, filled, _MASK_LANES) as at:
+            (mask,) = rows.load(row * length + at, 1, reading)
+            result.store(row * width + at // BITS, as_bytes(mask), writing)
+        with ir.when((left := columns.stop - filled) > 0):
+            (mask,) = rows.load(row * length + filled, 1, reading._replace(active=left))
+            last = as_bytes(mask & lanes_before(left, _MASK_LANES))
+            place = filled // BITS
+            result.store(row * width + place, last, writing._replace(active=width - place))
 
 
 def _gather_bytes(index: DType, dtype: DType, is_big: bool) -> None:
@@ -73,15 +87,21 @@ def _gather_bytes(index: DType, dtype: DType, is_big: bool) -> None:
         result[number] = byte.to(uint8)
 
 
-def _pack_rows(engine: Engine, operands: list[View], is_big: object) -> View:
+def _pack(engine: Engine, operands: list[View], is_big: object) -> View:
     (rows,) = operands
     count, length = rows.layout.shape
     width = _layout.pieces(length, BITS)
     result, total = engine.empty((count, width), uint8), count * width
-    index = uint32 if rows.layout.size < NARROW_INDICES else engine.index_dtype
-    recipe, groups = (_gather_bytes, index, rows.dtype, is_big), _layout.pieces(total, THREADS)
     buffers = [rows.buffer, result.buffer]
-    engine.dispatch(recipe, groups, buffers, total, width, length, threads=THREADS)
+    if engine.is_gpu:
+        index = uint32 if rows.layout.size < NARROW_INDICES else engine.index_dtype
+        recipe, groups = (_gather_bytes, index, rows.dtype, is_big), _layout.pieces(total, THREADS)
+        engine.dispatch(recipe, groups, buffers, total, width, length, threads=THREADS)
+    else:
+        height = _layout.pieces(_TILE, length)
+        groups = _layout.pieces(length, _TILE) * _layout.pieces(count, height)
+        given = count, width, length, _TILE, height
+        engine.dispatch((_pack_vectors, is_big), groups, buffers, *given, threads=1)
     return result
 
 
@@ -95,37 +115,21 @@ def _unpack(engine: Engine, operands: list[View], is_big: object) -> View:
 
 
 _PACK, _UNPACK = Routine("packbits", _pack), Routine("unpackbits", _unpack)
-_PACK_ROWS = Routine("packbits", _pack_rows)
 
 
-def _converted(routine: Routine, x: Tensor, is_big: bool, length: int) -> Tensor:
-    shape = (*x.shape[:-1], length)
+def pack(x: Tensor, is_big: bool) -> Tensor:
+    """Of integers or booleans, along the last axis."""
+    length = x.shape[-1]
+    shape = (*x.shape[:-1], _layout.pieces(length, BITS))
     if not x.size:
         return creation.empty(creation.beside(x), shape, uint8)
-    return tensor.call(routine, [views.flatten(views.dense(x))], is_big, uint8, shape)
-
-
-def pack(bits: Tensor, is_big: bool) -> Tensor:
-    """Of booleans that fill whole bytes along the last axis."""
-    return _converted(_PACK, bits, is_big, bits.shape[-1] // BITS)
-
-
-def pack_by_threads(x: Tensor, is_big: bool) -> Tensor:
-    """Of any rows of integers on a GPU, which are not empty."""
-    shape = (*x.shape[:-1], _layout.pieces(x.shape[-1], BITS))
-    rows = views.reshape(views.dense(x), (-1, x.shape[-1]))
-    return tensor.call(_PACK_ROWS, [rows], is_big, uint8, shape)
+    x = x if x._graph.engine.is_gpu else elementwise.cast(x, bool_)
+    rows = views.reshape(views.dense(x), (-1, length) if length % BITS else (1, -1))
+    return tensor.call(_PACK, [rows], is_big, uint8, shape)
 
 
 def _reverse(word: Value) -> Value:
-    """Its halves change places, then the halves of those, and so on."""
-    half = BITS * word.dtype.itemsize // 2
-    mask = (1 << half) - 1
-    while half >= BITS:
-        word = (word & mask) << half | (word >> half) & mask
-        half //= 2
-        mask = (mask ^ mask << half) & INTEGER_RANGE[word.dtype][1]
-    return word
+    return _reversed_parts(word, BITS * word.dtype.itemsize, BITS)
 
 
 _BYTESWAP = Function("byteswap", _reverse, kinds="u", cost=8)
@@ -137,4 +141,7 @@ def reversed_bytes(words: Tensor) -> Tensor:
 
 
 def unpack(x: Tensor, is_big: bool) -> Tensor:
-    return _converted(_UNPACK, x, is_big, x.shape[-1] * BITS)
+    shape = (*x.shape[:-1], x.shape[-1] * BITS)
+    if not x.size:
+        return creation.empty(creation.beside(x), shape, uint8)
+    return tensor.call(_UNPACK, [views.flatten(views.dense(x))], is_big, uint8, shape)

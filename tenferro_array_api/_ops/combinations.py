@@ -37,8 +37,8 @@ from .arguments import as_tensor
 from .calls import is_checked
 from .overloads import overloads_of
 
-_BLOCK_BITS = 6  # the ends of a segment are read term by term, so blocks are short
-_BLOCK = 1 << _BLOCK_BITS
+_BLOCK_STEPS = 64  # one thread reads the ends of a segment again, so blocks are short
+_CROSSED_BY_VECTORS = 1 << 16  # terms of a segment, which need not be shared among threads
 _IN_TURN = Routine("accumulate", in_turn.accumulate)
 _SEGMENTS = Routine("reduceat", in_turn.reduce_segments)
 _ALSO_FOLDED = {
@@ -181,18 +181,22 @@ def _short_segments(
 def _segments_by_blocks(name: str, slabs: Tensor, start: Tensor, stop: Tensor) -> Tensor:
     """The whole blocks inside a segment are a segment of the blocks' totals, and so on."""
     longest = int(reductions.reduce("max", stop - start, None, False))
+    lanes = in_turn.segment_lanes(
+        slabs._graph.engine, reducers.reducer(name, slabs.dtype), slabs._layout
+    )
+    block = _BLOCK_STEPS * lanes
+    bits = block.bit_length() - 1
     totals: list[Tensor] = []
-    while longest > 2 * _BLOCK:
+    while longest > (_CROSSED_BY_VECTORS if lanes > 1 else 2 * block):
         # The first stretch of all is never empty, since it starts the totals.
-        inner_start = arithmetic.clip(start + (_BLOCK - len(totals)) & -_BLOCK, None, stop)
-        inner_stop = arithmetic.clip(stop & -_BLOCK, inner_start, None)
+        inner_start = arithmetic.clip(start + (block - len(totals)) & -block, None, stop)
+        inner_stop = arithmetic.clip(stop & -block, inner_start, None)
         heads = _short_segments(name, slabs, start, inner_start, *totals)
         totals = [_short_segments(name, slabs, inner_stop, stop, heads)]
         count, length, width = slabs.shape
-        blocks = views.reshape(slabs[:, : length & -_BLOCK], (count, -1, _BLOCK, width))
+        blocks = views.reshape(slabs[:, : length & -block], (count, -1, block, width))
         slabs = reductions.fold(name, blocks, (2,), False)
-        start, stop = inner_start >> _BLOCK_BITS, inner_stop >> _BLOCK_BITS
-        longest >>= _BLOCK_BITS
+        start, stop, longest = inner_start >> bits, inner_stop >> bits, longest >> bits
     return _short_segments(name, slabs, start, stop, *totals)
 
 

@@ -96,6 +96,9 @@ class CpuEngine(Engine):
         compiler = _compiler()
         return ir.Target(compiler.HAS_FUSED_MULTIPLY_ADD, converts_halves=compiler.CONVERTS_HALVES)
 
+    def vector_bytes(self) -> int:
+        return int(_compiler().VECTOR_BYTES)
+
     def set_thread_count(self, count: int) -> None:
         import threadpoolctl
 
@@ -160,7 +163,7 @@ class CpuEngine(Engine):
 
     def execute_together(self, calls: list[Call]) -> None:
         """Calls that only fill new buffers, and of which several read one large matrix."""
-        bands.execute(self, calls, _compiler().VECTOR_BYTES)
+        bands.execute(self, calls, self.vector_bytes())
 
     def placement(self, call: Call) -> int:
         fused, offsets = call.fused, call.offsets
@@ -174,7 +177,7 @@ class CpuEngine(Engine):
         return Stores.ALIKE if first else Stores.ALIGNED
 
     def tile(self, program: Program, loops: Nest, span: int, placement: int) -> Tiling:
-        vector_bytes = _compiler().VECTOR_BYTES
+        vector_bytes = self.vector_bytes()
         return schedule.schedule(program, loops, span, placement, vector_bytes, self.thread_count)
 
     def compile(self, kernel: ir.Kernel) -> Kernel:
@@ -239,7 +242,7 @@ class CpuEngine(Engine):
 
     def correlate(self, x: View, taps: View, count: int, before: int) -> View:
         sums = sliding.by_numpy(x, taps, count, before)
-        return sums or sliding.correlate(self, x, taps, count, before, _compiler().VECTOR_BYTES)
+        return sums or sliding.correlate(self, x, taps, count, before, self.vector_bytes())
 
     def transforms(self, name: str, shape: _layout.Shape, length: int, axis: int) -> bool:
         """A long one that our kernels can take is better made complex, and of the full length."""
@@ -284,7 +287,7 @@ class CpuEngine(Engine):
         result = self.empty(left.layout.shape[:-1] + right.layout.shape[-1:], left.dtype)
         if short_rows.suits(left, right):
             self.turn_round()
-            short_rows.multiply(self, left, right, result, _compiler().VECTOR_BYTES)
+            short_rows.multiply(self, left, right, result, self.vector_bytes())
             return result
         self.rest_team()
         a, b, product = as_numpy(left), as_numpy(right), as_numpy(result)
@@ -292,7 +295,7 @@ class CpuEngine(Engine):
         return result
 
     def contractor(self, dtype: DType) -> Contractor:
-        return CpuContractor(dtype, _compiler().VECTOR_BYTES, self.thread_count)
+        return CpuContractor(dtype, self.vector_bytes(), self.thread_count)
 
     def subtract_product(self, target: View, left: View, right: View, conjugates: str = "") -> None:
         c, a, b = map(as_numpy, (target, left, right))

@@ -87,22 +87,6 @@ class _Share:
         return lambda: [fold.gather(running.total()) for fold, running in zip(folds, joined)]
 
 
-def _pieces(term: Term, count: int) -> list[Term]:
-    """A vector of terms, cut into ``count`` narrower ones."""
-    if count == 1:
-        return [term]
-    halves = [reducers.map_parts(term, functools.partial(ir.half, which=n)) for n in (0, 1)]
-    return [piece for half in halves for piece in _pieces(half, count // 2)]
-
-
-def _by_halves(running: Accumulator, lanes: int) -> Term:
-    """The total of its lanes."""
-    term = running.total()
-    for _ in range(lanes.bit_length() - 1):
-        term = running.reducer.combine(*_pieces(term, 2))
-    return term
-
-
 def _vectors_in(
     span: Span, lanes: int, tail_apart: bool
 ) -> Iterator[tuple[Value, Value | None, Value | None]]:
@@ -174,7 +158,7 @@ class _Crossing:
                 _leave_if_decided(self._totals, self._phase)
         else:
             self._add_staged(span)
-        terms = [_by_halves(total, lanes) for total in self._totals]
+        terms = [total.of_lanes(lanes) for total in self._totals]
         return lambda: terms
 
     def _winning_stretch(self, span: Span) -> Span:
@@ -190,7 +174,7 @@ class _Crossing:
                 found.add(extreme.term(operands[:1], counts))
             (merged,) = extreme.combine([so_far := best.get()], found.total())
             with ir.when(ir.any_lane(merged != so_far)):
-                best.set(*_by_halves(found, lanes))
+                best.set(*found.of_lanes(lanes))
                 winner.set(stretch.start)
         return Span(winner.get(), ir.smaller(winner.get() + SEARCHED_TERMS, span.stop))
 
@@ -252,12 +236,12 @@ class _Crossing:
             sums = [Accumulator(adder, chains, plain=True) for adder in adders]
             for start, stop, counts in _vectors_in(block, lanes, self._vectors.tail_apart):
                 for running, term, is_later in zip(sums, read(start, stop), rises):
-                    for piece in _pieces(running.reducer.term(term, counts), lanes // chains):
+                    for piece in reducers.cut(running.reducer.term(term, counts), lanes // chains):
                         running.add(piece, is_later)
                 _leave_if_decided(sums, self._phase)
             for total, running in zip(self._totals, sums):
                 subtotal = total.reducer.term(running.total())
-                pieces = _pieces(subtotal, 1 if self._order.kept_apart else chains)
+                pieces = reducers.cut(subtotal, 1 if self._order.kept_apart else chains)
                 total.add(functools.reduce(total.reducer.combine, pieces))
 
 
