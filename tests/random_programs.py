@@ -57,6 +57,33 @@ def _undo_an_update(m, a, i):
 BODIES = [_mirror_rows, _shift_a_growing_slice, _choose_neighbours, _undo_an_update]
 
 
+def _clip(m, x, a, b):
+    a[a > b] = 1
+    return a
+
+
+def _add_in_place(m, x, a, b):
+    a += b
+    return a
+
+
+def _write_an_end(m, x, a, b):
+    a[:1] = b[-1:]
+    return a
+
+
+# What programs do with two totals, which a GPU computes in their reduction's kernel.
+SEQUELS = [_clip, _add_in_place, _write_an_end]
+SEQUELS += [
+    lambda m, x, a, b: a - b,
+    lambda m, x, a, b: a[::-1] + b,
+    lambda m, x, a, b: m.where(a > b, a, 2 - b),
+    lambda m, x, a, b: a - m.max(b),
+    lambda m, x, a, b: m.min(x - a, axis=1, keepdims=True) + b,
+    lambda m, x, a, b: m.max(m.where(x > a, x, b)) + a,
+]
+
+
 class Program:
     """Holds pairs of our array and its model, which share memory in the same way."""
 
@@ -203,6 +230,22 @@ class Program:
             self.keep_total(top, model_top)
             self.keep(x - (top - 1), model - (model_top - 1))
 
+    def summarise(self):
+        """Totals of rows and what follows from them, with nothing read in between."""
+        pair = self.pick(lambda model: model.ndim == 2 and model.size and model.dtype.kind != "c")
+        if pair is None:
+            return
+        pair = [a.T for a in pair] if self.rng.random() < 0.5 else pair
+        totals = [
+            [getattr(a, name)(axis=1, keepdims=True).astype(a.dtype) for a in pair]
+            for name in self.rng.choices(["max", "min", "any"], k=2)
+        ]
+        for sequel in self.rng.choices(SEQUELS, k=self.rng.randint(1, 6)):
+            operands = pair, *self.rng.choices(totals, k=2)
+            totals.append([sequel(*given) for given in zip((xp, np), *operands)])
+        for x, model in self.rng.sample(totals, 2):
+            self.keep_total(x, model)
+
     def combine(self):
         x, model = self.pick()
         if not model.ndim or not model.size:
@@ -341,7 +384,7 @@ class Program:
         weights = {"create": 2, "view": 5, "convert": 2, "compute": 9, "chain": 0.5, "iterate": 0.5}
         weights |= {"reduce": 3, "centre": 2, "combine": 2, "write": 7, "share": 1}
         weights |= {"write_outside": 1, "drop": 5, "check": 2}
-        weights |= {"swap": 2, "collect": 2, "sweep": 0.7, "interrupt": 0.3}
+        weights |= {"swap": 2, "collect": 2, "sweep": 0.7, "interrupt": 0.3, "summarise": 1.5}
         self.create()
         for action in self.rng.choices(list(weights), weights.values(), k=steps):
             self.log.append(action)

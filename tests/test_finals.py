@@ -89,3 +89,13 @@ def test_other_views_of_the_results_are_right(gpu, follow):
 def test_the_totals_of_a_few_long_columns_have_their_finals(gpu):
     x = stored(put(host := random((6_000_000, 3), "int8")))
     assert_same(xp.sum(x, axis=0) * 2 - xp.min(x, axis=0), host.sum(0) * 2 - host.min(0))
+
+
+def test_totals_that_a_mask_changes_can_be_reduced_again(gpu):
+    def clipped_and_centred(m, x):
+        totals = m.sum(x, axis=1)
+        totals[totals > 900] = 1
+        return totals - m.max(totals)
+
+    x = stored(put(host := random((2049, 17), "int32") % 100))
+    assert_same(clipped_and_centred(xp, x), clipped_and_centred(np, host))

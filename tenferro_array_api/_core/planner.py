@@ -187,7 +187,8 @@ class _Planner:
         for value in reversed(cone.values[:-1]):
             slot, node = value.term.slot, value.node
             whole = Term(slot, node.target, node.target, 0)
-            if any(group.computes(whole) for group in self.groups):
+            is_stored = self.is_placed[node.place]  # a final, which its readers compute again
+            if not is_stored and any(group.computes(whole) for group in self.groups):
                 below, byte_count = self.cones.of(node), self.trace.slots[slot].byte_count
                 is_dear = self._recomputing(slot, below) > self.costs.storing(byte_count)
                 if is_dear and not self._is_broadcast(slot, below):
