@@ -47,3 +47,10 @@ def test_a_derivative_leaves_the_bits_as_they_are(device):
 def test_a_long_filter_of_float32_keeps_its_digits(device):
     x, taps = np.full(20_300, 0.1, np.float32), np.ones(20_000, np.float32)
     assert_close(xp.correlate(put(x), put(taps)), np.full(301, 2000, np.float32))
+
+
+@pytest.mark.parametrize("width", [8_000, 64_000, 70_000])
+def test_the_last_tap_of_a_long_filter_counts_in_a_sum_that_overflows(device, width):
+    x = np.zeros(width + 2)
+    x[[0, 1, width - 1]] = np.array([1, 1, -1]) * 2.0**1023
+    assert xp.correlate(put(x), xp.ones(width)).tolist() == [2.0**1023, 0, -(2.0**1023)]

@@ -87,6 +87,7 @@ class Engine(abc.ABC):
     prefetched_bytes = 0  # that can wait in a GPU's cache while as many are written
     max_accesses = 24
     max_threads = 1024  # in a group
+    max_iterations = _ADDRESSABLE_BYTES  # of all of one thread's loops
     max_bytes = _ADDRESSABLE_BYTES  # of one array
     dlpack_device: tuple[int, int]
 

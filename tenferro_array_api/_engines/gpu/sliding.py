@@ -27,7 +27,8 @@ def _run_length(dtype: DType) -> int:
 
 def suits(engine: Engine, dtype: DType, width: int) -> bool:
     is_plain = dtype.itemsize >= 4 and not engine.target().emulates_float(dtype)
-    return is_plain and not engine.may_stop_early(width, 0)
+    # A thread of `_join` adds up the shares, and may then go through all the taps.
+    return is_plain and _FULL_DEVICE + width < engine.max_iterations
 
 
 class _Vector:
@@ -88,7 +89,7 @@ def _stretch_totals(near: Elements, taps: Elements, blocks: Value) -> list[Eleme
     return [total.get() for total in totals]
 
 
-def _slide(index: DType, dtype: DType, is_shared_out: bool) -> None:
+def _slide(index: DType, dtype: DType, is_joined: bool) -> None:
     """A group takes a tile of sums and a share of the taps."""
     sums, tiles, share = _Sums(index, dtype), ir.parameter(uint32), ir.parameter(index)
     run, me = _run_length(dtype), ir.thread_number()
@@ -117,7 +118,7 @@ def _slide(index: DType, dtype: DType, is_shared_out: bool) -> None:
     with ir.count(me, me.like(tile), _THREADS) as slot:
         number = first + slot.to(index)
         with ir.when(number < sums.count):
-            if is_shared_out:
+            if is_joined:
                 sums.results[part * sums.count + number] = near[slot]
             else:
                 sums.finish(number, near[slot])
@@ -140,12 +141,14 @@ def correlate(engine: Engine, x: View, taps: View, count: int, before: int) -> V
     parts, result = pieces(width, share), engine.empty((count,), dtype)
     given = [n for v in (x, taps) for n in (v.layout.size, v.offset, *v.layout.strides)]
     given += count, before
-    partials = engine.allocate(parts * count, dtype) if parts > 1 else result.buffer
-    recipe, buffers = (_slide, engine.index_dtype, dtype, parts > 1), [x.buffer, taps.buffer]
+    # A thread that finishes its own run may go through all the taps again for each sum.
+    is_joined = parts > 1 or (run + 1) * width > engine.max_iterations
+    partials = engine.allocate(parts * count, dtype) if is_joined else result.buffer
+    recipe, buffers = (_slide, engine.index_dtype, dtype, is_joined), [x.buffer, taps.buffer]
     engine.dispatch(
         recipe, tiles * parts, [*buffers, partials], *given, tiles, share, threads=_THREADS
     )
-    if parts > 1:
+    if is_joined:
         buffers += [result.buffer, partials]
         groups = pieces(count, _THREADS)
         engine.dispatch(

@@ -79,7 +79,7 @@ _KINDS = {
 }
 _DLPACK_TYPES, _DLPACK_WEBGPU = {"Vulkan": 7, "Metal": 8}, 15  # DLPack has none for Direct3D
 _MIRRORED_BYTES = 1 << 16  # a buffer this small keeps a host copy once read, until it is written
-_MAX_ITERATIONS = 65535  # of all of one thread's loops; lavapipe 22 stops them there
+_MAX_ITERATIONS = 65535  # lavapipe 22 stops a thread's loops there
 # The fewest threads in a subgroup, by the maker's PCI number. A driver may choose a size for each
 # kernel, so a probe tells only whether there are too few. WebGPU promises 4.
 _LEAST_SUBGROUP = {0x10DE: 32, 0x1002: 32, 0x106B: 32, 0x8086: 8}  # NVIDIA, AMD, Apple, Intel
@@ -171,7 +171,7 @@ class WebGpuEngine(GpuEngine):
         except DeviceError as error:
             raise DeviceUnavailableError("device", str(error), device=self.name) from error
         bound = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31)
-        self.max_bytes = bound // 256 * 256
+        self.max_bytes, self.max_iterations = bound // 256 * 256, _MAX_ITERATIONS
         self.max_accesses = min(self.max_accesses, limits["max-storage-buffers-per-shader-stage"])
         self.max_threads = min(self.max_threads, limits["max-compute-invocations-per-workgroup"])
         self.dlpack_device = _DLPACK_TYPES.get(info["backend_type"], _DLPACK_WEBGPU), number
@@ -241,7 +241,7 @@ class WebGpuEngine(GpuEngine):
             self._queue.drop_unused_pipelines()
 
     def may_stop_early(self, iterations: int, passes: int) -> bool:
-        return bool(iterations) and most_iterations(iterations, passes) > _MAX_ITERATIONS
+        return bool(iterations) and most_iterations(iterations, passes) > self.max_iterations
 
     def target(self) -> ir.Target:
         if self._target is None:
