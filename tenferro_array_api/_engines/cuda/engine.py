@@ -84,7 +84,7 @@ class CudaEngine(GpuEngine):
         pool = Pool(name, self._create_block, properties["totalGlobalMem"] // 4, 1 << 62)
         pool.destroy = self._destroy_blocks
         self.max_accesses = 48
-        self.prefetched_bytes = properties["l2CacheSize"] // 4
+        self.prefetched_bytes = properties["l2CacheSize"] // 16
         self._fft_plans = Cache(_MAX_FFT_PLANS, lambda plan: plan.work_area.mem.size)
         # Memory that we share, ours or not, goes back to its pool only behind a fence.
         self._shared = Keeper(soon(self._release_shared))

@@ -32,7 +32,7 @@ _WARPS = THREADS // _LANES
 _WARP_BITS = _WARPS.bit_length() - 1
 _PACK_BYTES = 16
 _HELD_BYTES = 128  # of totals in a thread, so that the device has work while groups wait
-_RESIDENT_GROUPS = 4
+_RESIDENT_GROUPS = 3  # with more, a thread's registers do not hold its totals
 _MAX_STEPS = 16
 _DIGITS = 6  # of a chunk's number, in base 32
 _POSTED = 1 << 32  # above each word of a total, so that one store gives both it and that news
@@ -186,8 +186,10 @@ def _scan_chunks(rule: Scan, dtype: DType, index: DType, width: int, steps: int)
     packs, quick = read(), rule.quick or rule
     earlier.post(_of_warp(rule, packs))
     # Waiting keeps the groups in step, so memory would otherwise idle while they all compute.
-    for start in starts:
-        ir.prefetch(source.memory, position(start + ahead) * element.part_count(dtype))
+    # None asks beyond the end, where all would queue for the one last address.
+    with ir.when(starts[-1] + ahead < length):
+        for start in starts:
+            ir.prefetch(source.memory, position(start + ahead) * element.part_count(dtype))
     cells = _within_warp(quick, packs)[0]  # while the totals of others arrive
     earlier.collect()
     earlier.prepend(quick, cells)
