@@ -213,3 +213,16 @@ def test_short_rows_times_a_vector_read_nothing_beside_them(device, width, dtype
     host = np.pad(random((30_011, width), "int8").astype(dtype), 2, constant_values=np.nan)
     for product in (lambda a: a[2:-2, 2:-2] @ a[7, 2:-2], lambda a: a[7, 2:-2] @ a[2:-2, 2:-2].T):
         assert_same(product(put(host)), product(host))
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [((70, 67), (67, 90)), ((3, 1, 40, 130), (2, 130, 17)), ((64, 64), (2, 64, 64))],
+)
+@pytest.mark.parametrize("order", "CF")
+def test_boolean_matrices_have_a_product_where_true_elements_meet(device, left, right, order):
+    rng = np.random.default_rng(0)
+    a, b = (np.asarray(rng.random(shape) < 0.1, order=order) for shape in (left, right))
+    found = put(a)[..., ::-1, :] @ put(b)
+    assert_same(found, a[..., ::-1, :] @ b)
+    assert found.flags.c_contiguous

@@ -6,14 +6,14 @@ import functools
 from typing import Any, Final
 
 from .. import _layout
-from .._core import tracking
+from .._core import tensor, tracking
 from .._core.tensor import Result, Tensor
 from .._dtypes import DType
 from .._engines.engine import Engine
 from .._kernels import functions
 from .._layout import Layout, Shape
 from ..errors import AxisError, ShapeError
-from . import arguments, contraction, views
+from . import arguments, bits, contraction, reductions, views
 from .contraction import Plan, alike, followed, is_skinny, planned, times_vector
 from .elementwise import apply
 from .terms import Labels
@@ -21,6 +21,9 @@ from .terms import Labels
 _VECTOR: Final[Labels] = ("k",)
 _ROWS: Final[Labels] = ("m", "k")
 _COLUMNS: Final[Labels] = ("k", "n")
+# A CPU multiplies boolean matrices as bits if each is used so often that packing it pays.
+_PACKED_SIDE: Final = 16
+_PACKED_TERMS: Final = 1 << 18
 
 
 def conjugate(x: Tensor) -> Result:
@@ -70,6 +73,25 @@ def _with_vector(x: Tensor, y: Tensor, rows: Tensor, vector: Tensor) -> Result:
     return tracking.derived("contract", compute, [x, y], on_x, on_y, on_x[:-1] + on_y[1:])
 
 
+def _suits_bits(x: Tensor, y: Tensor) -> bool:
+    left, right = x._layout, y._layout
+    if x._dtype.kind != "b" or x._graph.engine.is_gpu or min(left.rank, right.rank) < 2:
+        return False
+    (m, k), (depth, n) = left.shape[-2:], right.shape[-2:]
+    terms = max(left.size * n, right.size * m)
+    return k == depth and min(m, k, n) >= _PACKED_SIDE and terms >= _PACKED_TERMS
+
+
+@tensor.composite
+def _by_bits(x: Tensor, y: Tensor) -> Result:
+    """Whether a row and a column have a true element in the same place, eight places at a time."""
+    rank = len(_layout.broadcast_shapes("matmul", (x.shape[:-2], y.shape[:-2]))) + 2
+    rows, columns = bits.pack(x, False), bits.pack(views.transpose(y), False)
+    columns = views.expand(views.dense(views.transpose(columns)), [y.ndim - 2])
+    shared = apply(functions.bitwise_and, views.expand(rows, [x.ndim]), columns)
+    return apply(functions.not_equal, reductions.fold("max", shared, (rank - 1,), False), 0)
+
+
 def matmul(a: Any, b: Any) -> Result:
     x, y = alike("matmul", arguments.with_rank("matmul", a, 1), arguments.with_rank("matmul", b, 1))
     left, right = x._layout, y._layout
@@ -77,6 +99,8 @@ def matmul(a: Any, b: Any) -> Result:
         rows, vector = (x, y) if right.rank == 1 else (views.transpose(y), x)
         if not is_skinny(rows._layout):
             return _with_vector(x, y, rows, vector)
+    if _suits_bits(x, y):
+        return _by_bits(x, y)
     on_x, on_y = _ROWS if left.rank > 1 else _VECTOR, _COLUMNS if right.rank > 1 else _VECTOR
     return _batched("matmul", x, on_x, y, on_y)
 
