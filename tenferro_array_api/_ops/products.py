@@ -85,11 +85,13 @@ def _suits_bits(x: Tensor, y: Tensor) -> bool:
 @tensor.composite
 def _by_bits(x: Tensor, y: Tensor) -> Result:
     """Whether a row and a column have a true element in the same place, eight places at a time."""
-    rank = len(_layout.broadcast_shapes("matmul", (x.shape[:-2], y.shape[:-2]))) + 2
-    rows, columns = bits.pack(x, False), bits.pack(views.transpose(y), False)
-    columns = views.expand(views.dense(views.transpose(columns)), [y.ndim - 2])
-    shared = apply(functions.bitwise_and, views.expand(rows, [x.ndim]), columns)
-    return apply(functions.not_equal, reductions.fold("max", shared, (rank - 1,), False), 0)
+    left, right = x._layout, y._layout
+    stack = _layout.broadcast_shapes("matmul", (left.shape[:-2], right.shape[:-2]))
+    rows = bits.pack(views.expand(x, [left.rank - 1]), False)
+    columns = views.dense(views.transpose(bits.pack(views.transpose(y), False)))
+    rows, columns = views.transpose(rows), views.expand(columns, [right.rank - 2])
+    shared = apply(functions.bitwise_and, rows, columns)
+    return apply(functions.not_equal, reductions.fold("max", shared, (len(stack) + 1,), False), 0)
 
 
 def matmul(a: Any, b: Any) -> Result:
