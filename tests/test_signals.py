@@ -216,3 +216,24 @@ def test_a_handler_at_each_call_of_the_webgpu_queue(device, action):
         print(steps > 50, dropped)
     """
     assert run(source, device) == "True []"
+
+
+def test_an_interrupt_at_any_call_leaves_no_kernel_half_recorded():
+    source = """
+        import itertools, sys
+        from tenferro_array_api._kernels import ir
+        def stop(*_):
+            if next(events) == last:
+                raise KeyboardInterrupt
+        left = []
+        for last in range(100):
+            events = itertools.count()
+            try:
+                sys.setprofile(stop)
+                ir.trace(ir.trust, (), ir.Target(True), 1)
+                sys.setprofile(None)
+            except KeyboardInterrupt:
+                left.append(ir._kernel.get(None))
+        print(set(map(type, left)))
+    """
+    assert run_python(source) == "{<class 'NoneType'>}"

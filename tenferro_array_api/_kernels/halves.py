@@ -134,15 +134,18 @@ class _Lowering:
         self._kernel.scopes.pop()
 
 
+def _lower(kernel: Kernel) -> None:
+    kernel.scopes.clear()
+    lowering = _Lowering(kernel)
+    kernel.variables[:] = map(lowering.replaced, kernel.variables)
+    lowering.rewrite(kernel.body)
+    kernel.scopes.append((kernel.body, {}))
+
+
 def lowered(kernel: Kernel) -> Kernel:
     """The same kernel, changed in place."""
     for memory in kernel.memories:
         memory.dtype = _BITS if memory.dtype is float16 else memory.dtype
     if kernel.has_halves:
-        with ir.recording(kernel):
-            kernel.scopes.clear()
-            lowering = _Lowering(kernel)
-            kernel.variables[:] = map(lowering.replaced, kernel.variables)
-            lowering.rewrite(kernel.body)
-            kernel.scopes.append((kernel.body, {}))
+        ir.record(kernel, _lower, kernel)
     return kernel

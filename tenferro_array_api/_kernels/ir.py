@@ -226,18 +226,15 @@ def trace(
     """Record ``build(*options)`` as a kernel that runs in workgroups of ``threads``."""
     kernel = Kernel(target, threads, (build, options))
     kernel.scopes.append((kernel.body, {}))
-    with recording(kernel):
-        build(*options)
+    record(kernel, build, *options)
     return kernel
 
 
-@contextlib.contextmanager
-def recording(kernel: Kernel) -> Iterator[None]:
-    token = _kernel.set(kernel)
-    try:
-        yield
-    finally:
-        _kernel.reset(token)
+def record(kernel: Kernel, build: Callable[..., None], *options: Any) -> None:
+    """In a context of its own, since an interrupt could skip whatever restores the former kernel."""
+    context = contextvars.copy_context()
+    context.run(_kernel.set, kernel)
+    context.run(build, *options)
 
 
 def current() -> Kernel:
