@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tenferro_array_api as xp
+from tenferro_array_api._engines.gpu import sliding
 
 from .helpers import assert_close, assert_same, have_same_bits, put, random
 
@@ -54,3 +55,10 @@ def test_the_last_tap_of_a_long_filter_counts_in_a_sum_that_overflows(device, wi
     x = np.zeros(width + 2)
     x[[0, 1, width - 1]] = np.array([1, 1, -1]) * 2.0**1023
     assert xp.correlate(put(x), xp.ones(width)).tolist() == [2.0**1023, 0, -(2.0**1023)]
+
+
+def test_neighbouring_sums_of_a_long_filter_can_all_overflow_on_the_way(gpu, monkeypatch):
+    monkeypatch.setattr(sliding, "_FULL_DEVICE", 1)  # as if the sums alone filled it
+    x, taps = np.full(21_000, 2.0**1023), np.zeros(20_000)
+    taps[[0, 1, -1]] = 1, 1, -1
+    assert_same(xp.correlate(put(x), put(taps)), x[:1001])
